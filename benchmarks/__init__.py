@@ -1,0 +1,1 @@
+"""Speed, memory and accuracy benchmarks. docs/performance.md gives the commands."""

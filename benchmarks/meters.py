@@ -1,0 +1,62 @@
+"""Clocks and memory gauges. The gauges need Linux and glibc."""
+
+from __future__ import annotations
+
+import ctypes
+import gc
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+RUNS = 5
+MOST_SECONDS = 2.0
+LEAST_SECONDS = 0.1
+
+
+class Timing(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+
+    @property
+    def serial_share(self) -> float:
+        """The share of a two-thread run's work that was done while the other core was idle."""
+        return max(0.0, 2 * self.seconds - self.cpu_seconds) / self.cpu_seconds
+
+
+def time_once(work: Callable[[], object]) -> Timing:
+    cpu_start, start = time.process_time(), time.perf_counter()
+    work()
+    return Timing(time.perf_counter() - start, time.process_time() - cpu_start)
+
+
+def best_time(work: Callable[[], object], first: Timing | None = None) -> Timing:
+    """The best of five runs: fewer if they pass two seconds, more if they are very short."""
+    best = first or time_once(work)
+    runs, spent = 1, best.seconds
+    while spent < LEAST_SECONDS or (runs < RUNS and spent + best.seconds < MOST_SECONDS):
+        timing = time_once(work)
+        best, runs, spent = min(best, timing), runs + 1, spent + timing.seconds
+    return best
+
+
+class MemoryGauge:
+    """How far this process's resident memory has risen, at its peak, since the gauge was made."""
+
+    def __init__(self) -> None:
+        # Freed memory that is still resident could be reused without showing.
+        gc.collect()
+        ctypes.CDLL(None).malloc_trim(0)
+        Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+        self.start = self._peak()
+
+    def added_bytes(self) -> int:
+        return self._peak() - self.start
+
+    @staticmethod
+    def _peak() -> int:
+        lines = Path("/proc/self/status").read_text().splitlines()
+        status = {name: value for name, _, value in (line.partition(":") for line in lines)}
+        # Library code is paged in afresh after a fork, and is no part of a fit's cost.
+        peak, code = (int(status[name].removesuffix("kB")) for name in ("VmHWM", "RssFile"))
+        return (peak - code) * 1024
