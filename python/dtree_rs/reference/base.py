@@ -1,0 +1,184 @@
+"""What the four estimators share: reading a table, weighing its rows, and answering."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from math import ceil, inf
+from typing import Any, Self
+
+from dtree_rs.export.textbook import to_dict
+from dtree_rs.reference.bins import limit_bins
+from dtree_rs.reference.columns import Column
+from dtree_rs.reference.frames import RawColumn, category_key, read_frame, read_rows, read_values
+from dtree_rs.reference.grow import Limits
+from dtree_rs.reference.nodes import Draft, most_probable
+from dtree_rs.reference.publish import importances, publish
+from dtree_rs.reference.routing import answer
+from dtree_rs.reference.rows import Row, class_factors, read_sample_weights, total_copies
+
+
+@dataclass(kw_only=True, eq=False)
+class Estimator(ABC):
+    max_depth: int | None = None
+    max_leaf_nodes: int | None = None
+    min_samples_split: float = 2
+    min_samples_leaf: float = 1
+    min_weight_fraction_leaf: float = 0.0
+    min_impurity_decrease: float = 0.0
+    categorical_features: Any = "from_dtype"
+    max_bins: int | None = None
+    # These two are accepted, and ignored, so that one set of parameters suits both twins.
+    n_jobs: int | None = None
+    verbose: Any = "auto"
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        feature_names: Sequence[str] | None = None,
+    ) -> Self:
+        """Learn a tree. `y` is the targets, or the name of the column of `X` that holds them."""
+        table = _named_columns(X, feature_names)
+        labels = table.pop(y).values if isinstance(y, str) else read_values(y)
+        if not table or any(len(column.values) != len(labels) for column in table.values()):
+            raise ValueError("X needs at least one column, and as many rows as y")
+        if None in labels:
+            raise ValueError(f"y is missing in row {labels.index(None)}")
+
+        targets = self._encode_targets(labels)
+        sample_weights = read_sample_weights(sample_weight, len(labels))
+        factors = self._class_factors(labels, sample_weights)
+        kept = [at for at in range(len(labels)) if sample_weights[at] * factors[at] > 0]
+        if not kept:
+            raise ValueError("no row has any weight")
+        self._columns = self._make_columns(table, kept)
+
+        raw_values = [column.values for column in table.values()]
+        are_counts = all(sample_weights[at].is_integer() for at in kept)
+        rows = [
+            Row(
+                values=self._encode([values[at] for values in raw_values]),
+                target=targets[at],
+                weight=sample_weights[at],
+                copies=int(sample_weights[at]) if are_counts else 1,
+                position=position,
+            )
+            for position, at in enumerate(kept)
+        ]
+        if self.max_bins is not None:
+            for column in self._columns:
+                limit_bins(column, rows, self.max_bins)
+        rows = self._weigh(rows, [factors[at] for at in kept])
+        self._adopt(self._learn(rows, self._limits(total_copies(rows))))
+        return self
+
+    def to_dict(self) -> Any:
+        """The tree as nested dicts: `{column: {value: subtree or label}}`."""
+        return to_dict(self.tree_)
+
+    @abstractmethod
+    def _encode_targets(self, labels: list[Any]) -> list[Any]: ...
+
+    @abstractmethod
+    def _learn(self, rows: list[Row], limits: Limits) -> Draft: ...
+
+    def _class_factors(self, labels: list[Any], sample_weights: list[float]) -> list[float]:
+        return [1.0] * len(labels)
+
+    def _weigh(self, rows: list[Row], factors: list[float]) -> list[Row]:
+        pairs = zip(rows, factors, strict=True)
+        return [row._replace(weight=row.weight * factor) for row, factor in pairs]
+
+    def _adopt(self, root: Draft) -> None:
+        self._root = root
+        self.tree_ = publish(root, self._columns, getattr(self, "classes_", ()))
+        self.feature_importances_ = importances(self.tree_)
+
+    def _limits(self, n_rows: int) -> Limits:
+        def in_rows(size: float) -> int:
+            return ceil(size * n_rows) if isinstance(size, float) else size
+
+        return Limits(
+            max_depth=inf if self.max_depth is None else self.max_depth,
+            max_leaf_nodes=inf if self.max_leaf_nodes is None else self.max_leaf_nodes,
+            min_samples_split=max(in_rows(self.min_samples_split), 2),
+            min_samples_leaf=in_rows(self.min_samples_leaf),
+            min_weight_fraction_leaf=self.min_weight_fraction_leaf,
+            min_impurity_decrease=self.min_impurity_decrease,
+        )
+
+    def _make_columns(self, table: dict[str, RawColumn], kept: list[int]) -> list[Column]:
+        categorical = _chosen_names(self.categorical_features, list(table))
+        columns = []
+        for index, (name, raw) in enumerate(table.items()):
+            raw = raw._replace(values=[raw.values[at] for at in kept])
+            columns.append(Column(index, name, raw, name in categorical))
+        return columns
+
+    def _encode(self, values: Sequence[Any]) -> tuple[Any, ...]:
+        pairs = zip(self._columns, values, strict=True)
+        return tuple(column.encode(value) for column, value in pairs)
+
+    def _answers(self, X: Any) -> list[list[float]]:
+        names = [column.feature.name for column in self._columns]
+        table = _named_columns(X, names)
+        if absent := [name for name in names if name not in table]:
+            raise ValueError(f"X lacks the columns {absent}")
+        rows = zip(*(table[name].values for name in names), strict=True)
+        return [answer(self._root, self._encode(row)) for row in rows]
+
+
+@dataclass(kw_only=True, eq=False)
+class Classifier(Estimator):
+    class_weight: Any = None
+
+    def predict_proba(self, X: Any) -> list[list[float]]:
+        """For each row, the probability of each of `classes_`."""
+        return self._answers(X)
+
+    def predict(self, X: Any) -> list[Any]:
+        """For each row, the first of its most probable classes."""
+        return [self.classes_[most_probable(answer)] for answer in self._answers(X)]
+
+    def _encode_targets(self, labels: list[Any]) -> list[Any]:
+        self.classes_ = sorted(set(labels), key=category_key)
+        numbers = {label: number for number, label in enumerate(self.classes_)}
+        return [numbers[label] for label in labels]
+
+    def _class_factors(self, labels: list[Any], sample_weights: list[float]) -> list[float]:
+        return class_factors(self.class_weight, labels, sample_weights)
+
+
+def require_one_of(name: str, value: Any, *options: Any) -> None:
+    if value not in options:
+        raise ValueError(f"{name} must be one of {options}, not {value!r}")
+
+
+def _named_columns(table: Any, names: Sequence[str] | None) -> dict[str, RawColumn]:
+    """Read a table. `names` are for one whose columns have none."""
+    if (named := read_frame(table)) is not None:
+        return named
+    columns = read_rows(table)
+    if names is None:
+        names = [f"x{index}" for index in range(len(columns))]
+    if len(names) != len(columns):
+        raise ValueError(f"X has {len(columns)} columns, but {len(names)} were expected")
+    return dict(zip(names, columns, strict=True))
+
+
+def _chosen_names(choice: Any, names: list[str]) -> list[str]:
+    """The columns that `categorical_features` picks: by name, by index or by a mask."""
+    if isinstance(choice, str):
+        require_one_of("categorical_features", choice, "from_dtype", "all")
+        return names if choice == "all" else []
+    items = read_values(choice)
+    if items and all(isinstance(item, bool) for item in items):
+        return [name for name, is_chosen in zip(names, items, strict=True) if is_chosen]
+    if unknown := [item for item in items if item not in names and item not in range(len(names))]:
+        raise ValueError(f"categorical_features names no column of X: {unknown}")
+    return [item if isinstance(item, str) else names[item] for item in items]

@@ -1,0 +1,192 @@
+"""Growing a C4.5 tree (Quinlan, 1993), with the details of Weka's J48."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import accumulate
+from math import floor, isnan, log2
+from typing import Any, Literal, NamedTuple, TypeVar
+
+from dtree_rs.reference.columns import Column
+from dtree_rs.reference.grow import Grower, record_holder
+from dtree_rs.reference.nodes import Draft, Tally, combined
+from dtree_rs.reference.routing import branch_of
+from dtree_rs.reference.rows import total_weight
+from dtree_rs.tree import Branch, Split
+
+T = TypeVar("T")
+
+EPSILON = 1e-6
+"""J48 takes figures this close for equal."""
+
+
+class Test(NamedTuple):
+    split: Split
+    gain: float
+    """In bits for each unit of the node's weight, less the cost of naming a cut."""
+    ratio: float
+
+
+class C45(Grower):
+    def learn(self, min_gap: float) -> Draft:
+        self._min_gap = min_gap
+        self._min_weight = max(self.limits.min_samples_leaf, self.min_leaf_weight)
+        self._n_classes = len({row.target for row in self.root.rows})
+        # A column that nearly names the rows would push the average gain out of the others' reach.
+        self._many_valued = {
+            column.index
+            for column in self.columns
+            if column.feature.kind == "categorical"
+            and at_least(len(column.distinct), 0.3 * self.root.total.rows)
+        }
+        if len(self._many_valued) == len(self.columns):
+            self._many_valued.clear()
+        return self.grow()
+
+    def should_stop(self, node: Draft) -> bool:
+        least = max(2 * self._min_weight, self.limits.min_samples_split)
+        return exceeds(least, node.weight) or error(node) < EPSILON
+
+    def choose(self, node: Draft) -> Split | None:
+        """Of the tests with at least average gain, take the one with the best gain ratio."""
+        tests = [test for column in self.columns if (test := self._test(node, column))]
+        gains = [test.gain for test in tests if test.split.feature.index not in self._many_valued]
+        if not gains:
+            return None
+        least = sum(gains) / len(gains) - 0.001
+        return loose_scan((test.ratio, test.split) for test in tests if test.gain >= least)
+
+    def divide(self, node: Draft, split: Split) -> None:
+        share_out(node, split)
+
+    def _test(self, node: Draft, column: Column) -> Test | None:
+        levels, _ = node.tally_levels(column)
+        if len(levels) < 2:
+            return None
+        if column.feature.kind != "categorical":
+            return self._threshold_test(node, column, levels)
+        tallies = list(levels.values())
+        if sum(at_least(tally.weight, self._min_weight) for tally in tallies) < 2:
+            return None
+        branches = tuple(Branch(values=(level,)) for level in levels)
+        return _make_test(node, column, "multiway", branches, tallies, cost=0.0)
+
+    def _threshold_test(self, node: Draft, column: Column, levels: dict[Any, Tally]) -> Test | None:
+        values, lows = list(levels), list(accumulate(levels.values()))
+        known = lows[-1]
+        least = max(self._min_weight, min(0.1 * known.weight / self._n_classes, 25))
+        if exceeds(2 * least, known.rows):
+            return None
+        cuts = [
+            (below, above, [low, known - low])
+            for below, above, low in zip(values, values[1:], lows, strict=False)
+            if self._are_apart(column, below, above)
+            and at_least(min(low.weight, known.weight - low.weight), least)
+        ]
+        best = loose_scan((_gain(node, cut[2]), cut) for cut in cuts)
+        if best is None:
+            return None
+        below, above, sides = best
+        branches = column.sides(self._threshold(column, below, above))
+        # Minimum description length: naming one of the cuts costs this many bits.
+        test = _make_test(node, column, "threshold", branches, sides, cost=log2(len(cuts)))
+        return test if exceeds(test.gain, 0) else None
+
+    def _are_apart(self, column: Column, below: float, above: float) -> bool:
+        if not _has_exact_numbers(column):
+            return True
+        return below + (floor(self._min_gap) if isinstance(below, int) else self._min_gap) < above
+
+    def _threshold(self, column: Column, below: float, above: float) -> Any:
+        """The greatest value in the whole training set that is not past the midpoint."""
+        if not _has_exact_numbers(column):
+            return column.cut(below, above)
+        if isinstance(below, int):
+            bound = (below + above) // 2 + floor(self._min_gap / 10)
+        else:
+            bound = below / 2 + above / 2 + self._min_gap / 10
+        if isnan(bound):  # Halfway between the two infinities.
+            return below
+        values = column.distinct
+        return values[min(bisect_right(values, bound), bisect_left(values, above)) - 1]
+
+
+def share_out(node: Draft, split: Split) -> None:
+    """Split a node. A row that lacks the value goes down every branch, in fractions."""
+    index = split.feature.index
+    known = [row for row in node.rows if row.values[index] is not None]
+    unknown = [row for row in node.rows if row.values[index] is None]
+    if split.kind == "multiway":  # A raised subtree can meet levels that it was not grown on.
+        levels = sorted({row.values[index] for row in known})
+        split = replace(split, branches=tuple(Branch(values=(level,)) for level in levels))
+
+    node.split, node.children = replace(split, saw_missing=bool(unknown)), []
+    positions = [branch_of(split, row.values) for row in known]
+    known_weight = total_weight(known)
+    for position in range(len(split.branches)):
+        rows = [row for row, at in zip(known, positions, strict=True) if at == position]
+        fraction = total_weight(rows) / known_weight
+        if exceeds(fraction, 0):
+            rows += [row._replace(weight=row.weight * fraction) for row in unknown]
+        node.children.append(Draft(rows, node.criterion))
+
+
+def error(node: Draft) -> float:
+    """The weight outside the node's majority class."""
+    majority = loose_scan((weight, weight) for weight in node.total.sums)
+    return node.weight - (node.total.sums[0] if majority is None else majority)
+
+
+def exceeds(a: float, b: float) -> bool:
+    return a - b > EPSILON
+
+
+def at_least(a: float, b: float) -> bool:
+    return b - a < EPSILON
+
+
+def loose_scan(scored: Iterable[tuple[float, T]]) -> T | None:
+    """The last candidate to exceed the record so far, which starts at 0."""
+    record = record_holder((pair for pair in scored if exceeds(pair[0], 0)), EPSILON)
+    return record[1] if record else None
+
+
+def _has_exact_numbers(column: Column) -> bool:
+    return column.feature.kind == "numeric" and column.edges is None
+
+
+def _make_test(
+    node: Draft,
+    column: Column,
+    kind: Literal["threshold", "multiway"],
+    branches: tuple[Branch, ...],
+    tallies: Sequence[Tally],
+    cost: float,
+) -> Test:
+    gain = _gain(node, tallies) - cost / node.weight
+    weights = [tally.weight for tally in tallies]
+    information = _information([*weights, node.weight - sum(weights)])  # Unknown is a branch too.
+    ratio = gain * node.weight / information if abs(information) >= EPSILON else 0.0
+    split = Split(column.feature, kind, branches, "blend", "stop", False, _fall(tallies))
+    return Test(split, gain, ratio)
+
+
+def _gain(node: Draft, tallies: Sequence[Tally]) -> float:
+    """The information gain on the known rows, times the share of the weight that is known."""
+    fall = _fall(tallies)
+    known_share = sum(tally.weight for tally in tallies) / node.weight
+    return fall / node.weight if abs(fall * known_share) >= EPSILON else 0.0
+
+
+def _fall(tallies: Sequence[Tally]) -> float:
+    after = sum(_information(tally.sums) for tally in tallies)
+    return _information(combined(tallies).sums) - after
+
+
+def _information(weights: Sequence[float]) -> float:
+    """Entropy times weight, as J48 reckons it."""
+
+    def bits(weight: float) -> float:
+        return weight * log2(weight) if weight >= EPSILON else 0.0
+
+    return bits(sum(weights)) - sum(map(bits, weights))

@@ -1,0 +1,134 @@
+"""Growing a CART tree (Breiman, Friedman, Olshen and Stone, 1984): two branches at every node."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from math import gcd
+from typing import Any, Literal, TypeVar
+
+from dtree_rs.reference.columns import Column
+from dtree_rs.reference.cost_complexity import risk
+from dtree_rs.reference.grow import Grower, first_near_best, record_holder
+from dtree_rs.reference.nodes import TIE, Draft, Tally, combined
+from dtree_rs.reference.subsets import subsets
+from dtree_rs.reference.surrogates import divide_with_surrogates
+from dtree_rs.tree import Branch, Split
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class CARTOptions:
+    use_surrogates: bool
+    category_penalty: float
+    cp: float | None
+
+
+class CART(Grower):
+    def learn(self, options: CARTOptions) -> Draft:
+        self._options = options
+        self._classes = sorted({row.target for row in self.root.rows})
+        # Doubling every weight adds no evidence, so the penalty counts rows in this unit.
+        self._row_unit = gcd(*(row.copies for row in self.root.rows))
+        return self.grow()
+
+    def should_stop(self, node: Draft) -> bool:
+        cp = self._options.cp
+        cannot_pay = cp is not None and risk(node) <= (cp + TIE) * risk(self.root)
+        return cannot_pay or super().should_stop(node)
+
+    def choose(self, node: Draft) -> Split | None:
+        scored = [
+            (score, split)
+            for column in self.columns
+            for score, split in self._best_in(node, column)
+            if self._options.cp is None or split.gain > node.tolerance
+        ]
+        return first_near_best(scored, node.tolerance)
+
+    def divide(self, node: Draft, split: Split) -> None:
+        if self._options.use_surrogates:
+            divide_with_surrogates(node, split, self.columns)
+        else:
+            super().divide(node, split)
+
+    def _best_in(self, node: Draft, column: Column) -> Iterator[tuple[float, Split]]:
+        """Yield the column's best split and its score, if it has one."""
+        levels, missing = node.tally_levels(column)
+        if missing.rows and not self._options.use_surrogates:
+            levels[None] = missing  # To learn its side, missing is one more level.
+        if len(levels) < 2:
+            return
+        scored = combined(list(levels.values()))
+        kind: Literal["subset", "threshold"]
+        if column.feature.kind == "categorical":
+            kind, found = "subset", self._best_subset(node, levels, scored)
+            penalty = self._options.category_penalty * (len(levels) - 2) * self._chance_gain(node)
+        else:
+            kind, found, penalty = "threshold", self._best_cut(node, column, levels, scored), 0.0
+        if found:
+            gain, branches, side = found
+            split = Split(column.feature, kind, branches, side, "missing", missing.rows > 0, gain)
+            yield gain - penalty, split
+
+    def _best_cut(
+        self, node: Draft, column: Column, levels: dict[Any, Tally], scored: Tally
+    ) -> tuple[float, tuple[Branch, ...], int] | None:
+        values = [level for level in levels if level is not None]
+        lows = list(accumulate(levels[value] for value in values))
+        # A candidate is the first child's tally, its last known value, and the side for missing.
+        candidates = [(low, (at, 1)) for at, low in enumerate(lows[:-1])]
+        if None in levels:
+            candidates.append((lows[-1], (len(values) - 1, 1)))
+            candidates += [(low + levels[None], (at, 0)) for at, low in enumerate(lows[:-1])]
+        best = self._best(node, scored, candidates)
+        if best is None:
+            return None
+        gain, (at, side) = best
+        if at == len(values) - 1:
+            known = Branch() if column.feature.kind == "numeric" else Branch(tuple(column.distinct))
+            return gain, (known, Branch(values=())), side
+        branches = column.sides(column.cut(values[at], values[at + 1]))
+        return gain, branches, side if None in levels else _larger_side(lows[at].rows, scored)
+
+    def _best_subset(
+        self, node: Draft, levels: dict[Any, Tally], scored: Tally
+    ) -> tuple[float, tuple[Branch, ...], int] | None:
+        candidates = subsets(node, list(levels.values()), self._classes)
+        best = self._best(node, scored, ((tally, subset) for subset, tally in candidates))
+        if best is None:
+            return None
+        gain, subset = best
+        sides: Sequence[list[Any]] = [], []
+        for at, level in enumerate(levels):
+            sides[(at in subset) != (0 in subset)].append(level)  # The lowest level goes first.
+        branches = tuple(Branch(tuple(at for at in side if at is not None)) for side in sides)
+        if None in levels:
+            return gain, branches, int(None in sides[1])
+        return gain, branches, _larger_side(sum(levels[at].rows for at in sides[0]), scored)
+
+    def _best(
+        self, node: Draft, scored: Tally, candidates: Iterable[tuple[Tally, T]]
+    ) -> tuple[float, T] | None:
+        """The greatest gain among candidates, each given by the tally of one of its sides."""
+        impurity = self.criterion.impurity
+        before = impurity(scored)
+        gains = (
+            (before - impurity(one) - impurity(other), candidate)
+            for one, candidate in candidates
+            if self.is_big_enough(one, node) and self.is_big_enough(other := scored - one, node)
+        )
+        return record_holder(gains, node.tolerance)
+
+    def _chance_gain(self, node: Draft) -> float:
+        """About what one more level would add to the gain of a column of pure noise."""
+        noise = node.impurity / node.weight
+        if self.criterion.name == "gini":
+            noise = max(2 * share * (1 - share) for share in node.answer)
+        elif self.criterion.name == "entropy":
+            noise = min(noise, 1)
+        return noise * node.weight / (node.total.rows / self._row_unit)
+
+
+def _larger_side(first_rows: int, scored: Tally) -> int:
+    return 0 if 2 * first_rows > scored.rows else 1

@@ -1,0 +1,119 @@
+"""The four estimators. Their parameters are those of their Rust-backed twins."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from dtree_rs.reference.base import Classifier, Estimator, require_one_of
+from dtree_rs.reference.c45 import C45
+from dtree_rs.reference.cart import CART, CARTOptions
+from dtree_rs.reference.cost_complexity import impurity, risk, rpart_path, weakest_link_path
+from dtree_rs.reference.error_pruning import collapse, prune
+from dtree_rs.reference.grow import Limits
+from dtree_rs.reference.id3 import ID3
+from dtree_rs.reference.nodes import Criterion, Draft
+from dtree_rs.reference.rows import Row, total_copies, total_weight
+
+
+@dataclass(kw_only=True, eq=False)
+class ID3Classifier(Classifier):
+    """A branch for each value, no pruning, and numbers put into bins beforehand."""
+
+    criterion: Literal["entropy", "gain_ratio", "gini"] = "entropy"
+
+    def _learn(self, rows: list[Row], limits: Limits) -> Draft:
+        require_one_of("criterion", self.criterion, "entropy", "gain_ratio", "gini")
+        criterion = Criterion("gini" if self.criterion == "gini" else "entropy", len(self.classes_))
+        return ID3(rows, self._columns, criterion, limits).learn(self.criterion == "gain_ratio")
+
+
+@dataclass(kw_only=True, eq=False)
+class C45Classifier(Classifier):
+    """Gain ratio, cuts on numbers, fractional rows for gaps, and error-based pruning."""
+
+    min_samples_leaf: float = 2
+    prune: Literal["error"] | None = "error"
+    confidence: float = 0.25
+    subtree_raising: bool = True
+    min_gap: float = 0
+
+    def _weigh(self, rows: list[Row], factors: list[float]) -> list[Row]:
+        """C4.5's rules take weights for numbers of rows, so their total must be that number."""
+        rows = super()._weigh(rows, factors)
+        scale = total_copies(rows) / total_weight(rows)
+        return super()._weigh(rows, [scale] * len(rows))
+
+    def _learn(self, rows: list[Row], limits: Limits) -> Draft:
+        require_one_of("prune", self.prune, "error", None)
+        criterion = Criterion("entropy", len(self.classes_))
+        root = C45(rows, self._columns, criterion, limits).learn(self.min_gap)
+        collapse(root)
+        if self.prune:
+            prune(root, self.confidence, self.subtree_raising, self.max_leaf_nodes is None)
+        return root
+
+
+@dataclass(kw_only=True, eq=False)
+class _CART(Estimator):
+    prune: Literal["cv", "cv_1se"] | None = "cv"
+    cv: Any = 10
+    random_state: int = 0
+    ccp_alpha: float | None = None
+    cp: float | None = None
+    missing: Literal["learned", "surrogate"] = "learned"
+    category_penalty: float | Literal["auto"] = "auto"
+
+    @abstractmethod
+    def _criterion(self) -> Criterion: ...
+
+    def _learn(self, rows: list[Row], limits: Limits) -> Draft:
+        require_one_of("prune", self.prune, "cv", "cv_1se", None)
+        require_one_of("missing", self.missing, "learned", "surrogate")
+        if self.cp is not None and self.ccp_alpha is not None:
+            raise ValueError("cp and ccp_alpha cannot both be set")
+        if self.missing == "surrogate":
+            rows = [row for row in rows if any(value is not None for value in row.values)] or rows
+        root = self._grow(rows, limits)
+        if self.cp is not None:
+            path = rpart_path(root, self.cp * risk(root))
+            unit = risk(root) or 1
+            self.pruning_path_ = [path.step(price, price / unit) for price in path.prices()]
+            self.pruning_path_.append(path.step(self.cp * unit, self.cp))
+            return root
+        if self.ccp_alpha:
+            return weakest_link_path(root, impurity).tree_at(self.ccp_alpha * root.weight)
+        return root
+
+    def _grow(self, rows: list[Row], limits: Limits) -> Draft:
+        penalty = 1.0 if self.category_penalty == "auto" else self.category_penalty
+        options = CARTOptions(self.missing == "surrogate", penalty, self.cp)
+        return CART(rows, self._columns, self._criterion(), limits).learn(options)
+
+
+@dataclass(kw_only=True, eq=False)
+class CARTClassifier(_CART, Classifier):
+    """Two-way splits on cuts and on subsets of categories, with cost-complexity pruning."""
+
+    criterion: Literal["gini", "entropy"] = "gini"
+
+    def _criterion(self) -> Criterion:
+        require_one_of("criterion", self.criterion, "gini", "entropy")
+        return Criterion(self.criterion, len(self.classes_))
+
+
+@dataclass(kw_only=True, eq=False)
+class CARTRegressor(_CART):
+    """CART for a numeric target: each leaf predicts its mean."""
+
+    criterion: Literal["squared_error"] = "squared_error"
+
+    def predict(self, X: Any) -> list[float]:
+        """The predicted response of each row."""
+        return [mean for (mean,) in self._answers(X)]
+
+    def _encode_targets(self, labels: list[Any]) -> list[Any]:
+        return [float(label) for label in labels]
+
+    def _criterion(self) -> Criterion:
+        require_one_of("criterion", self.criterion, "squared_error")
+        return Criterion(self.criterion, 0)

@@ -1,0 +1,71 @@
+"""Read pandas, polars, Arrow, NumPy, dicts and lists into plain lists, importing none of them."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+
+class RawColumn(NamedTuple):
+    values: list[Any]
+    """Plain Python values, with `None` for every kind of gap."""
+    declared_categorical: bool = False
+    declared_order: list[Any] | None = None
+
+
+def read_frame(table: Any) -> dict[str, RawColumn] | None:
+    """Read a table whose columns have names. Return `None` for any other."""
+    if isinstance(table, Mapping):
+        names = list(table)
+    elif hasattr(table, "column_names"):
+        names = table.column_names
+    elif hasattr(table, "columns"):
+        names = table.columns
+    else:
+        return None
+    return {str(name): _read_column(table[name]) for name in names}
+
+
+def read_rows(table: Any) -> list[RawColumn]:
+    """Read a two-dimensional array or a list of rows."""
+    rows = [read_values(row) for row in table]
+    if len({len(row) for row in rows}) > 1:
+        raise ValueError("the rows of X differ in length")
+    return [RawColumn(list(values)) for values in zip(*rows, strict=True)]
+
+
+def read_values(sequence: Any) -> list[Any]:
+    for method in ("to_pylist", "to_list", "tolist"):
+        if hasattr(sequence, method):
+            return [_plain(value) for value in getattr(sequence, method)()]
+    return [_plain(value) for value in sequence]
+
+
+def category_key(value: Any) -> tuple[int, Any]:
+    """Order booleans, then numbers, text and bytes. It also keeps `True` apart from 1."""
+    kinds: tuple[Any, ...] = (bool, (int, float), str, bytes, object)
+    return next(rank for rank, kind in enumerate(kinds) if isinstance(value, kind)), value
+
+
+def _read_column(column: Any) -> RawColumn:
+    values = read_values(column)
+    dtype: Any = getattr(column, "dtype", getattr(column, "type", None))
+    kind = type(dtype).__name__
+    if kind == "Enum" or (kind == "CategoricalDtype" and dtype.ordered):
+        return RawColumn(values, True, read_values(dtype.categories))
+    if kind == "DictionaryType" and dtype.ordered:
+        whole = column.combine_chunks() if hasattr(column, "chunks") else column
+        return RawColumn(values, True, read_values(whole.dictionary))
+    return RawColumn(values, kind in ("CategoricalDtype", "DictionaryType"))
+
+
+def _plain(value: Any) -> Any:
+    if type(value).__module__ == "numpy":
+        value = value.item()
+    if value is None or type(value).__name__ == "NAType" or value != value:
+        return None
+    if isinstance(value, Decimal):
+        return float(value)
+    if isinstance(value, datetime) and value.tzinfo:
+        return value.astimezone(UTC)  # Python subtracts times in one zone by the wall clock.
+    return value

@@ -1,0 +1,75 @@
+"""ID3 (Quinlan, 1986): a branch for each value of the most informative column."""
+
+from typing import Any
+
+from dtree_rs.reference.bins import fayyad_irani_edges, quantile_edges
+from dtree_rs.reference.columns import Column
+from dtree_rs.reference.grow import Grower, first_near_best
+from dtree_rs.reference.measures import total_entropy
+from dtree_rs.reference.nodes import Draft
+from dtree_rs.tree import Branch, Split
+
+FEW_NUMBERS = 8
+RATIO_TIE = 1e-9
+
+
+class ID3(Grower):
+    def learn(self, by_ratio: bool) -> Draft:
+        self._by_ratio = by_ratio
+        self._branches = [self._make_branches(column) for column in self.columns]
+        return self.grow()
+
+    def choose(self, node: Draft) -> Split | None:
+        scored = [found for column in self.columns if (found := self._score(node, column))]
+        return first_near_best(scored, RATIO_TIE if self._by_ratio else node.tolerance)
+
+    def _score(self, node: Draft, column: Column) -> tuple[float, Split] | None:
+        levels, missing = node.tally_levels(column)
+        tallies = list(levels.values())
+        branches = [self._branches[column.index][level] for level in levels]
+        if missing.rows:
+            tallies.append(missing)
+            branches.append(Branch(values=()))
+        if sum(self.is_big_enough(tally, node) for tally in tallies) < 2:
+            return None
+
+        gain = node.impurity - sum(map(self.criterion.impurity, tallies))
+        split = Split(
+            column.feature,
+            "multiway",
+            tuple(branches),
+            missing=len(levels) if missing.rows else "stop",
+            unmatched="stop",
+            saw_missing=missing.rows > 0,
+            gain=gain,
+        )
+        if not self._by_ratio:
+            return gain, split
+        split_information = total_entropy([tally.weight for tally in tallies])
+        return (gain / split_information if gain > node.tolerance else 0.0), split
+
+    def _make_branches(self, column: Column) -> list[Branch]:
+        """The branch for each level of a column. A numeric column is put into bins first."""
+        if column.feature.kind != "numeric":
+            return [Branch(values=(position,)) for position in column.distinct]
+        values = column.distinct
+        has_few = column.edges is None and len(values) <= FEW_NUMBERS
+        edges = list(map(column.cut, values, values[1:])) if has_few else self._discretise(column)
+        column.edges = edges
+        nearest = values if has_few else [None] * (len(edges) + 1)
+        return [
+            Branch(low=low, high=high, nearest=value)
+            for low, high, value in zip([None, *edges], [*edges, None], nearest, strict=False)
+        ]
+
+    def _discretise(self, column: Column) -> list[Any]:
+        """Find at least one edge if the column varies, so that no column is silently lost."""
+        tallies, _ = self.root.tally_levels(column)
+        if len(tallies) < 2:
+            return []
+        weights = {level: tally.weight for level, tally in tallies.items()}
+        return (
+            fayyad_irani_edges(column, tallies)
+            or quantile_edges(column, weights, 4)
+            or [column.cut(*list(tallies)[-2:])]
+        )

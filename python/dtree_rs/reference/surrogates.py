@@ -1,0 +1,106 @@
+"""Surrogate splits: tests on other columns that stand in when a row lacks the chosen one."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import accumulate
+from math import sqrt
+from typing import Any, Literal
+
+from dtree_rs.reference.columns import Column
+from dtree_rs.reference.grow import record_holder, rounded
+from dtree_rs.reference.nodes import TIE, Criterion, Draft, Tally, combined
+from dtree_rs.reference.routing import branch_of, first_direction
+from dtree_rs.reference.rows import Row, mean_target
+from dtree_rs.tree import Branch, Split, Surrogate
+
+MAX_SURROGATES = 5
+
+Mimic = tuple[float, tuple[Branch, ...]]
+"""The weight that a test sends the same way as the chosen split, and the test's branches."""
+
+
+def divide_with_surrogates(node: Draft, split: Split, columns: Sequence[Column]) -> None:
+    """Split a node. A row that nothing places joins the heavier side, or stays if neither is."""
+    sides = [[row for row in node.rows if branch_of(split, row.values) == at] for at in (0, 1)]
+    # Finding a surrogate is a two-class problem: the class is the side that the split chose.
+    sent = [row._replace(target=at) for at, side in enumerate(sides) for row in side]
+    directions = Draft(sent, Criterion("gini", 2))
+    surrogates = _find(node, directions, split, columns, _right_side(node, sides))
+
+    heavier = _heavier(directions.total.sums, TIE * node.weight, on_tie=None)
+    parts: dict[int | None, list[Row]] = {0: [], 1: [], None: []}
+    for row in node.rows:
+        side = first_direction((split, *surrogates), row.values)
+        parts[heavier if side is None else side].append(row)
+    node.children = [Draft(parts[side], node.criterion) for side in (0, 1)]
+
+    larger = _heavier([child.total.rows for child in node.children], 0, on_tie=None)
+    missing: int | Literal["stop"] = "stop" if larger is None else larger
+    node.split = replace(split, surrogates=surrogates, missing=missing)
+
+
+def _find(
+    node: Draft, directions: Draft, split: Split, columns: Sequence[Column], right: int
+) -> tuple[Surrogate, ...]:
+    """The best tests that do better than sending every row to the heavier side."""
+    total, majority = directions.weight, max(directions.total.sums)
+    found = []
+    for column in columns:
+        levels, _ = directions.tally_levels(column)
+        if column.feature is split.feature or len(levels) < 2:
+            continue
+        if column.feature.kind == "categorical":
+            mimic = _mimic_by_subset(node, directions, column, levels, right)
+        else:
+            mimic = _mimic_by_cut(node, column, levels)
+        if mimic and (adjusted := (mimic[0] - majority) / (total - majority)) > 1e-10:
+            found.append(Surrogate(column.feature, mimic[1], mimic[0] / total, adjusted))
+    found.sort(key=lambda surrogate: -rounded(surrogate.agreement))
+    return tuple(found[:MAX_SURROGATES])
+
+
+def _mimic_by_cut(node: Draft, column: Column, levels: dict[Any, Tally]) -> Mimic | None:
+    lows = list(accumulate(levels.values()))
+    candidates = []
+    for value, low in zip(levels, lows, strict=True):
+        high = lows[-1] - low
+        if min(low.rows, high.rows) >= 2:
+            candidates.append((low.sums[0] + high.sums[1], (value, False)))
+            candidates.append((low.sums[1] + high.sums[0], (value, True)))
+    best = record_holder(candidates, TIE * node.weight)
+    if best is None:
+        return None
+    agreeing, (value, is_reversed) = best
+    # The next value may belong to a row that lacks the chosen column.
+    following = min(level for level in node.tally_levels(column)[0] if level > value)
+    branches = column.sides(column.cut(value, following))
+    return agreeing, branches[::-1] if is_reversed else branches
+
+
+def _mimic_by_subset(
+    node: Draft, directions: Draft, column: Column, levels: dict[Any, Tally], right: int
+) -> Mimic | None:
+    margin = TIE * node.weight
+    usual = _heavier(combined(list(levels.values())).sums, margin, on_tie=right)
+    ways = {level: _heavier(tally.sums, margin, on_tie=usual) for level, tally in levels.items()}
+    agreeing = directions.tally(
+        [row for row in directions.rows if ways.get(row.values[column.index]) == row.target]
+    )
+    if agreeing.rows < 2:
+        return None
+    branches = (Branch(tuple(level for level in ways if ways[level] == side)) for side in (0, 1))
+    return agreeing.weight, tuple(branches)
+
+
+def _right_side(node: Draft, sides: Sequence[Sequence[Row]]) -> int:
+    """The child that rpart draws on the right: the one with the greater mean."""
+    scale = sqrt(node.impurity / node.weight) if node.criterion.is_regression else 1
+    first, second = (
+        mean_target([row._replace(target=row.target - node.mean) for row in side]) for side in sides
+    )
+    return int(second - first > 1e-9 * scale)
+
+
+def _heavier(weights: Sequence[float], margin: float, on_tie: int | None) -> int | None:
+    first, second = weights
+    return on_tie if abs(first - second) <= margin else int(second > first)
