@@ -47,10 +47,12 @@ class Column:
 
     def encode(self, value: Any) -> Any:
         """Return `None` for a gap, and for a category that training never saw."""
-        if value is None:
+        if value is None or self._origin is None:  # A column that was empty is never tested.
             return None
         if self.feature.kind != "numeric":
             return self._positions.get(category_key(value))
+        if isinstance(value, str | bytes):
+            raise TypeError(f"column {self.feature.name!r} was numeric, but now holds {value!r}")
         if self.feature.type in _TEMPORAL:
             origin: Any = self._origin
             return -((origin - _subtractable(value)) // origin.resolution)  # Rounds up.

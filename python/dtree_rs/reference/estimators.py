@@ -77,8 +77,9 @@ class _CART(Estimator):
         if self.cp is not None:
             path = rpart_path(root, self.cp * risk(root))
             unit = risk(root) or 1
-            self.pruning_path_ = [path.step(price, price / unit) for price in path.prices()]
-            self.pruning_path_.append(path.step(self.cp * unit, self.cp))
+            steps = [path.step(price, price / unit) for price in path.prices()]
+            steps.append(path.step(self.cp * unit, self.cp))
+            self.pruning_path_ = [s._asdict() for s in steps]
             return root
         if self.ccp_alpha:
             return weakest_link_path(root, impurity).tree_at(self.ccp_alpha * root.weight)

@@ -89,6 +89,7 @@ def tables(
     *,
     min_rows: int = 1,
     max_rows: int = 200,
+    min_columns: int = 1,
     max_columns: int = 6,
     class_counts: Sequence[int] = (2, 3, 5),
     column_kinds: Sequence[str] = COLUMN_KINDS,
@@ -118,7 +119,7 @@ def tables(
         _fill,
         seed=st.integers(0, 2**32),
         n_rows=st.sampled_from(range(min_rows, max_rows + 1)),
-        plans=st.lists(plan, min_size=1, max_size=max_columns),
+        plans=st.lists(plan, min_size=min_columns, max_size=max_columns),
         target=st.sampled_from(class_counts if task == "classification" else _RESPONSES),
         noise=st.sampled_from([0, 0.3, 1, 3]),
         weights=st.sampled_from(weight_kinds),
@@ -155,6 +156,8 @@ def _fill(
             levels.append(int(place * n_levels))
             values.append(None if random.random() < plan.gap_rate else pool[levels[-1]])
         scores = tuple(score + effects[at] for score, at in zip(scores, levels, strict=True))
+        if plan.kind == "mixed":
+            values[0] = "a"  # With numbers alone it would be numeric, and refuse the new text.
         name = f"{plan.kind}_{index}"
         X[name], X_new[name] = values, new_values
 

@@ -1,0 +1,149 @@
+"""Strategies for whole fits: a table, its container, and an estimator's parameters."""
+
+import os
+from dataclasses import dataclass
+from random import Random
+
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+from dtree_rs.testing import Case, tables
+from hypothesis import HealthCheck, settings
+from hypothesis import strategies as st
+
+EXAMPLES = int(os.environ.get("DTREE_EXAMPLES", "100"))
+"""For each differential test."""
+
+ESTIMATORS = ("ID3Classifier", "C45Classifier", "CARTClassifier", "CARTRegressor")
+TEXT_KINDS = ("text", "several_levels", "many_levels")
+
+# Tables of every sort seldom have what one rule needs, so some sorts are also drawn on their own.
+SHAPES = {
+    "any": {"min_rows": 20},
+    "tiny": {"max_rows": 12, "max_columns": 3},
+    "categories": {"min_rows": 40, "column_kinds": ["text", "boolean", "flag", "several_levels"]},
+    "numbers": {"min_rows": 40, "column_kinds": ["integer", "float", "dense_float"]},
+    "wide": {
+        "min_rows": 120,
+        "min_columns": 7,
+        "max_columns": 9,
+        "column_kinds": ["flag", "boolean", "text", "integer"],
+        "class_counts": [2, 3],
+    },
+    "many_levels": {
+        "min_rows": 100,
+        "max_rows": 400,
+        "max_columns": 2,
+        "column_kinds": ["many_levels", "identifier", "text"],
+        "class_counts": [3, 4, 9],
+    },
+}
+
+
+def seeded(max_examples=EXAMPLES):
+    return settings(
+        max_examples=max_examples,
+        derandomize=True,
+        deadline=None,
+        suppress_health_check=list(HealthCheck),
+    )
+
+
+@dataclass(frozen=True)
+class Problem:
+    estimator: str
+    parameters: dict
+    container: str
+    case: Case
+
+    def fit(self, library, **overrides):
+        model = getattr(library, self.estimator)(**{**self.parameters, **overrides})
+        return model.fit(self.hold(self.case.X), self.case.y, self.case.sample_weight)
+
+    def hold(self, columns):
+        """Put a dict of columns into this problem's kind of table."""
+        return CONTAINERS[self.container](columns)
+
+
+def as_pandas(columns, ordered=False):
+    """Columns of text become categories, whose codes are not in the order of their values."""
+    series = {}
+    for name, values in columns.items():
+        if name.startswith(TEXT_KINDS):
+            levels = sorted(set(values) - {None}, key=lambda level: Random(level).random())
+            series[name] = pd.Categorical(values, levels, ordered=ordered)
+        elif name.startswith(("mixed", "large_integer")):
+            series[name] = pd.Series(values, dtype=object)
+        else:
+            series[name] = pd.Series(values)
+    return pd.DataFrame(series)
+
+
+CONTAINERS = {
+    "dict": dict,
+    "rows": lambda columns: [list(row) for row in zip(*columns.values(), strict=True)],
+    "pandas": as_pandas,
+    "ordered": lambda columns: as_pandas(columns, ordered=True),
+    "polars": pl.DataFrame,
+    "arrow": pa.table,
+}
+
+
+@st.composite
+def problems(draw, estimator, shape):
+    task = "regression" if estimator == "CARTRegressor" else "classification"
+    case = draw(tables(task, **SHAPES[shape]))
+    has_mixed = any(name.startswith("mixed") for name in case.X)
+    containers = [name for name in CONTAINERS if not (has_mixed and name in ("polars", "arrow"))]
+    container = draw(st.sampled_from(containers))
+
+    # None leaves a parameter alone. Half of the fits have no limits, or few trees would be deep.
+    limits = LIMITS if draw(st.booleans()) else {}
+    options = {name: [None] * 2 * len(values) + values for name, values in limits.items()}
+    options["max_bins"] = [None] * 6 + [2, 4, 16]
+    options["categorical_features"] = [None] * 9 + ["all", [0], [True] * len(case.X)]
+    if task == "classification":
+        options["class_weight"] = [None] * 6 + class_weights(case)
+    options.update(OWN_OPTIONS[estimator])
+    drawn = {name: draw(st.sampled_from(values)) for name, values in options.items()}
+    parameters = {name: value for name, value in drawn.items() if value is not None}
+    parameters.update(draw(st.sampled_from(PRUNING[estimator])))
+    return Problem(estimator, parameters, container, case)
+
+
+def class_weights(case):
+    others = sorted(set(case.y) - {case.y[0]})  # The first row has weight, and must keep it.
+    return ["balanced", {case.y[0]: 2.5}, dict.fromkeys(others[:1], 0) | {case.y[0]: 3}]
+
+
+LIMITS = {
+    "max_depth": [1, 3, 5],
+    "max_leaf_nodes": [2, 5, 12],
+    "min_samples_split": [5, 12, 0.2],
+    "min_samples_leaf": [1, 2, 5, 0.05, 40],
+    "min_weight_fraction_leaf": [0.02, 0.1, 0.25],
+    "min_impurity_decrease": [0.002, 0.02],
+}
+CART_OPTIONS = {"missing": [None, "surrogate"], "category_penalty": [None, 0, 2.5]}
+OWN_OPTIONS = {
+    "ID3Classifier": {"criterion": [None, "gain_ratio", "gini"]},
+    "C45Classifier": {"min_gap": [None, None, None, 1e-5, 0.25, 1, 12]},
+    "CARTClassifier": {"criterion": [None, "entropy"], **CART_OPTIONS},
+    "CARTRegressor": CART_OPTIONS,
+}
+CART_PRUNING = [
+    *[{"prune": None}] * 6,
+    *({"ccp_alpha": alpha} for alpha in (0.0, 0.003, 0.02)),
+    *({"cp": cp} for cp in (0.0, 0.01, 0.05)),
+]
+PRUNING = {
+    "ID3Classifier": [{}],
+    "C45Classifier": [
+        *[{}] * 3,
+        {"prune": None},
+        {"subtree_raising": False},
+        *({"confidence": confidence} for confidence in (0.05, 0.4, 0.5)),
+    ],
+    "CARTClassifier": CART_PRUNING,
+    "CARTRegressor": CART_PRUNING,
+}

@@ -1,0 +1,179 @@
+"""The reference on its own: textbook results, its inputs, and its independence."""
+
+import ast
+import inspect
+import sys
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from dtree_rs import reference
+from dtree_rs.reference.error_pruning import added_errors
+from dtree_rs.reference.rows import mix
+from dtree_rs.testing import assert_same_tree
+
+FISH = [[1, 1], [1, 1], [1, 0], [0, 1], [0, 1]], ["yes", "yes", "no", "no", "no"]
+WEATHER = {
+    "outlook": [{"s": "sunny", "o": "overcast", "r": "rainy"}[day] for day in "ssorrrossrsoor"],
+    "temperature": [{"h": "hot", "m": "mild", "c": "cool"}[day] for day in "hhhmcccmcmmmhm"],
+    "humidity": [{"h": "high", "n": "normal"}[day] for day in "hhhhnnnhnnnhnh"],
+    "windy": [day == "t" for day in "ftfffttfffttft"],
+    "play": [{"y": "yes", "n": "no"}[day] for day in "nnyyynynyyyyyn"],
+}
+
+
+def test_the_measures_of_the_weather_table():
+    play = WEATHER["play"]
+    assert reference.entropy(play) == pytest.approx(0.9403, abs=1e-4)
+    assert reference.gini(play) == pytest.approx(0.4592, abs=1e-4)
+    assert reference.information_gain(WEATHER["outlook"], play) == pytest.approx(0.2467, abs=1e-4)
+    assert reference.gain_ratio(WEATHER["outlook"], play) == pytest.approx(0.1564, abs=1e-4)
+    assert reference.gain_ratio(["same"] * 14, play) == 0
+
+
+def test_the_fish_tree():
+    model = reference.ID3Classifier().fit(*FISH, feature_names=["no surfacing", "flippers"])
+    assert model.to_dict() == {"no surfacing": {0: "no", 1: {"flippers": {0: "no", 1: "yes"}}}}
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        reference.ID3Classifier(),
+        reference.ID3Classifier(criterion="gini"),
+        reference.C45Classifier(),
+    ],
+)
+def test_the_weather_tree(model):
+    assert model.fit(WEATHER, "play").to_dict() == {
+        "outlook": {
+            "overcast": "yes",
+            "rainy": {"windy": {False: "yes", True: "no"}},
+            "sunny": {"humidity": {"high": "no", "normal": "yes"}},
+        }
+    }
+
+
+@pytest.mark.parametrize("model", [reference.ID3Classifier(), reference.CARTClassifier()])
+def test_xor_is_learnt(model):
+    X, y = [["a", "a"], ["a", "b"], ["b", "a"], ["b", "b"]], [0, 1, 1, 0]
+    assert model.fit(X, y).predict(X) == y
+
+
+def test_c45_blends_the_branches_for_a_gap():
+    model = reference.C45Classifier().fit([[0]] * 60 + [[1]] * 40, ["a"] * 36 + ["b"] * 64)
+    assert model.predict_proba([[None]]) == [pytest.approx([0.36, 0.64])]
+
+
+@pytest.mark.parametrize(
+    ("weight", "errors", "expected"),
+    [(6, 0, 1.2377968441), (16, 1, 1.4757146318), (3.5, 0.4, 1.1335666564)],
+)
+def test_the_pessimistic_error_is_j48s(weight, errors, expected):
+    assert added_errors(weight, errors, 0.25) == pytest.approx(expected, abs=1e-10)
+
+
+def test_the_hash_is_splitmix64():
+    assert mix(0) == 0xE220A8397B1DCDAF
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "cut"),
+    [
+        (0.1, 0.2, 0.15),
+        (1.0, 1.0000000000000002, 1.0),
+        (-np.inf, np.inf, -np.inf),
+        (2, 3, 2.5),
+        (2**53, 2**53 + 1, 2**53),
+        (Decimal("1.5"), Decimal("2.5"), 2.0),
+        (date(2020, 1, 1), date(2020, 1, 4), date(2020, 1, 2)),
+        (time(1), time(2), time(1, 30)),
+        (timedelta(-1), timedelta(2), timedelta(hours=12)),
+        (
+            datetime(2020, 3, 29, 0, tzinfo=ZoneInfo("Europe/London")),
+            datetime(2020, 3, 29, 3, tzinfo=ZoneInfo("Europe/London")),
+            datetime(2020, 3, 29, 1, tzinfo=UTC),
+        ),
+    ],
+)
+def test_a_cut_lies_between_its_neighbours(low, high, cut):
+    model = reference.CARTClassifier(prune=None).fit([[high], [low]], ["high", "low"])
+    assert model.tree_.root.split.threshold == cut
+    assert model.predict([[low], [cut], [high]]) == ["low", "low", "high"]
+
+
+@pytest.mark.parametrize(
+    "hold", [pd.DataFrame, lambda X: pd.DataFrame(X).convert_dtypes(), pl.DataFrame, pa.table]
+)
+def test_frames_are_read_with_their_gaps(hold):
+    X = {"n": [1.5, None, 3.0, 4.0, 4.0], "t": ["a", "NA", None, "b", "a"]}
+    y = [0.0, 1.0, 2.0, 3.0, 9.0]
+    model = reference.CARTRegressor(prune=None).fit(hold(X), np.array(y))
+    assert_same_tree(model, reference.CARTRegressor(prune=None).fit(X, y))
+    assert model.predict(hold({"t": X["t"], "n": X["n"]})) == y
+
+
+SIZES = ["small", "medium", "large"]
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pd.Categorical(SIZES, SIZES, ordered=True),
+        pl.Series(SIZES, dtype=pl.Enum(SIZES)),
+        pa.DictionaryArray.from_arrays([0, 1, 2], SIZES, ordered=True),
+    ],
+)
+def test_a_declared_order_is_kept(column):
+    model = reference.CARTClassifier(prune=None).fit({"size": column}, [0, 0, 1])
+    assert model.tree_.root.split.threshold == "medium"
+
+
+@pytest.mark.parametrize(
+    ("parameters", "arguments", "message"),
+    [
+        ({}, ([[1], [2]], ["a"]), "as many rows as y"),
+        ({}, ([[1], [2, 3]], ["a", "b"]), "differ in length"),
+        ({}, ([[1], [2]], ["a", None]), "y is missing in row 1"),
+        ({}, ([[1], [2]], ["a", "b"], [1, -1]), "sample_weight"),
+        ({}, ([[1], [2]], ["a", "b"], [0, 0]), "no row has any weight"),
+        ({"criterion": "gain"}, FISH, "criterion"),
+        ({"categorical_features": ["fins"]}, FISH, "fins"),
+        ({"cp": 0.1, "ccp_alpha": 0.1}, FISH, "both"),
+    ],
+)
+def test_bad_input_is_refused_by_name(parameters, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        reference.CARTClassifier(**parameters).fit(*arguments)
+
+
+def test_a_tree_may_be_deeper_than_the_call_stack():
+    X, y = [[x] for x in range(200)], [x % 2 for x in range(200)]
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(len(inspect.stack()) + 60)
+    try:
+        model = reference.CARTClassifier(prune=None).fit(X, y)
+        assert model.predict(X) == y
+        assert_same_tree(model, model)
+    finally:
+        sys.setrecursionlimit(limit)
+    assert model.tree_.nodes[-1].depth == 199
+
+
+def test_it_imports_only_the_standard_library_and_plain_descriptions():
+    allowed = ("dtree_rs.reference", "dtree_rs.tree", "dtree_rs.table", "dtree_rs.export.textbook")
+    imported = set()
+    for file in Path(reference.__file__).parent.glob("*.py"):
+        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import):
+                imported.update(alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                imported.add(node.module)
+    outside = {name for name in imported if not name.startswith(allowed)}
+    assert {name.partition(".")[0] for name in outside} <= sys.stdlib_module_names
