@@ -3,7 +3,6 @@ import pickle
 import pandas as pd
 import polars as pl
 import pytest
-
 from dtree_rs.table import Table
 
 COLUMNS = {"name": ["ash", "白杨"], "rows": [3, 120], "share": [0.25, None]}

@@ -134,7 +134,7 @@ def _formatted(values: list[Any]) -> list[str]:
         if not isinstance(value, float):
             return printable(str(value))
         if value == 0 or 1e-3 <= abs(value) < 1e15:
-            return f"{value:.0f}" if whole else f"{value:.4f}"
+            return f"{value:.1f}" if whole else f"{value:.4f}"
         return f"{value:.3e}"
 
     return [cell(value) for value in values]

@@ -1,0 +1,201 @@
+"""Why one row gets its prediction."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from html import escape
+from typing import Any, Literal
+
+from dtree_rs.export.captions import Captions, deviation
+from dtree_rs.export.conditions import (
+    Condition,
+    category_key,
+    shown_condition,
+    surrogate_conditions,
+)
+from dtree_rs.export.plain import read_row
+from dtree_rs.export.wording import count_text, mean_text, name_text, percent_text, short_value_text
+from dtree_rs.table import Table
+from dtree_rs.tree import Branch, Feature, Node, Split, Tree
+
+Reason = Literal["value", "default", "surrogate", "blend", "stop"]
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """One test that a row met, and one way that it went from there."""
+
+    node: Node = field(repr=False)
+    column: str
+    value: Any
+    """The row's own; `None` if it is missing."""
+    reason: Reason
+    """`"value"`: the branch holds the value. Otherwise no branch does, and the row took the
+    `"default"` branch for missing values, followed a `"surrogate"`, was shared out in a `"blend"`,
+    or came to a `"stop"`."""
+    condition: str | None
+    """That of the branch taken; `None` at a stop."""
+    child: Node | None = field(repr=False)
+    share: float
+    """The part of the row that takes this step: below 1 after a blend."""
+    note: str
+    """The reason in words; empty if the value simply met the condition."""
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Explanation:
+    """The tests that one row met, in order, and where it ended."""
+
+    prediction: Any
+    probabilities: dict[Any, float]
+    """By class; empty for regression."""
+    steps: tuple[Step, ...]
+    leaf: Node
+    """The node that `apply` gives: the heaviest if the row is blended, an inner one if it stops."""
+    ends: dict[int, float]
+    """The share of the row that ends at each node, by the node's id."""
+    _captions: Captions = field(compare=False)
+
+    def to_table(self) -> Table:
+        """The steps in words, a row each."""
+        steps, reached = self.steps, [step.child or step.node for step in self.steps]
+        columns: dict[str, list[Any]] = {
+            "column": [name_text(step.column) for step in steps],
+            "value": [_value_text(step.value) for step in steps],
+            "branch": [step.condition for step in steps],
+            "because": [step.note for step in steps],
+            "from node": [step.node.id for step in steps],
+            "share": [percent_text(step.share) for step in steps],
+            "node": [node.id for node in reached],
+            "in training": [self._captions.figures(node) for node in reached],
+        }
+        if not any(columns["because"]):
+            del columns["because"]
+        if len(self.ends) == 1:
+            del columns["from node"], columns["share"]
+        return Table(columns)
+
+    def __repr__(self) -> str:
+        return f"{self._headline()}\n\n{self.to_table()!r}" if self.steps else self._headline()
+
+    def _repr_html_(self) -> str:
+        table = self.to_table()._repr_html_() if self.steps else ""
+        return f"<p><b>{escape(self._headline())}</b></p>{table}"
+
+    def _headline(self) -> str:
+        if self.probabilities:
+            shares = self._captions.shares(self.probabilities.values())
+            answer = f"{short_value_text(self.prediction)} ({shares})"
+        else:
+            answer = mean_text(self.prediction, deviation(self.leaf.parent or self.leaf))
+        if len(self.ends) > 1:
+            return (
+                f"Prediction: {answer}, blended from {count_text(len(self.ends), 'node', 'nodes')}"
+            )
+        return (
+            f"Prediction: {answer}, from {'leaf' if self.leaf.is_leaf else 'node'} {self.leaf.id}"
+        )
+
+
+def explain(model: Any, row: Any) -> Explanation:
+    """Explain one row: a dict, a sequence, a pandas Series or a frame of one row.
+
+    The model says where the row goes. The row's values serve only to say why.
+    """
+    tree: Tree = model.tree_
+    table, values = read_row(row, tree.features)
+    shares = model.node_shares(table).tocoo()
+    ends = dict(zip(shares.col.tolist(), shares.data.tolist(), strict=True))
+    probabilities = model.predict_proba(table)[0].tolist() if tree.classes else []
+    prediction = model.predict(table)[0]
+    return Explanation(
+        prediction=tree.classes[list(model.classes_).index(prediction)]
+        if tree.classes
+        else float(prediction),
+        probabilities=dict(zip(tree.classes, probabilities, strict=True)),
+        steps=_steps(tree, _passing_shares(tree, ends), ends, values),
+        leaf=tree.nodes[model.apply(table)[0]],
+        ends=ends,
+        _captions=Captions(tree),
+    )
+
+
+def _passing_shares(tree: Tree, ends: dict[int, float]) -> dict[int, float]:
+    """The share of the row that reaches each node that it visits."""
+    visited: set[int] = set()
+    for end in ends:
+        node: Node | None = tree.nodes[end]
+        while node and node.id not in visited:
+            visited.add(node.id)
+            node = node.parent
+    shares = dict.fromkeys(visited, 0.0) | ends
+    for visit in sorted(visited, reverse=True):
+        if parent := tree.nodes[visit].parent:
+            shares[parent.id] += shares[visit]
+    return shares
+
+
+def _steps(
+    tree: Tree, shares: dict[int, float], ends: dict[int, float], values: Sequence[Any]
+) -> tuple[Step, ...]:
+    steps = []
+    pending: list[tuple[Node, int | None]] = [(tree.root, None)]
+    while pending:
+        node, position = pending.pop()
+        if node.parent and position is not None:
+            steps.append(_step(node.parent, position, shares[node.id], values))
+        if node.id in ends and not node.is_leaf:
+            steps.append(_step(node, None, ends[node.id], values))
+        taken = [(child, at) for at, child in enumerate(node.children) if child.id in shares]
+        pending += reversed(taken)
+    return tuple(steps)
+
+
+def _step(node: Node, position: int | None, share: float, values: Sequence[Any]) -> Step:
+    split = node.split
+    assert split is not None
+    reason, note = _why(split, position, values)
+    condition = None if position is None else shown_condition(split, position).text()
+    child = None if position is None else node.children[position]
+    feature = split.feature
+    return Step(node, feature.name, values[feature.index], reason, condition, child, share, note)
+
+
+def _why(split: Split, position: int | None, values: Sequence[Any]) -> tuple[Reason, str]:
+    feature, value = split.feature, values[split.feature.index]
+    if position is not None and _holds(feature, split.branches[position], value):
+        return "value", ""
+    if value is None:
+        cause = "missing"
+    elif feature.kind == "numeric" or _holds(feature, Branch(feature.categories), value):
+        cause = "no branch for it"
+    else:
+        cause = "not seen in training"
+    if position is None:
+        return "stop", f"{cause}: stops here"
+    for condition in surrogate_conditions(split, position):
+        if _holds(condition.feature, condition.known, other := values[condition.feature.index]):
+            return "surrogate", f"{cause}: {_surrogate_text(condition, other)}"
+    if split.missing == "blend":
+        return "blend", f"{cause}: takes every branch"
+    return "default", cause if value is None else f"{cause}: goes as missing"
+
+
+def _holds(feature: Feature, branch: Branch, value: Any) -> bool:
+    """Whether the branch that the row took holds its value. A number lies in the one it takes."""
+    if value is None:
+        return False
+    if branch.values is None:
+        return True
+    if feature.type == "mixed":
+        return category_key(value) in map(category_key, branch.values)
+    return value in branch.values
+
+
+def _surrogate_text(condition: Condition, value: Any) -> str:
+    return f"surrogate {condition.text()} (it is {_value_text(value)})"
+
+
+def _value_text(value: Any) -> str:
+    return "missing" if value is None else short_value_text(value)

@@ -1,0 +1,176 @@
+"""A tree as a table of rules, one a leaf."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtree_rs.export.merging import Clause, leaf_clauses
+from dtree_rs.export.plain import plain_values
+from dtree_rs.export.wording import name_text
+from dtree_rs.table import Table
+from dtree_rs.tree import Tree
+
+Floats = NDArray[np.float64]
+
+
+class _Tally(NamedTuple):
+    """Figures for each node, by its id. A mean over no rows is NaN."""
+
+    rows: Floats
+    support: Floats
+    observed: Floats
+    """The share of the node's predicted class, or the mean target, among its rows."""
+    overall: Floats
+    """The same among all the rows."""
+    squared_error: Floats
+
+
+def rules(model: Any, X: Any = None, y: Any = None, sample_weight: Any = None) -> Table:
+    """Return a row for each leaf, with figures from the training rows, or from `X` and `y`."""
+    tree: Tree = model.tree_
+    if X is None and y is None and sample_weight is None:
+        tally = _tally_training(tree)
+    elif X is None or y is None:
+        raise ValueError("to measure rules on new rows, give both X and y")
+    else:
+        targets = X[y] if isinstance(y, str) else y
+        tally = _tally_rows(tree, model.node_shares(X), targets, sample_weight)
+
+    leaves, conditions, accepted = [], [], []
+    for leaf, clauses in leaf_clauses(tree):
+        leaves.append(leaf.id)
+        conditions.append(_conjunction(clauses))
+        accepted.append(_accepted_missing(clauses))
+
+    rows = tally.rows if (tally.rows % 1).any() else tally.rows.astype(int)
+    figures: dict[str, Any] = {"rows": rows, "support": tally.support}
+    if tree.classes:
+        figures["confidence"] = tally.observed
+    else:
+        figures |= {"mean": tally.observed, "rmse": np.sqrt(tally.squared_error)}
+    figures["lift"] = _ratio(tally.observed, tally.overall)
+    return Table(
+        {
+            "leaf": leaves,
+            "conditions": conditions,
+            "prediction": [tree.nodes[leaf].prediction for leaf in leaves],
+            **{name: _listed(values[leaves]) for name, values in figures.items()},
+            "accepts_missing": accepted,
+        }
+    )
+
+
+def _conjunction(clauses: list[Clause]) -> str:
+    if len(clauses) == 1:
+        return clauses[0].text
+    parts = (f"({text})" if condition.or_missing else text for condition, text, _ in clauses)
+    return " and ".join(parts) or "all rows"
+
+
+def _accepted_missing(clauses: list[Clause]) -> str:
+    """The rule's columns that a row may lack and still reach the leaf."""
+    passages = {clause.missing for clause in clauses}
+    if passages in ({"blended"}, {"by surrogate"}):
+        return f"any, {passages.pop()}"
+    return ", ".join(
+        name_text(condition.feature.name) + ("" if missing == "always" else f" {missing}")
+        for condition, _, missing in clauses
+        if missing != "never"
+    )
+
+
+def _tally_training(tree: Tree) -> _Tally:
+    rows, weights, impurities = np.array(
+        [(node.n_rows, node.weight, node.impurity) for node in tree.nodes], dtype=float
+    ).T
+    if tree.classes:
+        predicted = _predicted_classes(tree)
+        hits = [node.class_weights[at] for node, at in zip(tree.nodes, predicted, strict=True)]
+        observed, overall = hits / weights, np.array(tree.root.probabilities)[predicted]
+    else:
+        observed = _means(tree)
+        overall = np.full_like(observed, tree.root.prediction)
+    return _Tally(rows, weights / tree.root.weight, observed, overall, np.maximum(impurities, 0))
+
+
+def _tally_rows(tree: Tree, node_shares: Any, y: Any, sample_weight: Any) -> _Tally:
+    ends = node_shares.tocoo()
+    row_count = node_shares.shape[0]
+    targets, row_weights = _targets(y, row_count), _weights(sample_weight, row_count)
+    end_weights = ends.data * row_weights[ends.row]
+
+    def total(amounts: Any) -> Floats:
+        return np.bincount(ends.col, amounts, tree.node_count).astype(float)
+
+    weights = total(end_weights)
+
+    def mean(amounts: Any) -> Floats:
+        return _ratio(total(end_weights * amounts), weights)
+
+    if tree.classes:
+        actual, predicted = _actual_classes(tree, targets), _predicted_classes(tree)
+        observed = mean(actual[ends.row] == predicted[ends.col])
+        class_weights = np.bincount(actual, row_weights, len(tree.classes))
+        overall, squared_error = class_weights[predicted] / row_weights.sum(), 1 - observed
+    else:
+        values, means = np.array(targets, dtype=float), _means(tree)
+        errors = values[ends.row] - means[ends.col]
+        observed, squared_error = means + mean(errors), mean(errors**2)
+        overall = np.full_like(observed, np.average(values, weights=row_weights))
+    rows = total(ends.data * (end_weights > 0))
+    return _Tally(rows, weights / row_weights.sum(), observed, overall, squared_error)
+
+
+def _means(tree: Tree) -> Floats:
+    return np.array([node.prediction for node in tree.nodes], dtype=float)
+
+
+def _predicted_classes(tree: Tree) -> NDArray[np.intp]:
+    return _class_positions(tree, [node.prediction for node in tree.nodes])
+
+
+def _actual_classes(tree: Tree, labels: list[Any]) -> NDArray[np.intp]:
+    positions = _class_positions(tree, labels)
+    if (positions == len(tree.classes)).all():
+        raise ValueError(
+            f"y holds none of the model's classes: it has {labels[0]!r}, "
+            f"and the model has {tree.classes[0]!r}"
+        )
+    return positions
+
+
+def _class_positions(tree: Tree, labels: list[Any]) -> NDArray[np.intp]:
+    """A label that training never saw comes after the last class."""
+    positions = {label: position for position, label in enumerate(tree.classes)}
+    return np.array([positions.get(label, len(positions)) for label in labels], dtype=np.intp)
+
+
+def _targets(y: Any, row_count: int) -> list[Any]:
+    targets = plain_values(y)
+    if len(targets) != row_count:
+        raise ValueError(f"y has {len(targets)} values, but X has {row_count} rows")
+    if None in targets:
+        raise ValueError(f"y is missing in row {targets.index(None)}")
+    return targets
+
+
+def _weights(sample_weight: Any, row_count: int) -> Floats:
+    weights = np.ones(row_count) if sample_weight is None else np.asarray(sample_weight, float)
+    if weights.shape != (row_count,):
+        raise ValueError(f"sample_weight has shape {weights.shape}, but X has {row_count} rows")
+    if not (np.isfinite(weights).all() and (weights >= 0).all() and weights.any()):
+        raise ValueError("sample_weight must be finite, never negative, and not all zero")
+    return weights
+
+
+def _ratio(top: Floats, bottom: Floats) -> Floats:
+    ratio = np.full_like(top, np.nan)
+    np.divide(top, bottom, out=ratio, where=bottom != 0)
+    return ratio
+
+
+def _listed(values: Floats) -> list[float | None]:
+    return [None if value != value else value for value in values.tolist()]

@@ -1,0 +1,61 @@
+"""How values and figures are written, in every view."""
+
+from __future__ import annotations
+
+import math
+import re
+from typing import Any
+
+_PLAIN_TEXT = re.compile(r"[^\W\d][\w./-]*( (?!(and|or)\b)[\w./-]+)*")
+_MISTAKABLE = {"missing", "NA", "N/A", "NaN", "nan", "NaT", "None", "null", "NULL", "True", "False"}
+_LONGEST_VALUE = 60
+
+
+def value_text(value: Any) -> str:
+    """A value in full. Text is quoted where it could be read as anything else."""
+    if isinstance(value, str):
+        plain = _PLAIN_TEXT.fullmatch(value) and value not in _MISTAKABLE
+        return value if plain else repr(value)
+    if isinstance(value, float):
+        return str(value).removesuffix(".0")
+    return str(value)
+
+
+def short_value_text(value: Any) -> str:
+    """A value, without the middle of very long text."""
+    text = value_text(value)
+    if len(text) <= _LONGEST_VALUE:
+        return text
+    return f"{text[: _LONGEST_VALUE // 2]}…{text[-_LONGEST_VALUE // 2 :]}"
+
+
+def name_text(name: str) -> str:
+    """A column's name, quoted only if some of it would be invisible."""
+    return name if name and name.isprintable() and name == name.strip() else repr(name)
+
+
+def count_text(count: float, one: str, many: str) -> str:
+    """A count with its noun. Rows that were shared among branches make it fractional."""
+    return f"{amount_text(count)} {one if count == 1 else many}"
+
+
+def amount_text(amount: float) -> str:
+    return f"{amount:,.1f}".removesuffix(".0") if amount >= 1 else f"{amount:.2g}"
+
+
+def percent_text(share: float) -> str:
+    """A share that reads as 0% or 100% only if it is."""
+    if 0 < share < 0.0005:
+        return "<0.1%"
+    if 0.9995 <= share < 1 - 1e-12:
+        return ">99.9%"
+    return f"{100 * share:.1f}".removesuffix(".0") + "%"
+
+
+def mean_text(mean: float, spread: float) -> str:
+    """A mean, with enough digits to show differences of a small part of `spread`."""
+    if not (spread and mean and math.isfinite(mean) and math.isfinite(spread)):
+        return f"{mean:.15g}"
+    size = math.floor(math.log10(abs(mean)))
+    digits = max(4, 3 + size - math.floor(math.log10(spread)), size + 1)
+    return f"{mean:.{min(digits, 15)}g}"
