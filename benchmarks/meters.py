@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import ctypes
 import gc
+import mmap
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 RUNS = 5
-MOST_SECONDS = 2.0
+ENOUGH_SECONDS = 1.5
 LEAST_SECONDS = 0.1
 
 
@@ -31,10 +32,10 @@ def time_once(work: Callable[[], object]) -> Timing:
 
 
 def best_time(work: Callable[[], object], first: Timing | None = None) -> Timing:
-    """The best of five runs: fewer if they pass two seconds, more if they are very short."""
+    """The best of five runs: fewer if they are long, more if they are very short."""
     best = first or time_once(work)
     runs, spent = 1, best.seconds
-    while spent < LEAST_SECONDS or (runs < RUNS and spent + best.seconds < MOST_SECONDS):
+    while spent < LEAST_SECONDS or (runs < RUNS and spent < ENOUGH_SECONDS):
         timing = time_once(work)
         best, runs, spent = min(best, timing), runs + 1, spent + timing.seconds
     return best
@@ -51,7 +52,7 @@ class MemoryGauge:
         self.start = self._peak()
 
     def added_bytes(self) -> int:
-        return self._peak() - self.start
+        return max(self._peak() - self.start, mmap.PAGESIZE)  # the gauge sees nothing finer
 
     @staticmethod
     def _peak() -> int:

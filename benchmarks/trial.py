@@ -8,6 +8,7 @@ import os
 import signal
 from collections.abc import Iterator, Set
 from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
 
 from benchmarks.forms import FORMS
 from benchmarks.job import Job, Metric, Outcome
@@ -15,9 +16,11 @@ from benchmarks.learners import LEARNERS
 from benchmarks.meters import MemoryGauge, best_time, time_once
 from benchmarks.tables import Table, score
 
-SECONDS_AFTER_FIT = 120
+# Before and after the first fit, only a hang is cut off.
+HANG_SECONDS = 120
+FIT_BEGINS, FIT_ENDS = "fit begins", "fit ends"
 
-Figures = Iterator[tuple[str, float]]
+Reports = Iterator[tuple[str, float] | str]
 
 
 def run_trial(job: Job, table: Table, metrics: Set[Metric], limit: float) -> Outcome:
@@ -30,24 +33,46 @@ def run_trial(job: Job, table: Table, metrics: Set[Metric], limit: float) -> Out
     # A forked child inherits the table and the library. No learner ever runs in this process,
     # so none has threads for the fork to lose.
     learner.import_library()
-    figures, exit_code = _collect_in_child(_measure(job, table, metrics, limit))
-    if exit_code == 0:
-        return Outcome("finished", figures)
-    if exit_code == -signal.SIGALRM and not figures:
-        return Outcome("cut off", {"fit": limit})
-    return Outcome("failed")
+    context = multiprocessing.get_context("fork")
+    receiver, sender = context.Pipe(duplex=False)
+    child = context.Process(target=_send_all, args=(_measure(job, table, metrics), sender))
+    child.start()
+    sender.close()
+    try:
+        return _listen(receiver, child, limit)
+    finally:
+        assert child.pid is not None
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(child.pid, signal.SIGKILL)
+        child.join()
+        receiver.close()
 
 
-def _measure(job: Job, table: Table, metrics: Set[Metric], limit: float) -> Figures:
+def _listen(receiver: Connection, child: BaseProcess, limit: float) -> Outcome:
+    """The parent keeps the time limit, because a library may swallow an alarm in the child."""
+    figures = {}
+    report = None
+    while receiver.poll(limit if report == FIT_BEGINS else HANG_SECONDS):
+        try:
+            report = receiver.recv()
+        except EOFError:
+            child.join()
+            return Outcome("finished", figures) if child.exitcode == 0 else Outcome("failed")
+        if isinstance(report, tuple):
+            name, value = report
+            figures[name] = value
+    return Outcome("cut off", {"fit": limit}) if report == FIT_BEGINS else Outcome("failed")
+
+
+def _measure(job: Job, table: Table, metrics: Set[Metric]) -> Reports:
     table = FORMS[job.form](table)
     learner = LEARNERS[job.learner](job, table.classes)
     memory = MemoryGauge()
     learner.load(table.X, table.y)
 
-    # An unhandled alarm ends the process, even inside native code.
-    signal.setitimer(signal.ITIMER_REAL, limit)
+    yield FIT_BEGINS
     first = time_once(learner.fit)
-    signal.setitimer(signal.ITIMER_REAL, SECONDS_AFTER_FIT)
+    yield FIT_ENDS
     if learner.in_process:
         yield "memory", memory.added_bytes()
     fit = best_time(learner.fit, first)
@@ -66,26 +91,7 @@ def _measure(job: Job, table: Table, metrics: Set[Metric], limit: float) -> Figu
         yield "one_row", best_time(lambda: learner.predict(row)).seconds
 
 
-def _collect_in_child(figures: Figures) -> tuple[dict[str, float], int | None]:
-    context = multiprocessing.get_context("fork")
-    receiver, sender = context.Pipe(duplex=False)
-    child = context.Process(target=_send_all, args=(figures, sender))
-    child.start()
-    sender.close()
-    received = []
-    try:
-        with receiver, contextlib.suppress(EOFError):
-            while True:
-                received.append(receiver.recv())
-        child.join()
-    finally:
-        assert child.pid is not None
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(child.pid, signal.SIGKILL)
-    return dict(received), child.exitcode
-
-
-def _send_all(figures: Figures, sender: Connection) -> None:
+def _send_all(reports: Reports, sender: Connection) -> None:
     os.setpgrp()  # so that a JVM that it starts can be ended with it
-    for figure in figures:
-        sender.send(figure)
+    for report in reports:
+        sender.send(report)

@@ -24,7 +24,7 @@ class Weka(Learner):
 
     classifier: ClassVar[str]
     in_process = False
-    patience = 6  # the targets are up to 100x, so a bound of a few seconds would settle nothing
+    patience = 3  # the targets are up to 100x, so a bound of a few seconds would settle nothing
 
     @classmethod
     def version(cls) -> str | None:
