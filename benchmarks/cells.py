@@ -58,13 +58,13 @@ def _fits(group: str, targets: dict[str, int], **parameters: int) -> Iterator[Ce
 
 
 def _algorithms() -> Iterator[Cell]:
-    for algorithm, table, peer, target in (
-        ("c45", "cat", "J48", 40),
-        ("c45", "mixed-missing", "J48", 10),
-        ("id3", "cat", "Id3", 100),
+    for ours, peer, target in (
+        (Job("cat", algorithm="c45"), "J48", 40),
+        (Job("mixed-missing", algorithm="c45"), "J48", 10),
+        (Job("cat", algorithm="id3"), "Id3", 100),
     ):
-        ours = Job(table, algorithm=algorithm)
-        yield Cell(f"algorithm/{algorithm}/{table}", ours, {peer: Job(table, peer)}, target)
+        rivals = {peer: Job(ours.table, peer)}
+        yield Cell(f"algorithm/{ours.algorithm}/{ours.table}", ours, rivals, target)
     default = Job("cat", algorithm="default-cart")
     yield Cell("algorithm/default-cart/cat", default, _peers("cat", None), 2)
 

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 import matplotlib
+from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
@@ -14,19 +16,26 @@ from benchmarks.cells import Cell
 from benchmarks.verdict import Verdict
 
 COLOURS = {"met": "#2b7bba", "lost": "#d95f02", "undecided": "#999999"}
-TARGET_MARK = {"marker": "|", "markersize": 11, "markeredgewidth": 2, "color": "black", "ls": ""}
+TARGET_MARK: dict[str, Any] = {
+    "marker": "|",
+    "markersize": 11,
+    "markeredgewidth": 2,
+    "color": "black",
+    "ls": "",
+}
 
 
 def draw(judged: list[tuple[Cell, Verdict]], path: Path) -> None:
     figure = Figure(figsize=(8.5, 1.1 + 0.22 * len(judged)), layout="constrained")
     axes = figure.subplots()
     for row, (cell, verdict) in enumerate(judged):
-        label = verdict.result
+        label: str = verdict.result
         if verdict.value is not None:
             # Bars start at 1x, so that one slower than its peer points left.
             axes.barh(row, verdict.value - 1, left=1, height=0.7, color=COLOURS[verdict.result])
             label = f"{display.ratio(cell, verdict)} {verdict.rival}"
-        axes.plot(cell.target, row, **TARGET_MARK)
+        if cell.target:
+            axes.plot(cell.target, row, **TARGET_MARK)
         axes.text(1.01, row, label, va="center", size=8, transform=axes.get_yaxis_transform())
 
     axes.set_xscale("log")
@@ -37,7 +46,7 @@ def draw(judged: list[tuple[Cell, Verdict]], path: Path) -> None:
     axes.set_ylim(len(judged) - 0.4, -0.6)
     axes.axvline(1, color="black", linewidth=0.8)
     axes.spines[["top", "right"]].set_visible(False)
-    keys = [Patch(color=colour, label=result) for result, colour in COLOURS.items()]
+    keys: list[Artist] = [Patch(color=colour, label=result) for result, colour in COLOURS.items()]
     keys.append(Line2D([], [], label="target", **TARGET_MARK))
     figure.legend(handles=keys, loc="outside upper center", ncols=len(keys), frameon=False)
     # The same figures give the same bytes.

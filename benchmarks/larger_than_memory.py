@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -52,8 +53,8 @@ def main() -> None:
     options = parser.parse_args()
 
     X, y = make("cat", options.seed, min(1_000_000, *options.rows))
-    population = pa.Table.from_pandas(X.assign(y=np.array(["no", "yes"])[y]), preserve_index=False)
-    population = population.set_column(X.shape[1], "y", population["y"].dictionary_encode())
+    X["y"] = pd.Categorical.from_codes(y, ["no", "yes"])
+    population = pa.Table.from_pandas(X, preserve_index=False)
     runs = []
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "table.parquet")
@@ -77,7 +78,8 @@ def _write_sample(population: pa.Table, rows: int, seed: int, file: Path) -> Non
 
 
 def _fit(file: Path, rows: int) -> Run:
-    fit = [sys.executable, "-m", "dtree_rs", "fit", file, "--target", "y", "--max-depth", "10"]
+    arguments = ["fit", str(file), "--target", "y", "--max-depth", "10"]
+    fit = [sys.executable, "-m", "dtree_rs", *arguments]
     start = time.perf_counter()
     peak = subprocess.check_output([sys.executable, "-c", LAUNCHER, *fit])
     return Run(rows, file.stat().st_size, time.perf_counter() - start, int(peak))

@@ -23,9 +23,10 @@ class Record:
 
 
 def read(path: Path) -> dict[str, Record]:
-    records = {name: Record(**fields) for name, fields in json.loads(path.read_text()).items()}
-    for record in records.values():
-        record.outcomes = {name: Outcome(**fields) for name, fields in record.outcomes.items()}
+    records = {}
+    for cell, stored in json.loads(path.read_text()).items():
+        outcomes = {name: Outcome(**fields) for name, fields in stored.pop("outcomes").items()}
+        records[cell] = Record(outcomes=outcomes, **stored)
     return records
 
 

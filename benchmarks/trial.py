@@ -50,7 +50,7 @@ def run_trial(job: Job, table: Table, metrics: Set[Metric], limit: float) -> Out
 
 def _listen(receiver: Connection, child: BaseProcess, limit: float) -> Outcome:
     """The parent keeps the time limit, because a library may swallow an alarm in the child."""
-    figures = {}
+    figures: dict[str, float] = {}
     report = None
     while receiver.poll(limit if report == FIT_BEGINS else HANG_SECONDS):
         try:

@@ -51,10 +51,10 @@ class Learner(ABC):
     @abstractmethod
     def fit(self) -> None: ...
 
-    def predict(self, encoded: Any) -> np.ndarray:
+    def predict(self, encoded: Any) -> Any:
         return self.model.predict(encoded)
 
-    def answers(self, X: Any) -> np.ndarray:
+    def answers(self, X: Any) -> Any:
         """The label or number for each row, to be scored."""
         return self.predict(self.encode(X))
 

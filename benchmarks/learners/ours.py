@@ -35,7 +35,7 @@ class Ours(Learner):
     def load(self, X: Any, y: np.ndarray) -> None:
         super().load(X, y)
         random = np.random.default_rng(0)
-        self.weights = None
+        self.weights: np.ndarray | None = None
         if self.job.weights == "fractional":
             self.weights = random.uniform(0.5, 1.5, len(y))
         elif self.job.weights == "whole":
@@ -43,7 +43,7 @@ class Ours(Learner):
 
     def fit(self) -> None:
         job = self.job
-        parameters = {"max_depth": job.depth, "n_jobs": THREADS, "verbose": False}
+        parameters: dict[str, Any] = {"max_depth": job.depth, "n_jobs": THREADS, "verbose": False}
         if job.algorithm == "cart":
             parameters |= PLAIN_CART
         estimator = self.library[job.algorithm if self.classes else "regression"]

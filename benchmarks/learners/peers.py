@@ -57,7 +57,7 @@ class Booster(Learner):
 
     multiclass = False
 
-    def answers(self, X: pd.DataFrame) -> np.ndarray:
+    def answers(self, X: pd.DataFrame) -> Any:
         means = super().answers(X)
         return means > 0.5 if self.classes else means
 
@@ -85,7 +85,7 @@ class LightGBM(Booster):
         rows = self.library.Dataset(self.X, self.y)
         self.model = self.library.train(parameters, rows, num_boost_round=1)
 
-    def predict(self, encoded: pd.DataFrame) -> np.ndarray:
+    def predict(self, encoded: pd.DataFrame) -> Any:
         return self.model.predict(encoded, num_threads=THREADS)
 
     def leaves(self) -> int:
@@ -110,7 +110,7 @@ class XGBoost(Booster):
         )
         self.model = self.library.train(parameters, rows, num_boost_round=1)
 
-    def predict(self, encoded: pd.DataFrame) -> np.ndarray:
+    def predict(self, encoded: pd.DataFrame) -> Any:
         return self.model.inplace_predict(encoded)
 
     def leaves(self) -> int:
@@ -126,9 +126,10 @@ class YDF(Learner):
     @staticmethod
     def _column(column: pd.Series) -> np.ndarray:
         if column.dtype != "category":
-            return column.to_numpy(np.float32)
+            return np.asarray(column, np.float32)
         # Code -1 picks the empty string, which YDF reads as missing.
-        return np.array([*column.cat.categories, ""], dtype=bytes)[column.cat.codes]
+        levels = np.array([*column.cat.categories, ""], dtype=bytes)
+        return levels[np.asarray(column.cat.codes)]
 
     def fit(self) -> None:
         ydf, depth = self.library, self.job.depth
@@ -142,10 +143,10 @@ class YDF(Learner):
         )
         self.model = learner.train(self.X | {"label": self.y}, verbose=0)
 
-    def predict(self, encoded: Any) -> np.ndarray:
+    def predict(self, encoded: Any) -> Any:
         return self.model.predict(encoded, num_threads=THREADS)
 
-    def answers(self, X: pd.DataFrame) -> np.ndarray:
+    def answers(self, X: pd.DataFrame) -> Any:
         if self.classes:
             return self.model.predict_class(self.encode(X)).astype(int)
         return super().answers(X)

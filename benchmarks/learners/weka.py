@@ -13,6 +13,7 @@ import pandas as pd
 from benchmarks.forms import as_numbers
 from benchmarks.learners.base import Learner
 
+JAVA = ("java", "-XX:+UseParallelGC", "-XX:MaxRAMPercentage=50")
 JAR = Path("/usr/share/java/weka.jar")
 DRIVER = Path(__file__).with_name("WekaDriver.java")
 WIRE = np.dtype(">f8")
@@ -42,9 +43,10 @@ class Weka(Learner):
         return matrix
 
     def load(self, X: pd.DataFrame, y: np.ndarray) -> None:
-        command = ["java", "-XX:+UseParallelGC", "-XX:MaxRAMPercentage=50", "-cp", JAR, DRIVER]
         self.java = subprocess.Popen(
-            [*command, self.classifier], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+            [*JAVA, "-cp", JAR, DRIVER, self.classifier],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
         )
         levels = [len(dtype.categories) if dtype == "category" else 0 for dtype in X.dtypes]
         rows = np.column_stack([self.encode(X), y])
