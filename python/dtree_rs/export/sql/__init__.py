@@ -1,0 +1,84 @@
+"""A tree as one SELECT that gives what `predict` and `predict_proba` give.
+
+The query cleans each column once (`columns`), follows each row to the node where it ends
+(`routing`) or sums over the leaves that it reaches (`blending`), and names the results (`query`).
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from dtree_rs.export.sql.blending import Blend, most_probable
+from dtree_rs.export.sql.columns import Column, read_columns
+from dtree_rs.export.sql.dialects import find_dialect
+from dtree_rs.export.sql.query import Query
+from dtree_rs.export.sql.routing import Routes, look_up
+from dtree_rs.tree import Node, Tree
+
+__all__ = ["to_sql"]
+
+# Up to this many nodes times outputs, a query is written for people rather than for speed.
+_SMALL = 200
+
+
+def to_sql(
+    tree: Tree,
+    table: str | Sequence[str],
+    dialect: str = "sqlite",
+    keep: str | Iterable[str] = (),
+) -> str:
+    """Write a SELECT of the `keep` columns, `prediction`, and a probability for each class.
+
+    `table` is `"name"`, `"schema.name"`, or a tuple of parts that are taken as they are.
+    `dialect` is `"sqlite"`, `"duckdb"`, `"postgres"`, or any other that sqlglot knows.
+    """
+    engine = find_dialect(dialect)
+    engine.check_one_type(tree.classes, "the classes")
+    outputs = ["prediction", *(f"probability_{label}" for label in tree.classes)]
+    is_small = tree.node_count * len(outputs) <= _SMALL
+    query = Query(engine, table, keep, outputs, fenced=not is_small)
+    columns = read_columns(tree, query)
+
+    if any(node.split and node.split.missing == "blend" for node in tree.nodes):
+        return query.finish(_blend(tree, columns, query))
+    if is_small or not tree.classes:
+        return query.finish(_route_each_output(tree, columns, query))
+    return query.finish(_route_once(tree, columns, query))
+
+
+def _route_each_output(tree: Tree, columns: dict[int, Column], query: Query) -> list[str]:
+    routes = Routes(tree, columns)
+    answers = {node: _answer(node) for node in routes.ends}
+    return [
+        routes.case({node: query.dialect.literal(answer[i]) for node, answer in answers.items()})
+        for i in range(len(query.outputs))
+    ]
+
+
+def _route_once(tree: Tree, columns: dict[int, Column], query: Query) -> list[str]:
+    """Route each row to the number of its answer, and look every output up by that number."""
+    routes = Routes(tree, columns)
+    answers = {node: _answer(node) for node in routes.ends}
+    position = {label: i for i, label in enumerate(tree.classes)}
+    # Sorting brings equal values together, which shortens the look-ups.
+    distinct = sorted(set(answers.values()), key=lambda answer: (position[answer[0]], answer[1:]))
+    numbers = {answer: str(number) for number, answer in enumerate(distinct)}
+
+    key = query.new_name("answer")
+    query.add_step("routed", {key: routes.case({n: numbers[a] for n, a in answers.items()})})
+    return [look_up(key, values, query.dialect) for values in zip(*distinct, strict=True)]
+
+
+def _blend(tree: Tree, columns: dict[int, Column], query: Query) -> list[str]:
+    sums = Blend(tree, columns, query.dialect).sums()
+    probabilities = query.outputs[1:]
+    query.add_step("blended", dict(zip(probabilities, sums, strict=True)))
+
+    highest = query.new_name("highest")
+    carried = {name: name for name in probabilities}
+    query.add_step("ranked", carried | {highest: query.dialect.greatest(probabilities)})
+    return [most_probable(tree.classes, probabilities, highest, query.dialect), *probabilities]
+
+
+def _answer(node: Node) -> tuple[object, ...]:
+    return (node.prediction, *node.probabilities)

@@ -1,0 +1,122 @@
+"""The columns that a tree tests, cleaned so that all that counts as missing is NULL."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from dtree_rs.export.sql.dialects import Dialect
+from dtree_rs.export.sql.query import Query
+from dtree_rs.export.sql.syntax import INDENT, TOP, any_of
+from dtree_rs.tree import Branch, Feature, Split, Surrogate, Tree
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    """Tests on a cleaned column. None of them is true of a missing value."""
+
+    feature: Feature
+    name: str
+    literal: Callable[[Any], str]
+    dialect: Dialect
+
+    def within(self, branch: Branch) -> str | None:
+        """The value is one that `branch` holds; `None` if it holds none."""
+        if branch.values is not None:
+            return self._among(branch.values) if branch.values else None
+        bounds = []
+        if branch.low is not None:
+            bounds.append(f"{self.name} > {self.literal(branch.low)}")
+        if branch.high is not None:
+            bounds.append(f"{self.name} <= {self.literal(branch.high)}")
+        return " AND ".join(bounds) or f"{self.name} IS NOT NULL"
+
+    def outside(self, branches: Sequence[Branch]) -> str:
+        """The value is one that none of `branches` holds."""
+        if self.feature.kind == "numeric":
+            held = [test for branch in branches if (test := self.within(branch))]
+        else:
+            values = [value for branch in branches for value in branch.values or ()]
+            held = [self._among(values)] if values else []
+        return f"NOT ({any_of(held)})" if held else f"{self.name} IS NOT NULL"
+
+    def is_covered_by(self, branches: Sequence[Branch]) -> bool:
+        """Whether every known value has a branch."""
+        if self.feature.kind != "numeric":
+            held = sum(len(branch.values or ()) for branch in branches)
+            return held == len(self.feature.categories)
+        intervals = [branch for branch in branches if branch.values is None]
+        return {branch.low for branch in intervals} == {branch.high for branch in intervals}
+
+    def _among(self, values: Sequence[Any]) -> str:
+        return self.dialect.among(self.name, list(map(self.literal, values)))
+
+
+def read_columns(tree: Tree, query: Query) -> dict[int, Column]:
+    """Add the step that cleans the tested columns, and return them by their features' indices."""
+    dialect = query.dialect
+    cuts = _cuts_by_feature(tree)
+    tested = [feature for feature in tree.features if feature.index in cuts]
+    _check_distinct(
+        [feature.name for feature in tested] + query.keep,
+        [feature.name for feature in tree.features] + query.keep,
+        dialect,
+    )
+
+    columns, cleaned = {}, {}
+    for feature in tested:
+        dialect.check_one_type(feature.categories, f"the values of column {feature.name!r}")
+        source = query.source(feature.name)
+        if feature.kind == "numeric":
+            sql, write = dialect.read_number(feature, source, cuts[feature.index])
+        else:
+            sql, write = dialect.read_category(feature, source)
+        literal = _naming_the_column(write, feature)
+        if feature.kind != "numeric":
+            is_known = dialect.among(sql, list(map(literal, feature.categories)))
+            sql = f"CASE WHEN {is_known}\n{TOP}{INDENT}THEN {sql} END"
+        name = query.new_name(feature.name)
+        cleaned[name] = sql
+        columns[feature.index] = Column(feature, name, literal, dialect)
+    if cleaned:
+        query.add_step("inputs", cleaned)
+    return columns
+
+
+def _cuts_by_feature(tree: Tree) -> dict[int, list[Any]]:
+    """The bounds used on each tested feature; an empty list for a categorical one."""
+    cuts: dict[int, list[Any]] = defaultdict(list)
+    for node in tree.nodes:
+        tests: list[Split | Surrogate] = [node.split, *node.split.surrogates] if node.split else []
+        for test in tests:
+            found = cuts[test.feature.index]
+            for branch in test.branches:
+                found += [bound for bound in (branch.low, branch.high) if bound is not None]
+    return cuts
+
+
+def _check_distinct(used: Sequence[str], known: Sequence[str], dialect: Dialect) -> None:
+    """Refuse a name that the engine would resolve to another column."""
+    spellings = defaultdict(set)
+    for name in known:
+        spellings[dialect.name_key(name)].add(name)
+    for name in used:
+        if others := spellings[dialect.name_key(name)] - {name}:
+            raise ValueError(
+                f"{dialect.name} cannot tell the columns {name!r} and {min(others)!r} apart: "
+                "rename one"
+            )
+
+
+def _naming_the_column(write: Callable[[Any], str], feature: Feature) -> Callable[[Any], str]:
+    def literal(value: Any) -> str:
+        try:
+            return write(value)
+        except ValueError as error:
+            raise ValueError(f"column {feature.name!r}: {error}") from None
+
+    # Times are not cached: the two 02:30s of the night that clocks go back compare equal.
+    return literal if feature.type == "datetime" else cache(literal)

@@ -1,0 +1,106 @@
+"""The frame of the query: its names, and its chain of steps from the table to the outputs."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from dtree_rs.export.sql.dialects import Dialect
+from dtree_rs.export.sql.syntax import INDENT, TOP
+
+_LONGEST_QUERY = 1_000_000_000  # bytes: SQLite's limit, and nearly PostgreSQL's
+
+
+class Query:
+    """Projections, each reading the one before. With no joins, every row comes out once."""
+
+    def __init__(
+        self,
+        dialect: Dialect,
+        table: str | Sequence[str],
+        keep: str | Iterable[str],
+        outputs: Sequence[str],
+        *,
+        fenced: bool,
+    ) -> None:
+        """`fenced` stops the engine from copying a step's expressions into their every use."""
+        parts = _texts(table.split(".") if isinstance(table, str) else table, "table")
+        if not parts or not all(parts):
+            raise ValueError(f"table must be a name such as 'loans' or 'bank.loans', not {table!r}")
+        self.dialect = dialect
+        self.keep = _texts([keep] if isinstance(keep, str) else keep, "keep")
+        self._check_width(len(self.keep) + len(outputs))
+
+        self._column_names = _Names(dialect, taken=dialect.reserved_names)
+        self._step_names = _Names(dialect, taken=parts)
+        self.outputs = [self.new_name(name) for name in outputs]
+        self._kept = {self.new_name(name): self.source(name) for name in self.keep}
+        self._from = ".".join(map(dialect.identifier, parts)) + " source"
+        self._fence = f"\n{INDENT}{dialect.fence}" if fenced and dialect.fence else ""
+        self._steps: list[str] = []
+
+    def source(self, name: str) -> str:
+        """Refer to a column of the table, in the first step."""
+        # SQLite would read a lone quoted name that the table lacks as text.
+        return f"source.{self.dialect.identifier(name)}"
+
+    def new_name(self, wanted: str) -> str:
+        """A quoted column name that nothing else in the query has."""
+        return self.dialect.identifier(self._column_names.claim(wanted))
+
+    def add_step(self, name: str, columns: dict[str, str]) -> None:
+        """Compute `columns`, which with the kept ones are all that the next step can read."""
+        name = self._step_names.claim(name)
+        self._steps.append(f"{name} AS (\n{INDENT}{self._select(columns, INDENT)}{self._fence}\n)")
+        self._kept = {kept: kept for kept in self._kept}
+        self._from = name
+
+    def finish(self, expressions: Sequence[str]) -> str:
+        """The whole text, given an expression for each output."""
+        sql = self._select(dict(zip(self.outputs, expressions, strict=True)), "")
+        if self._steps:
+            sql = "WITH " + ",\n".join(self._steps) + "\n" + sql
+        if len(sql.encode()) > _LONGEST_QUERY:
+            raise ValueError(f"the query would pass {_LONGEST_QUERY:,} bytes: prune the tree")
+        return sql
+
+    def _select(self, columns: dict[str, str], indent: str) -> str:
+        columns = self._kept | columns
+        self._check_width(len(columns))
+        items = (name if sql == name else f"{sql} AS {name}" for name, sql in columns.items())
+        return f"SELECT\n{TOP}" + f",\n{TOP}".join(items) + f"\n{indent}FROM {self._from}"
+
+    def _check_width(self, width: int) -> None:
+        limit = self.dialect.max_columns
+        if limit is not None and width > limit:
+            raise ValueError(
+                f"{self.dialect.name} selects at most {limit:,} columns, and this query needs "
+                f"{width:,}: use fewer classes, tested columns or `keep` columns"
+            )
+
+
+class _Names:
+    """Names that the engine can tell apart."""
+
+    def __init__(self, dialect: Dialect, taken: Iterable[str]) -> None:
+        self._dialect = dialect
+        self._taken = set(map(dialect.name_key, taken))
+        self._clashes: Counter[str] = Counter()
+
+    def claim(self, wanted: str) -> str:
+        """`wanted` itself if it is free, else with `_2`, `_3` and so on."""
+        name = stem = self._dialect.shorten(wanted.replace("\0", ""))
+        while self._dialect.name_key(name) in self._taken:
+            self._clashes[stem] += 1
+            suffix = f"_{self._clashes[stem] + 1}"
+            name = self._dialect.shorten(stem, spare=len(suffix)) + suffix
+        self._taken.add(self._dialect.name_key(name))
+        return name
+
+
+def _texts(names: object, parameter: str) -> list[str]:
+    if isinstance(names, Iterable):
+        texts = list(names)
+        if all(isinstance(text, str) for text in texts):
+            return texts
+    raise TypeError(f"{parameter} must be a name or a sequence of names, not {names!r}")

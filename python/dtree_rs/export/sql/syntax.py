@@ -1,0 +1,40 @@
+"""Pieces of SQL that every dialect spells alike.
+
+Indentation is passed down and never added to finished text, in which a user's newline may lie.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+
+INDENT = "  "
+TOP = 2 * INDENT
+"""The indentation of a selected expression."""
+
+# SQLite and DuckDB refuse expressions 1,000 deep, which `a + b + c ...` becomes, and SQLite
+# refuses 128 arguments.
+_LONGEST_RUN = 100
+
+
+def fold(items: Sequence[str], combine: Callable[[Sequence[str]], str]) -> str:
+    """Combine the items with an associative operation, a short run at a time."""
+    while len(items) > _LONGEST_RUN:
+        runs = (items[i : i + _LONGEST_RUN] for i in range(0, len(items), _LONGEST_RUN))
+        items = [f"({combine(run)})" if len(run) > 1 else run[0] for run in runs]
+    return combine(items) if len(items) > 1 else items[0]
+
+
+def any_of(conditions: Sequence[str]) -> str:
+    return fold(conditions, " OR ".join) if conditions else "1 = 0"
+
+
+def all_of(conditions: Sequence[str]) -> str:
+    if len(conditions) == 1:
+        return conditions[0]
+    return fold([f"({condition})" for condition in conditions], " AND ".join)
+
+
+def case(arms: Iterable[tuple[str, str]], otherwise: str, indent: str) -> str:
+    """A CASE with a line for each pair of condition and result."""
+    lines = "".join(f"\n{indent}{INDENT}WHEN {when} THEN {then}" for when, then in arms)
+    return f"CASE{lines}\n{indent}{INDENT}ELSE {otherwise}\n{indent}END" if lines else otherwise
