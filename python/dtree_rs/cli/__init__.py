@@ -1,0 +1,52 @@
+"""The `dtree` command."""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from dtree_rs.cli.arguments import build_parser
+from dtree_rs.cli.output import tell
+
+__all__ = ["main"]
+
+# What a shell reports for a process that SIGINT or SIGPIPE ended.
+_INTERRUPTED = 130
+_PIPE_CLOSED = 141
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit code."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    options = build_parser().parse_args(argv)
+    try:
+        from dtree_rs.cli import commands  # only now, so that --help is quick
+
+        with TemporaryDirectory(prefix="dtree-") as scratch:
+            getattr(commands, options.command)(options, Path(scratch))
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # Python flushes once more as it exits, and would complain of the pipe again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _PIPE_CLOSED
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except Exception as error:
+        if isinstance(error.__cause__, KeyboardInterrupt):  # as DuckDB reports it
+            return _INTERRUPTED
+        if options.traceback:
+            raise
+        tell("error", _one_line(error))
+        return 1
+    return 0
+
+
+def _one_line(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return str(error).partition("\n")[0] or type(error).__name__

@@ -1,0 +1,269 @@
+"""The options of each command, and their help."""
+
+from __future__ import annotations
+
+import argparse
+import codecs
+from typing import Any, NoReturn
+
+import dtree_rs
+from dtree_rs.cli.output import STANDARD_STREAM, tell
+
+REFIT_ROWS = 1_000_000
+
+FORMAT_SUFFIXES = {
+    "sql": ".sql",
+    "text": ".txt",
+    "html": ".html",
+    "dot": ".dot",
+    "svg": ".svg",
+    "png": ".png",
+    "rules": ".csv",
+    "json": ".json",
+}
+
+
+def _word_or_none(text: str) -> str | None:
+    return None if text.lower() == "none" else text
+
+
+def _penalty(text: str) -> str | float:
+    return text if text == "auto" else float(text)
+
+
+def _whole_number(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"expected a whole number, 0 or more, not {text!r}")
+    return int(text)
+
+
+def _share(text: str) -> float:
+    if not 0 <= float(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a share from 0 to below 1, not {text}")
+    return float(text)
+
+
+def _separator(text: str) -> str:
+    text = "\t" if text in ("tab", "\\t") else text
+    if len(text) != 1 or text in '"\r\n':
+        raise argparse.ArgumentTypeError(f"expected one character or 'tab', not {text!r}")
+    return text
+
+
+def _encoding(text: str) -> str:
+    try:
+        return codecs.lookup(text).name
+    except LookupError as error:
+        raise argparse.ArgumentTypeError(str(error)) from error
+
+
+def _option(type: Any, metavar: str, help: str) -> dict[str, Any]:
+    return {"type": type, "metavar": metavar, "help": help}
+
+
+ESTIMATOR_PARAMETERS = {
+    "max_depth": _option(int, "N", "the most tests from the root to a leaf"),
+    "max_leaf_nodes": _option(int, "N", "the most leaves"),
+    "min_samples_split": _option(int, "N", "the fewest rows in a node that is split"),
+    "min_samples_leaf": _option(int, "N", "the fewest rows in a leaf"),
+    "min_impurity_decrease": _option(float, "X", "the least gain that earns a split"),
+    "criterion": _option(str, "NAME", "cart: gini, entropy; id3: entropy, gain_ratio, gini"),
+    "prune": _option(_word_or_none, "HOW", "cart: cv, cv_1se, none; c45: error, none"),
+    "cv": _option(int, "N", "cart: the folds that choose the tree's size"),
+    "ccp_alpha": _option(float, "X", "cart: prune as scikit-learn does"),
+    "cp": _option(float, "X", "cart: prune as rpart does"),
+    "missing": _option(str, "HOW", "cart: learned, surrogate"),
+    "category_penalty": _option(_penalty, "X", "cart: auto, or 0 for the textbook's splits"),
+    "confidence": _option(float, "X", "c45: smaller values prune more"),
+    "class_weight": {"choices": ["balanced"], "help": "give every class the same total weight"},
+    "max_bins": _option(int, "N", "cut numbers only at N quantiles"),
+    "n_jobs": _option(int, "N", "threads to train on (default: every core)"),
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        tell("error", f"{message} (see {self.prog} --help)")
+        self.exit(2)
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> NoReturn:
+        print(f"dtree {dtree_rs.__version__}")
+        parser.exit()
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="dtree",
+        description="Train ID3, C4.5 and CART decision trees on CSV, TSV, gzip and Parquet files.",
+        **_examples(
+            "dtree fit loans.csv --target repaid --output model.json",
+            "dtree predict model.json new.csv --probabilities",
+            "dtree export model.json --format sql --table loans",
+        ),
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(dest="command", required=True, title="commands")
+    for add in (_add_fit, _add_show, _add_predict, _add_evaluate, _add_export):
+        add(commands).add_argument(
+            "--traceback", action="store_true", help="show where in the code an error arose"
+        )
+    return parser
+
+
+def _add_fit(commands: Any) -> Any:
+    parser = _command(
+        commands,
+        "fit",
+        "train a tree, and print it with its error on held-out rows",
+        "loans.csv --target repaid",
+        "loans.csv --target repaid --algorithm c45 --ignore purpose --output model.json",
+        "big.parquet --target amount --max-depth 10 --show-depth 3",
+    )
+    _add_data(parser)
+    option = parser.add_argument
+    option("-t", "--target", required=True, metavar="COLUMN", help="the column to predict")
+    option(
+        "-a", "--algorithm", choices=["id3", "c45", "cart"], default="cart", help="default: cart"
+    )
+    option("--task", choices=["classification", "regression"], help="default: from the target")
+    option("-o", "--output", metavar="MODEL", help="save the model as JSON; - is standard output")
+    option("--show-depth", **_option(_whole_number, "N", "print only the top N levels"))
+
+    columns = parser.add_argument_group("columns (as a,b,c or by repeating the option)")
+    _add_columns(columns, "--ignore", "leave these out")
+    _add_columns(columns, "--categorical", "take these, or 'all', as categories")
+    _add_columns(columns, "--numeric", "take these as numbers, even if written as 007")
+    columns.add_argument("--weight", metavar="COLUMN", help="the weight of each row")
+
+    option = parser.add_argument_group("held-out rows").add_argument
+    option("--holdout", default=0.2, **_option(_share, "SHARE", "default: 0.2; 0 holds none out"))
+    option(
+        "--refit",
+        action=argparse.BooleanOptionalAction,
+        help=f"after scoring, train again on every row (default: up to {REFIT_ROWS:,} rows)",
+    )
+    option("--seed", default=0, **_option(_whole_number, "N", "varies these rows and CART's folds"))
+
+    option = parser.add_argument_group("the tree (defaults are the estimators')").add_argument
+    for name, settings in ESTIMATOR_PARAMETERS.items():
+        option(f"--{name.replace('_', '-')}", default=argparse.SUPPRESS, **settings)
+    return parser
+
+
+def _add_show(commands: Any) -> Any:
+    parser = _command(commands, "show", "print a saved tree", "model.json --max-depth 2")
+    _add_model(parser)
+    _add_view_depth(parser)
+    return parser
+
+
+def _add_predict(commands: Any) -> Any:
+    parser = _command(
+        commands,
+        "predict",
+        "write a prediction for each row, as CSV",
+        "model.json new.csv",
+        "model.json new.parquet --keep id --probabilities --output scored.csv",
+    )
+    _add_model(parser)
+    _add_data(parser)
+    _add_output(parser)
+    _add_columns(parser, "--keep", "copy these columns (a,b,c) to the output")
+    parser.add_argument(
+        "-p", "--probabilities", action="store_true", help="add a column for each class"
+    )
+    return parser
+
+
+def _add_evaluate(commands: Any) -> Any:
+    parser = _command(
+        commands,
+        "evaluate",
+        "print the error rate and confusion matrix, or RMSE and R²",
+        "model.json test.csv",
+        "model.json test.csv --target outcome",
+    )
+    _add_model(parser)
+    _add_data(parser)
+    parser.add_argument("-t", "--target", metavar="COLUMN", help="default: as in training")
+    parser.add_argument("--weight", metavar="COLUMN", help="the weight of each row")
+    return parser
+
+
+def _add_export(commands: Any) -> Any:
+    parser = _command(
+        commands,
+        "export",
+        "write a saved tree as SQL, rules, a page or a picture",
+        "model.json --format sql --table loans --dialect postgres --keep id",
+        "model.json --format rules",
+        "model.json --output tree.svg --max-depth 3",
+    )
+    _add_model(parser)
+    parser.add_argument(
+        "-f", "--format", choices=list(FORMAT_SUFFIXES), help="default: from the output's name"
+    )
+    _add_output(parser)
+    _add_view_depth(parser)
+    sql = parser.add_argument_group("SQL")
+    sql.add_argument("--table", metavar="NAME", help="the table to select from (default: data)")
+    sql.add_argument("--dialect", metavar="NAME", help="sqlite (default), duckdb, postgres, ...")
+    _add_columns(sql, "--keep", "select these columns (a,b,c) too")
+    return parser
+
+
+def _command(commands: Any, name: str, summary: str, *examples: str) -> Any:
+    return commands.add_parser(
+        name,
+        help=summary,
+        description=f"{summary[0].upper()}{summary[1:]}.",
+        **_examples(*(f"dtree {name} {example}" for example in examples)),
+    )
+
+
+def _examples(*lines: str) -> dict[str, Any]:
+    return {
+        "epilog": "\n  ".join(["examples:", *lines]),
+        "formatter_class": argparse.RawDescriptionHelpFormatter,
+    }
+
+
+def _add_model(parser: Any) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a saved model; - is standard input")
+
+
+def _add_output(parser: Any) -> None:
+    parser.add_argument(
+        "-o", "--output", default=STANDARD_STREAM, metavar="FILE", help="default: standard output"
+    )
+
+
+def _add_view_depth(parser: Any) -> None:
+    parser.add_argument("--max-depth", **_option(_whole_number, "N", "show only the top N levels"))
+
+
+def _add_columns(parser: Any, flag: str, help: str) -> None:
+    parser.add_argument(flag, action="append", default=[], metavar="COLUMNS", help=help)
+
+
+def _add_data(parser: Any) -> None:
+    parser.add_argument(
+        "data", metavar="DATA", help="a CSV, TSV, gzip or Parquet file; - is standard input"
+    )
+    option = parser.add_argument_group(
+        "text files (worked out from the file unless given)"
+    ).add_argument
+    option("--separator", **_option(_separator, "CHAR", "between cells: one character, or 'tab'"))
+    option("--skip", **_option(_whole_number, "N", "the lines above the header"))
+    option("--decimal", choices=[".", ","], metavar="MARK", help="a point or a comma")
+    option("--date-format", metavar="FORMAT", help="such as %%d/%%m/%%Y")
+    option("--encoding", default="utf-8", **_option(_encoding, "NAME", "default: utf-8"))
+    option(
+        "--na",
+        action="append",
+        default=[],
+        metavar="TEXT",
+        help="a cell that means missing, in any column; may be repeated",
+    )

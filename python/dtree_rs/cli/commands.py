@@ -1,0 +1,167 @@
+"""What each command does. Each takes its options, and a folder for temporary files."""
+
+from __future__ import annotations
+
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import nullcontext
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import dtree_rs
+from dtree_rs.cli.arguments import FORMAT_SUFFIXES
+from dtree_rs.cli.columns import ColumnReader
+from dtree_rs.cli.delimited import TextOptions
+from dtree_rs.cli.examples import Examples, labelled
+from dtree_rs.cli.files import local_file, open_source
+from dtree_rs.cli.output import STANDARD_STREAM, counted, draft_of, python_values, write_csv
+from dtree_rs.cli.scores import score
+from dtree_rs.cli.source import Source
+from dtree_rs.cli.training import train
+from dtree_rs.tree import Feature, ValueType
+
+_VIEWS = ("text", "html", "dot", "svg", "png")
+_LABEL_TYPES: dict[type, ValueType] = {str: "text", bool: "boolean", int: "integer", float: "float"}
+
+
+def fit(options: Namespace, scratch: Path) -> None:
+    text = _text_options(options)
+    saving = draft_of(options.output, scratch, [options.data]) if options.output else nullcontext()
+    with saving as draft, open_source(options.data, text, scratch) as source:
+        model, report = train(source, options, text)
+        if draft:
+            model.save(draft)
+    # The model is safe by now, even if nobody reads the report to its end.
+    print(report, file=sys.stderr if options.output == STANDARD_STREAM else sys.stdout)
+
+
+def show(options: Namespace, scratch: Path) -> None:
+    print(_load(options, scratch).to_text(max_depth=options.max_depth).rstrip("\n"))
+
+
+def predict(options: Namespace, scratch: Path) -> None:
+    suffix = Path(options.output).suffix.lower()
+    if suffix in (".parquet", ".gz", ".xlsx"):
+        raise ValueError(f"predictions are written as CSV or TSV, not as {suffix}")
+    text = _text_options(options)
+    with draft_of(options.output, scratch, [options.model, options.data]) as draft:
+        model = _load(options, scratch)
+        if options.probabilities and not model.tree_.classes:
+            raise ValueError("--probabilities needs a classifier, but this tree predicts a number")
+        with open_source(options.data, text, scratch) as source:
+            kept = [column.cast("VARCHAR") for column in source.named(options.keep)]
+            header = [*(column.name for column in kept), "prediction"]
+            if options.probabilities:
+                header += [f"probability_{label}" for label in model.tree_.classes]
+            parts = _predictions(model, source, text, options.probabilities)
+            if kept:
+                parts.insert(0, source.rows(kept))
+            rows = map(chain.from_iterable, zip(*parts, strict=True))
+            write_csv(draft, header, rows, separator="\t" if suffix == ".tsv" else ",")
+
+
+def evaluate(options: Namespace, scratch: Path) -> None:
+    model, text = _load(options, scratch), _text_options(options)
+    target = _target(model, options.target)
+    weights = [Feature(0, options.weight, "numeric", "float")] if options.weight else []
+    with open_source(options.data, text, scratch) as source:
+        source = labelled(source, source.column(target.name))
+        wanted = [target, *_features(model), *weights]
+        labels, *columns = ColumnReader(source, text).as_trained(wanted)
+        weight = columns.pop() if weights else None
+        examples = Examples(source, columns, labels, weight).checked()
+        print(score(model, examples, counted(examples.source.count(), "row")))
+
+
+def export(options: Namespace, scratch: Path) -> None:
+    format = _format(options)
+    with draft_of(options.output, scratch, [options.model]) as draft:
+        model = _load(options, scratch)
+        if format == "json":
+            model.save(draft)
+        elif format == "rules":
+            rules = model.rules()
+            write_csv(draft, rules.columns, (rule.values() for rule in rules))
+        elif format in ("svg", "png"):
+            picture = draft.with_suffix(FORMAT_SUFFIXES[format])
+            model.plot(picture, max_depth=options.max_depth)
+            picture.replace(draft)
+        else:
+            draft.write_text(_as_text(model, format, options).rstrip("\n") + "\n", "utf-8")
+
+
+def _load(options: Namespace, scratch: Path) -> Any:
+    if options.model == STANDARD_STREAM == vars(options).get("data"):
+        raise ValueError("the model and the data cannot both come from standard input")
+    return dtree_rs.load(local_file(options.model, scratch))
+
+
+def _text_options(options: Namespace) -> TextOptions:
+    return TextOptions(
+        encoding=options.encoding,
+        separator=options.separator,
+        skip=options.skip,
+        decimal=options.decimal,
+        date_format=options.date_format,
+        na=tuple(options.na),
+    )
+
+
+def _predictions(
+    model: Any, source: Source, text: TextOptions, probabilities: bool
+) -> list[Iterator[Any]]:
+    """Each iterator yields some of the cells of every row of the output."""
+    features = ColumnReader(source, text).as_trained(_features(model))
+    if not source.count():
+        return []
+    parts = [model.predict(source.stream(features))[:, None]]
+    if probabilities:
+        parts.append(model.predict_proba(source.stream(features)))
+    return [python_values(part) for part in parts]
+
+
+def _features(model: Any) -> list[Feature]:
+    """Without the categories of columns that the tree never tests, which need no checking."""
+    splits = [node.split for node in model.tree_.nodes if node.split]
+    tested = {test.feature.index for split in splits for test in (split, *split.surrogates)}
+    return [
+        feature if feature.index in tested else replace(feature, categories=())
+        for feature in model.tree_.features
+    ]
+
+
+def _target(model: Any, name: str | None) -> Feature:
+    """The target as a column to read like any other."""
+    name = name or model.target_name_
+    if name is None:
+        raise ValueError("this model does not know the name of its target; pass --target")
+    classes = model.tree_.classes
+    if not classes:
+        return Feature(0, name, "numeric", "float")
+    if type(classes[0]) not in _LABEL_TYPES:
+        raise ValueError(f"classes such as {classes[0]!r} can be scored only from Python")
+    return Feature(0, name, "categorical", _LABEL_TYPES[type(classes[0])], classes)
+
+
+def _format(options: Namespace) -> str:
+    by_suffix = {suffix: format for format, suffix in FORMAT_SUFFIXES.items()}
+    format: str | None = options.format or by_suffix.get(Path(options.output).suffix.lower())
+    if format is None:
+        raise ValueError(f"pass --format, with one of {', '.join(FORMAT_SUFFIXES)}")
+    if format not in _VIEWS and options.max_depth is not None:
+        raise ValueError(f"--max-depth shortens a view; --format {format} is always the whole tree")
+    if format != "sql" and (options.table or options.dialect or options.keep):
+        raise ValueError("--table, --dialect and --keep apply only to --format sql")
+    if format == "png" and options.output == STANDARD_STREAM and sys.stdout.isatty():
+        raise ValueError("a terminal cannot show a PNG; pass --output")
+    return format
+
+
+def _as_text(model: Any, format: str, options: Namespace) -> str:
+    if format == "sql":
+        keep = [name for names in options.keep for name in names.split(",")]
+        return str(model.to_sql(options.table or "data", options.dialect or "sqlite", keep=keep))
+    return str(getattr(model, f"to_{format}")(max_depth=options.max_depth))
