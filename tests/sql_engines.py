@@ -40,6 +40,12 @@ class Database:
         self.connection.execute(f"CREATE TABLE {table} ({declared})")
         self.insert(table, types, [values for _, values in columns.values()])
 
+    def load_frame(self, frame):
+        """Replace `t` with a pandas frame of numbers and text."""
+        cells = frame.astype(object).where(frame.notna(), None)
+        kinds = {"f": "float8", "i": "bigint", "O": "text"}
+        self.load({name: (kinds[frame[name].dtype.kind], list(cells[name])) for name in frame})
+
     def close(self):
         self.connection.close()
 

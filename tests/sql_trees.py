@@ -66,7 +66,7 @@ def balanced(depth, missing):
 FEATURES = (
     X,
     Feature(1, "count", "numeric", "integer"),
-    Feature(2, "colour", "categorical", "text", ("", "Red", "blue", "red", "red ")),
+    Feature(2, "colour", "categorical", "text", ("", "Red", "blue", "green", "red", "red ", "é")),
     Feature(3, "size", "ordered", "text", ("small", "medium", "large")),
     Feature(4, "code", "categorical", "integer", (-1, 0, 7)),
     Feature(5, "flag", "categorical", "boolean", (False, True)),

@@ -1,8 +1,10 @@
 """SQL sends every row where the tree does, whatever the tree's shape and size."""
 
+import duckdb
+import numpy as np
 import pytest
 from dtree_rs.export.sql import to_sql
-from dtree_rs.tree import Feature
+from dtree_rs.tree import Branch, Feature
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sql_engines import each_engine
@@ -84,6 +86,17 @@ def test_a_blended_tie_goes_to_the_first_class_despite_rounding(database):
     result = assert_follows_rules(database, make_tree(root, [X], "ab"), numbers([]))
     assert result["probability_a"] < result["probability_b"]
     assert result["prediction"] == ["a"]
+
+
+@pytest.mark.parametrize("n_categories", [4, 5, 40])
+def test_duckdb_keeps_the_order_of_rows_across_threads(n_categories):
+    code = Feature(0, "code", "categorical", "integer", tuple(range(n_categories)))
+    branches = [Branch(values=code.categories[1:]), Branch(values=(0,))]
+    tree = make_tree(inner(code, branches, [leaf(1, 0), leaf(0, 1)], missing=1), [code], "ab")
+    with duckdb.connect(config={"threads": 2}) as connection:
+        connection.execute("CREATE TABLE t AS SELECT i, i % 50 AS code FROM range(300000) r(i)")
+        result = connection.execute(to_sql(tree, "t", "duckdb", keep="i")).fetchnumpy()
+    np.testing.assert_array_equal(result["i"], np.arange(300_000))
 
 
 @pytest.mark.parametrize("missing", [0, "blend"])

@@ -11,10 +11,19 @@ from dtree_rs.export.sql.dialects.base import Dialect, Reading
 from dtree_rs.export.sql.dialects.times import nanoseconds, needs_nanoseconds
 from dtree_rs.tree import Feature
 
+# An `IN (...)` this long becomes a join, which shuffles the rows and, by the hundred, is very
+# slow. A list in brackets inside a CASE is left alone.
+_JOINED_LIST = 5
+
 
 class DuckDB(Dialect):
     name = "DuckDB"
     double_type = "DOUBLE"
+
+    def among(self, sql: str, literals: Sequence[str]) -> str:
+        if len(literals) < _JOINED_LIST:
+            return super().among(sql, literals)
+        return f"CASE WHEN {sql} IS NOT NULL THEN {sql} IN [{', '.join(literals)}] END"
 
     def read_time(self, feature: Feature, source: str, values: Sequence[Any]) -> Reading:
         if any(map(needs_nanoseconds, values)):

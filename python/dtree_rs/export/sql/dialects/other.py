@@ -41,6 +41,8 @@ class OtherDialect(Dialect):
         return name.casefold()
 
     def cast(self, sql: str, type_name: str) -> str:
+        if type_name.startswith("TIME"):
+            type_name += "(6)"  # some engines drop fractions of a second by default
         target = self._exp.DataType.build(type_name, dialect="duckdb")
         return self._write(self._exp.Cast(this=self._exp.Var(this=sql), to=target))
 
