@@ -1,0 +1,175 @@
+//! Counts by column, level and lane, for the columns that have few levels beside a node's rows.
+
+use super::label::{Cell, Label};
+use super::rows::{Block, Rows};
+use super::summary::Summary;
+use crate::control::map_each;
+use crate::data::layout::Field;
+use crate::data::table::Table;
+use crate::params::Kernel;
+
+/// Subtraction keeps the rounding errors of the node that was counted. They stay below the tie
+/// tolerance only while a descendant is not much smaller.
+const SMALLEST_HEIR: f64 = 1.0 / 256.0;
+const MOST_PARTS: usize = 64;
+
+/// Where each column's cells lie. Columns of few levels come first, so that the histogram of a
+/// small node is a prefix of a large node's.
+pub struct Shape {
+    pub lanes: usize,
+    /// The columns that have two codes or more, fewest first.
+    pub varying: Vec<usize>,
+    starts: Vec<usize>,
+    /// In the order of `varying`: each counted column's number of cells, and where they end.
+    ends: Vec<(usize, usize)>,
+    kernel: Kernel,
+}
+
+impl Shape {
+    pub fn new(table: &Table, lanes: usize, kernel: Kernel) -> Self {
+        let cells = |column: usize| table.columns[column].slots() * lanes;
+        let mut varying: Vec<usize> =
+            (0..table.columns.len()).filter(|&c| cells(c) > lanes).collect();
+        varying.sort_by_key(|&column| (cells(column), usize::MAX - column));
+        let (mut starts, mut ends, mut end) =
+            (vec![usize::MAX; table.columns.len()], Vec::new(), 0);
+        for &column in varying.iter().filter(|&&column| table.layout.lists[column].is_none()) {
+            starts[column] = end;
+            end += cells(column);
+            ends.push((cells(column), end));
+        }
+        Self { lanes, varying, starts, ends, kernel }
+    }
+
+    /// The length of the histogram of a node of `rows`.
+    pub fn cells_for(&self, rows: usize) -> usize {
+        let most = self.kernel.dense_cells(rows);
+        let columns = self.ends.partition_point(|&(cells, _)| cells <= most);
+        columns.checked_sub(1).map_or(0, |last| self.ends[last].1)
+    }
+}
+
+pub struct Histogram<C> {
+    pub cells: Vec<C>,
+    /// What responses are measured from.
+    pub centre: f64,
+    /// The weight and the sum of squares of the node that was counted.
+    counted: [f64; 2],
+}
+
+impl<C: Cell> Histogram<C> {
+    pub fn new(cells: Vec<C>, centre: f64, summary: &Summary) -> Self {
+        Self { cells, centre, counted: [summary.weight, summary.squares] }
+    }
+
+    /// The cells of `column` and of those after it, if it is counted here.
+    #[inline]
+    pub fn column(&self, shape: &Shape, column: usize) -> Option<&[C]> {
+        self.cells.get(shape.starts[column]..).filter(|cells| !cells.is_empty())
+    }
+
+    /// Whether these sums are precise enough for a node with `summary`.
+    pub fn suits<L: Label>(&self, summary: &Summary) -> bool {
+        let sizes = [summary.weight, summary.squares].into_iter().zip(self.counted);
+        L::EXACT || sizes.into_iter().all(|(size, counted)| size >= counted * SMALLEST_HEIR)
+    }
+
+    /// Removes the rows of `sibling`, which from then on shares this histogram's precision.
+    pub fn subtract(&mut self, sibling: &mut Self) {
+        self.cells.iter_mut().zip(&sibling.cells).for_each(|(cell, &other)| cell.remove(other));
+        sibling.counted = self.counted;
+    }
+}
+
+/// The first `len` cells of the histogram of `rows`.
+pub fn count<L: Label>(
+    rows: &Rows<L>,
+    table: &Table,
+    shape: &Shape,
+    len: usize,
+    centre: f64,
+) -> Vec<L::Cell> {
+    let count_part = |blocks: &[Block<L>]| {
+        let mut cells = vec![L::Cell::default(); len];
+        let joint = shape.kernel.is_joint(blocks.iter().map(Block::len).sum(), shape.lanes);
+        for (plane, columns) in table.layout.planes.iter().enumerate() {
+            let counted = columns.iter().filter(|&&column| shape.starts[column] < len);
+            let mut counted =
+                counted.map(|&c| (table.layout.fields[c], shape.starts[c])).peekable();
+            if joint && plane < table.layout.byte_planes && counted.peek().is_some() {
+                let bytes = count_bytes(blocks, plane, shape.lanes, centre);
+                counted.for_each(|(field, start)| separate(&bytes, field, &mut cells[start..]));
+            } else {
+                for (field, start) in counted {
+                    count_column(blocks, field, shape.lanes, centre, &mut cells[start..]);
+                }
+            }
+        }
+        cells
+    };
+    if rows.blocks.len() < 2 || !shape.kernel.is_parallel(rows.len(), table.columns.len()) {
+        return count_part(&rows.blocks);
+    }
+    // A part must have rows enough to pay for a histogram of its own.
+    let parts = (rows.len() / (len / 2).max(shape.kernel.block_rows())).clamp(2, MOST_PARTS);
+    let parts = map_each(true, rows.blocks.chunks(rows.blocks.len().div_ceil(parts)), count_part);
+    parts.into_iter().reduce(merge).unwrap_or_default()
+}
+
+pub fn merge<C: Cell>(mut sum: Vec<C>, part: Vec<C>) -> Vec<C> {
+    sum.iter_mut().zip(part).for_each(|(cell, other)| cell.add(other));
+    sum
+}
+
+#[inline]
+pub fn count_column<L: Label>(
+    blocks: &[Block<L>],
+    field: Field,
+    lanes: usize,
+    centre: f64,
+    cells: &mut [L::Cell],
+) {
+    let lanes = if L::REGRESSION { 1 } else { lanes };
+    for block in blocks {
+        for (&word, label) in block.plane(field.plane).iter().zip(&*block.labels) {
+            cells[field.code(word) as usize * lanes + label.lane()].add(label.cell(centre));
+        }
+    }
+}
+
+/// For each lane, and each byte of a plane's words, a cell for each value of the byte.
+type ByteCounts<C> = Vec<[[C; 256]; 4]>;
+
+fn count_bytes<L: Label>(
+    blocks: &[Block<L>],
+    plane: usize,
+    lanes: usize,
+    centre: f64,
+) -> ByteCounts<L::Cell> {
+    let mut counts = vec![[[L::Cell::default(); 256]; 4]; lanes];
+    for block in blocks {
+        for (word, label) in block.plane(plane).iter().zip(&*block.labels) {
+            let cell = label.cell(centre);
+            for (cells, byte) in counts[label.lane()].iter_mut().zip(word.to_le_bytes()) {
+                cells[usize::from(byte)].add(cell);
+            }
+        }
+    }
+    counts
+}
+
+/// Adds one column's part of the counts of the byte that it shares.
+fn separate<C: Cell>(counts: &ByteCounts<C>, field: Field, cells: &mut [C]) {
+    let (byte, run) = (field.shift as usize / 8, 1 << (field.shift % 8));
+    let lanes = counts.len();
+    for (lane, counts) in counts.iter().enumerate() {
+        for (index, same_code) in counts[byte].chunks_exact(run).enumerate() {
+            let mut sum = C::default();
+            same_code.iter().for_each(|&cell| sum.add(cell));
+            // A code that the column does not have has no rows, so it may land anywhere.
+            if let Some(cell) = cells.get_mut((index & field.mask as usize) * lanes + lane) {
+                cell.add(sum);
+            }
+        }
+    }
+}

@@ -1,0 +1,213 @@
+//! What a row carries besides its codes, and what it adds to a count.
+//!
+//! The four labels let the compiler make each kernel as narrow as the task allows.
+
+use super::summary::{Outputs, Summary};
+
+/// The count of the rows that share a level and a lane.
+pub trait Cell: Copy + Default + Send + Sync {
+    fn add(&mut self, other: Self);
+    fn remove(&mut self, other: Self);
+    fn rows(self) -> f64;
+    fn weight(self) -> f64;
+
+    /// The weighted sum of the responses.
+    #[inline]
+    fn response(self) -> f64 {
+        0.0
+    }
+}
+
+impl Cell for u32 {
+    #[inline]
+    fn add(&mut self, other: Self) {
+        *self = self.wrapping_add(other);
+    }
+
+    #[inline]
+    fn remove(&mut self, other: Self) {
+        *self = self.wrapping_sub(other);
+    }
+
+    #[inline]
+    fn rows(self) -> f64 {
+        self.into()
+    }
+
+    #[inline]
+    fn weight(self) -> f64 {
+        self.into()
+    }
+}
+
+/// `N` sums. The first is the rows, the one at `WEIGHT` the weight, and the last the response.
+#[derive(Clone, Copy)]
+pub struct Floats<const N: usize, const WEIGHT: usize>([f64; N]);
+
+impl<const N: usize, const WEIGHT: usize> Default for Floats<N, WEIGHT> {
+    fn default() -> Self {
+        Self([0.0; N])
+    }
+}
+
+impl<const N: usize, const WEIGHT: usize> Cell for Floats<N, WEIGHT> {
+    #[inline]
+    fn add(&mut self, other: Self) {
+        self.0 = std::array::from_fn(|index| self.0[index] + other.0[index]);
+    }
+
+    #[inline]
+    fn remove(&mut self, other: Self) {
+        // Rows are whole and so exact: they tell an empty cell from one that rounding left over.
+        let keep = if self.0[0] > other.0[0] { 1.0 } else { 0.0 };
+        self.0 = std::array::from_fn(|index| (self.0[index] - other.0[index]) * keep);
+        if WEIGHT > 0 {
+            self.0[WEIGHT] = self.0[WEIGHT].max(0.0);
+        }
+    }
+
+    #[inline]
+    fn rows(self) -> f64 {
+        self.0[0]
+    }
+
+    #[inline]
+    fn weight(self) -> f64 {
+        self.0[WEIGHT]
+    }
+
+    #[inline]
+    fn response(self) -> f64 {
+        self.0[N - 1]
+    }
+}
+
+pub trait Label: Copy + Send + Sync + 'static {
+    type Cell: Cell;
+    const REGRESSION: bool;
+    /// Whether cells hold integers, so that subtracting them loses nothing.
+    const EXACT: bool = false;
+
+    /// The class; 0 in regression.
+    fn lane(self) -> usize;
+
+    /// Responses are summed as differences from `centre`, to keep their precision.
+    fn cell(self, centre: f64) -> Self::Cell;
+
+    fn response(self) -> f64 {
+        0.0
+    }
+
+    /// The fragment of this row that C4.5 sends down one branch.
+    fn fragment(self, _share: f64) -> Self {
+        unreachable!("only weighted classes are divided among branches")
+    }
+
+    fn summarise(labels: &[Self], outputs: &Outputs) -> Summary {
+        if Self::REGRESSION {
+            return Summary::of_responses(labels);
+        }
+        let mut cells =
+            smallvec::SmallVec::<[_; 16]>::from_elem(Self::Cell::default(), outputs.lanes());
+        let cells = cells.as_mut_slice();
+        labels.iter().for_each(|label| cells[label.lane()].add(label.cell(0.0)));
+        Summary::of_classes(cells, outputs)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Class(pub u16);
+
+#[derive(Clone, Copy)]
+pub struct WeightedClass {
+    pub class: u16,
+    /// How many rows this one stands for.
+    pub rows: f32,
+    pub weight: f64,
+}
+
+#[derive(Clone, Copy)]
+pub struct Response(pub f64);
+
+#[derive(Clone, Copy)]
+pub struct WeightedResponse {
+    pub response: f64,
+    pub rows: f32,
+    pub weight: f64,
+}
+
+impl Label for Class {
+    type Cell = u32;
+    const REGRESSION: bool = false;
+    const EXACT: bool = true;
+
+    #[inline]
+    fn lane(self) -> usize {
+        self.0.into()
+    }
+
+    #[inline]
+    fn cell(self, _: f64) -> u32 {
+        1
+    }
+}
+
+impl Label for WeightedClass {
+    type Cell = Floats<2, 1>;
+    const REGRESSION: bool = false;
+
+    #[inline]
+    fn lane(self) -> usize {
+        self.class.into()
+    }
+
+    #[inline]
+    fn cell(self, _: f64) -> Self::Cell {
+        Floats([self.rows.into(), self.weight])
+    }
+
+    #[inline]
+    fn fragment(self, share: f64) -> Self {
+        Self { weight: self.weight * share, ..self }
+    }
+}
+
+impl Label for Response {
+    type Cell = Floats<2, 0>;
+    const REGRESSION: bool = true;
+
+    #[inline]
+    fn lane(self) -> usize {
+        0
+    }
+
+    #[inline]
+    fn cell(self, centre: f64) -> Self::Cell {
+        Floats([1.0, self.0 - centre])
+    }
+
+    #[inline]
+    fn response(self) -> f64 {
+        self.0
+    }
+}
+
+impl Label for WeightedResponse {
+    type Cell = Floats<3, 1>;
+    const REGRESSION: bool = true;
+
+    #[inline]
+    fn lane(self) -> usize {
+        0
+    }
+
+    #[inline]
+    fn cell(self, centre: f64) -> Self::Cell {
+        Floats([self.rows.into(), self.weight, self.weight * (self.response - centre)])
+    }
+
+    #[inline]
+    fn response(self) -> f64 {
+        self.response
+    }
+}

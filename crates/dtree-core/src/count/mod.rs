@@ -1,0 +1,7 @@
+//! Counts a node's rows. Counts add up across blocks of rows, and a split is chosen from them alone.
+
+pub mod histogram;
+pub mod label;
+pub mod levels;
+pub mod rows;
+pub mod summary;

@@ -1,0 +1,101 @@
+//! The rows at a node. They are moved, not indexed, so every pass over them reads memory in order.
+
+use std::borrow::Cow;
+
+use super::label::Label;
+use super::summary::{Outputs, Summary};
+use crate::control::{map_each, ranges};
+use crate::data::encode::Entry;
+use crate::data::table::Table;
+
+enum Words<'t> {
+    /// The table's own planes, from a row on.
+    Table(&'t [Vec<u32>], usize),
+    /// The planes one after another.
+    Packed(Cow<'t, [u32]>),
+}
+
+/// Consecutive rows: the unit of parallel work. Blocks never depend on the number of threads.
+pub struct Block<'t, L: Label> {
+    words: Words<'t>,
+    pub labels: Cow<'t, [L]>,
+}
+
+impl<'t, L: Label> Block<'t, L> {
+    pub fn new(words: Vec<u32>, labels: Vec<L>) -> Self {
+        Self { words: Words::Packed(words.into()), labels: labels.into() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.labels.len()
+    }
+
+    #[inline]
+    pub fn plane(&self, plane: usize) -> &[u32] {
+        match &self.words {
+            Words::Table(planes, start) => &planes[plane][*start..][..self.len()],
+            Words::Packed(words) => &words[plane * self.len()..][..self.len()],
+        }
+    }
+
+    /// The same rows with other labels.
+    pub fn relabel<M: Label>(&self, labels: Vec<M>) -> Block<'_, M> {
+        let words = match &self.words {
+            Words::Table(planes, start) => Words::Table(planes, *start),
+            Words::Packed(words) => Words::Packed(Cow::Borrowed(words)),
+        };
+        Block { words, labels: labels.into() }
+    }
+}
+
+pub struct Rows<'t, L: Label> {
+    pub blocks: Vec<Block<'t, L>>,
+    /// For each column of many numbers, the rows' positions in the order of their values.
+    pub lists: Vec<Cow<'t, [Entry]>>,
+}
+
+impl<'t, L: Label> Rows<'t, L> {
+    pub fn empty() -> Self {
+        Self { blocks: Vec::new(), lists: Vec::new() }
+    }
+
+    pub fn of_table(table: &'t Table, labels: &'t [L], block_rows: usize) -> Self {
+        let block = |rows: std::ops::Range<usize>| Block {
+            words: Words::Table(&table.planes, rows.start),
+            labels: labels[rows].into(),
+        };
+        Self {
+            blocks: ranges(table.rows, block_rows).map(block).collect(),
+            lists: table.lists.iter().map(Cow::from).collect(),
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.blocks.iter().map(Block::len).sum()
+    }
+
+    /// The labels by position, for the sorted lists to look up; empty if there are no lists.
+    pub fn listed_labels(&self) -> Cow<'_, [L]> {
+        match self.blocks.as_slice() {
+            _ if self.lists.is_empty() => Cow::Borrowed(&[]),
+            [block] => Cow::Borrowed(&block.labels),
+            blocks => blocks.iter().map(|block| &*block.labels).collect::<Vec<_>>().concat().into(),
+        }
+    }
+
+    pub fn summarise(&self, outputs: &Outputs) -> Summary {
+        let parallel = self.blocks.len() > 1;
+        let parts = map_each(parallel, &self.blocks, |block| L::summarise(&block.labels, outputs));
+        let mut summary = L::summarise(&[], outputs);
+        parts.iter().for_each(|part| summary.merge(part, L::REGRESSION));
+        summary
+    }
+
+    /// The blocks joined into one.
+    pub fn joined(blocks: &[Block<'_, L>], planes: usize) -> Block<'t, L> {
+        let plane = |plane| blocks.iter().map(move |block| block.plane(plane));
+        let words: Vec<&[u32]> = (0..planes).flat_map(plane).collect();
+        let labels: Vec<&[L]> = blocks.iter().map(|block| &*block.labels).collect();
+        Block::new(words.concat(), labels.concat())
+    }
+}

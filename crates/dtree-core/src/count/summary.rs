@@ -1,0 +1,138 @@
+//! The totals of a set of rows.
+
+use serde::{Deserialize, Serialize};
+use smallvec::{SmallVec, smallvec};
+
+use super::label::{Cell, Label};
+use crate::criterion::{entropy, gini};
+use crate::params::Impurity;
+
+/// Scores, weights and probabilities that differ by less than this share count as tied.
+pub const TIE: f64 = 1e-12;
+
+/// What is predicted: classes, each with a weight that counts leave out, or a number.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Outputs {
+    /// Empty in regression.
+    pub class_weights: Vec<f64>,
+}
+
+impl Outputs {
+    pub fn lanes(&self) -> usize {
+        self.class_weights.len().max(1)
+    }
+
+    /// The weight of a row, its class's included.
+    #[inline]
+    pub fn weight<L: Label>(&self, label: L) -> f64 {
+        label.cell(0.0).weight()
+            * if L::REGRESSION { 1.0 } else { self.class_weights[label.lane()] }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Summary {
+    pub rows: f64,
+    pub weight: f64,
+    /// Each class's weight, or the mean alone.
+    pub values: SmallVec<[f64; 2]>,
+    /// The weighted sum of squares about the mean; 0 for classes.
+    pub squares: f64,
+    /// What rounding took from the mean. Responses such as 1e9 and 1e9 + 1 need it.
+    pub remainder: f64,
+}
+
+/// Sums in four independent chains, which the processor overlaps.
+#[inline]
+fn total<L: Copy>(labels: &[L], term: impl Fn(L) -> f64) -> f64 {
+    let (quads, rest) = labels.as_chunks::<4>();
+    let add = |sums: [f64; 4], quad: &[L; 4]| std::array::from_fn(|i| sums[i] + term(quad[i]));
+    let sums = quads.iter().fold([0.0; 4], add);
+    rest.iter().fold((sums[0] + sums[1]) + (sums[2] + sums[3]), |sum, &label| sum + term(label))
+}
+
+impl Summary {
+    pub fn of_classes<C: Cell>(cells: &[C], outputs: &Outputs) -> Self {
+        let weighted =
+            cells.iter().zip(&outputs.class_weights).map(|(cell, by)| cell.weight() * by);
+        let values: SmallVec<_> = weighted.collect();
+        let rows = cells.iter().map(|cell| cell.rows()).sum();
+        Self { rows, weight: values.iter().sum(), values, ..Self::default() }
+    }
+
+    pub fn of_responses<L: Label>(labels: &[L]) -> Self {
+        let Some(pivot) = labels.first().map(|label| label.response()) else {
+            return Self { values: smallvec![0.0], ..Self::default() };
+        };
+        let weight = total(labels, |label| label.cell(0.0).weight());
+        let offset = total(labels, |label| label.cell(pivot).response()) / weight;
+        let square =
+            |label: L| label.cell(0.0).weight() * (label.response() - pivot - offset).powi(2);
+        let mut summary = Self {
+            rows: total(labels, |label| label.cell(0.0).rows()),
+            weight,
+            values: smallvec![pivot],
+            squares: total(labels, square),
+            remainder: 0.0,
+        };
+        summary.move_mean(offset);
+        summary
+    }
+
+    fn move_mean(&mut self, by: f64) {
+        let (from, by) = (self.values[0], by + self.remainder);
+        self.values[0] = from + by;
+        self.remainder = (from - self.values[0]) + by;
+    }
+
+    /// Adds the rows of `other`.
+    pub fn merge(&mut self, other: &Self, regression: bool) {
+        if self.rows == 0.0 {
+            return self.clone_from(other);
+        }
+        if !regression {
+            self.values.iter_mut().zip(&other.values).for_each(|(sum, term)| *sum += term);
+        } else if other.rows > 0.0 {
+            let gap = (other.values[0] - self.values[0]) + (other.remainder - self.remainder);
+            let share = other.weight / (self.weight + other.weight);
+            self.squares += other.squares + gap * gap * self.weight * share;
+            self.move_mean(gap * share);
+        }
+        self.rows += other.rows;
+        self.weight += other.weight;
+    }
+
+    pub fn classes_present(&self) -> usize {
+        self.values.iter().filter(|&&weight| weight > 0.0).count()
+    }
+
+    /// Impurity times weight.
+    pub fn impurity(&self, impurity: Impurity) -> f64 {
+        match impurity {
+            Impurity::Gini => gini(&self.values),
+            Impurity::Entropy => entropy(self.values.iter().copied()),
+            Impurity::SquaredError => self.squares,
+        }
+    }
+
+    /// The weight that a leaf here would misclassify, or its squared error.
+    pub fn risk(&self, regression: bool) -> f64 {
+        if regression { self.squares } else { self.weight - self.values[self.majority()] }
+    }
+
+    pub fn majority(&self) -> usize {
+        first_greatest(&self.values, TIE * self.weight)
+    }
+
+    /// The size of the gains at this node, against which rounding is judged.
+    pub fn magnitude(&self, regression: bool) -> f64 {
+        if regression { self.squares } else { self.weight }
+    }
+}
+
+/// The first position whose value is within `tolerance` of the greatest.
+#[inline]
+pub fn first_greatest(values: &[f64], tolerance: f64) -> usize {
+    let greatest = values.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+    values.iter().position(|&value| value >= greatest - tolerance).unwrap_or(0)
+}

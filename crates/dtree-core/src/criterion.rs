@@ -1,0 +1,183 @@
+//! Impurity, as pure functions of counts.
+//!
+//! Every criterion is written as a *purity*: a score of a set of rows such that a split's gain is
+//! the purity of its branches less the purity of the whole.
+
+use std::sync::LazyLock;
+
+use smallvec::SmallVec;
+
+/// Sums over a set of rows: `[rows, weight, lanes..]`. A lane is a class's weight or, in
+/// regression, the weighted sum of the responses less the node's mean.
+pub trait Sums: Clone + Send + Sync + AsRef<[f64]> + AsMut<[f64]> {
+    /// Known at compile time for the common widths, which keeps their sums in registers.
+    const WIDTH: Option<usize>;
+
+    fn zeros(width: usize) -> Self;
+
+    #[inline]
+    fn rows(&self) -> f64 {
+        self.as_ref()[ROWS]
+    }
+
+    #[inline]
+    fn weight(&self) -> f64 {
+        self.as_ref()[WEIGHT]
+    }
+
+    #[inline]
+    fn add(&mut self, other: &[f64]) {
+        let sums = self.as_mut();
+        let other = &other[..sums.len()];
+        sums.iter_mut().zip(other).for_each(|(sum, term)| *sum += term);
+    }
+
+    fn less(&self, other: &Self) -> Self {
+        let mut rest = self.clone();
+        rest.as_mut().iter_mut().zip(other.as_ref()).for_each(|(sum, term)| *sum -= term);
+        rest
+    }
+}
+
+pub const ROWS: usize = 0;
+pub const WEIGHT: usize = 1;
+pub const LANES: usize = 2;
+
+pub type OneLane = [f64; 3];
+pub type TwoLanes = [f64; 4];
+pub type ManyLanes = SmallVec<[f64; 16]>;
+
+impl<const N: usize> Sums for [f64; N] {
+    const WIDTH: Option<usize> = Some(N);
+
+    fn zeros(_: usize) -> Self {
+        [0.0; N]
+    }
+}
+
+impl Sums for ManyLanes {
+    const WIDTH: Option<usize> = None;
+
+    fn zeros(width: usize) -> Self {
+        SmallVec::from_elem(0.0, width)
+    }
+}
+
+pub trait Criterion: Send + Sync {
+    /// One lane's part in the purity.
+    fn term(lane: f64) -> f64;
+
+    /// The purity of a set, from the sum of its lanes' terms.
+    fn purity_of(terms: f64, weight: f64) -> f64;
+
+    #[inline]
+    fn purity_of_both(terms: [f64; 2], weights: [f64; 2]) -> f64 {
+        Self::purity_of(terms[0], weights[0]) + Self::purity_of(terms[1], weights[1])
+    }
+
+    #[inline]
+    fn purity(sums: &[f64]) -> f64 {
+        let terms = sums[LANES..].iter().map(|&lane| Self::term(lane)).sum();
+        Self::purity_of(terms, sums[WEIGHT])
+    }
+
+    /// The purity of `side` plus that of the rest of `whole`.
+    #[inline]
+    fn split_purity(side: &[f64], whole: &[f64]) -> f64 {
+        let mut terms = [-0.0; 2];
+        for (&lane, &all) in side[LANES..].iter().zip(&whole[LANES..]) {
+            terms[0] += Self::term(lane);
+            terms[1] += Self::term(all - lane);
+        }
+        Self::purity_of_both(terms, [side[WEIGHT], rest_of(whole[WEIGHT], side[WEIGHT])])
+    }
+}
+
+/// `whole - part`, kept above the rounding error of the subtraction so that it can divide.
+#[inline]
+pub fn rest_of(whole: f64, part: f64) -> f64 {
+    let (rest, floor) = (whole - part, whole * 1e-15);
+    if rest > floor { rest } else { floor }
+}
+
+/// Gini impurity over class lanes, and squared error over a response lane.
+pub struct Squares;
+
+impl Criterion for Squares {
+    #[inline]
+    fn term(lane: f64) -> f64 {
+        lane * lane
+    }
+
+    #[inline]
+    fn purity_of(terms: f64, weight: f64) -> f64 {
+        terms / weight
+    }
+
+    #[inline]
+    fn purity_of_both(terms: [f64; 2], weights: [f64; 2]) -> f64 {
+        (terms[0] * weights[1] + terms[1] * weights[0]) / (weights[0] * weights[1])
+    }
+}
+
+/// Entropy in bits.
+pub struct Entropy;
+
+static X_LG_X: LazyLock<Vec<f64>> =
+    LazyLock::new(|| (0..4096).map(|count| compute_x_lg_x(f64::from(count))).collect());
+
+#[inline]
+fn compute_x_lg_x(x: f64) -> f64 {
+    if x > 0.0 { x * x.log2() } else { 0.0 }
+}
+
+impl Criterion for Entropy {
+    #[inline]
+    fn term(lane: f64) -> f64 {
+        let count = lane as u32;
+        match X_LG_X.get(count as usize) {
+            Some(&known) if f64::from(count) == lane => known,
+            _ => compute_x_lg_x(lane),
+        }
+    }
+
+    #[inline]
+    fn purity_of(terms: f64, weight: f64) -> f64 {
+        terms - Self::term(weight)
+    }
+}
+
+/// The entropy of `weights`, times their sum.
+pub fn entropy(weights: impl IntoIterator<Item = f64>) -> f64 {
+    let add = |(terms, sum), weight| (terms + Entropy::term(weight), sum + weight);
+    let (terms, sum) = weights.into_iter().fold((0.0, 0.0), add);
+    (Entropy::term(sum) - terms).max(0.0)
+}
+
+/// The Gini impurity of `weights`, times their sum.
+pub fn gini(weights: &[f64]) -> f64 {
+    let sum: f64 = weights.iter().sum();
+    weights.iter().map(|weight| weight / sum * (sum - weight)).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn weather_has_its_textbook_impurities() {
+        assert!((entropy([9.0, 5.0]) / 14.0 - 0.9403).abs() < 1e-4);
+        assert!((gini(&[9.0, 5.0]) / 14.0 - 0.4592).abs() < 1e-4);
+    }
+
+    #[test]
+    fn a_gain_in_purity_is_a_fall_in_impurity() {
+        let (side, whole) = ([7.0, 7.0, 3.0, 4.0], [14.0, 14.0, 9.0, 5.0]);
+        let gain = Entropy::split_purity(&side, &whole) - Entropy::purity(&whole);
+        let fall = entropy([9.0, 5.0]) - entropy([3.0, 4.0]) - entropy([6.0, 1.0]);
+        assert!((gain - fall).abs() < 1e-12);
+        let gain = Squares::split_purity(&side, &whole) - Squares::purity(&whole);
+        let fall = gini(&[9.0, 5.0]) - gini(&[3.0, 4.0]) - gini(&[6.0, 1.0]);
+        assert!((gain - fall).abs() < 1e-12);
+    }
+}

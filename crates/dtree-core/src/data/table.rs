@@ -1,0 +1,117 @@
+//! The encoded training table.
+
+use super::discretise::discretised;
+use super::encode::{Encoded, Encoding, Entry, encode};
+use super::feature::Kind;
+use super::layout::Layout;
+use super::training::{Input, Target, check_cells};
+use crate::control::map_each;
+use crate::input::with_codes;
+use crate::params::{Algorithm, Params};
+use crate::tree::route::Source;
+use crate::{Control, Result};
+
+const PACKING_ROWS: usize = 1 << 14;
+
+pub struct Table {
+    pub rows: usize,
+    pub columns: Vec<Encoding>,
+    pub layout: Layout,
+    pub planes: Vec<Vec<u32>>,
+    pub lists: Vec<Vec<Entry>>,
+}
+
+impl Table {
+    pub fn encode(
+        inputs: Vec<Input>,
+        target: &Target,
+        weights: Option<&[f64]>,
+        params: &Params,
+        control: &Control,
+    ) -> Result<Self> {
+        let (rows, classes) = (target.rows(), target.class_weights().len());
+        let parallel = params.kernel.is_task(rows, inputs.len() / 4);
+        let encode_column = |input: Input| {
+            control.check()?;
+            let encoded = encode(&input, weights, params);
+            let Encoding { feature, levels, .. } = &encoded.encoding;
+            let is_discretised = matches!(
+                (params.algorithm, &feature.kind),
+                (Algorithm::Id3 { .. }, Kind::Numbers { .. })
+            );
+            if is_discretised || encoded.sorted.is_none() {
+                check_cells(&feature.name, *levels as usize, classes)?;
+            }
+            Ok(if is_discretised { discretised(encoded, target, weights) } else { encoded })
+        };
+        let encoded =
+            map_each(parallel, inputs, encode_column).into_iter().collect::<Result<_>>()?;
+        Self::pack(encoded, rows, parallel, control)
+    }
+
+    pub fn pack(
+        encoded: Vec<Encoded>,
+        rows: usize,
+        parallel: bool,
+        control: &Control,
+    ) -> Result<Self> {
+        let shape = |column: &Encoded| (column.encoding.slots(), column.sorted.is_some());
+        let layout = Layout::new(&encoded.iter().map(shape).collect::<Vec<_>>());
+        let planes = map_each(parallel, &layout.planes, |columns| {
+            let mut plane = vec![0; rows];
+            map_each(parallel, plane.chunks_mut(PACKING_ROWS).enumerate(), |(chunk, words)| {
+                for &column in columns.iter().filter(|_| control.check().is_ok()) {
+                    let shift = layout.fields[column].shift;
+                    pack_into(words, &encoded[column], chunk * PACKING_ROWS, shift);
+                }
+            });
+            plane
+        });
+        control.check()?;
+        let (columns, lists): (_, Vec<_>) =
+            encoded.into_iter().map(|column| (column.encoding, column.sorted)).unzip();
+        Ok(Self { rows, columns, layout, planes, lists: lists.into_iter().flatten().collect() })
+    }
+
+    pub fn is_missing_everywhere(&self, row: usize) -> bool {
+        let mut columns = self.columns.iter().zip(&self.layout.fields);
+        columns.all(|(column, field)| field.code(self.planes[field.plane][row]) == column.levels)
+    }
+}
+
+/// Codes are clamped, so they stay in range even if another thread changes the caller's array.
+fn pack_into(words: &mut [u32], column: &Encoded, first_row: usize, shift: u32) {
+    let last_code = column.encoding.slots().saturating_sub(1) as u32;
+    with_codes!(&column.raw, raw => {
+        let rows = words.iter_mut().zip(&raw[first_row..]);
+        match &column.places {
+            Some(places) => {
+                let place = |raw: usize| places[raw.min(places.len() - 1)].min(last_code);
+                rows.for_each(|(word, &raw)| *word |= place(raw as usize) << shift);
+            }
+            None => {
+                // Clamping in the narrow type lets the compiler do many rows at once.
+                let last = last_code.try_into().unwrap_or(!0);
+                rows.for_each(|(word, &raw)| *word |= (raw.cast_unsigned().min(last) as u32) << shift);
+            }
+        }
+    });
+}
+
+impl Source for Table {
+    fn levels(&self, feature: usize) -> u32 {
+        self.columns[feature].levels
+    }
+
+    #[inline]
+    fn map_codes(
+        &self,
+        feature: usize,
+        rows: impl Iterator<Item = usize>,
+        map: impl Fn(u32) -> u32,
+    ) -> Vec<u32> {
+        let field = self.layout.fields[feature];
+        let plane = self.planes[field.plane].as_slice();
+        rows.map(move |row| map(field.code(plane[row]))).collect()
+    }
+}

@@ -1,0 +1,199 @@
+//! The one grower. ID3, C4.5 and CART differ only in the [`Rules`] that it is given.
+
+pub mod partition;
+mod schedule;
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use partition::{ListedCodes, Partition};
+
+use crate::control::map_each;
+use crate::count::histogram::{self, Histogram};
+use crate::count::label::Label;
+use crate::count::levels::Counts;
+use crate::count::rows::Rows;
+use crate::count::summary::Summary;
+use crate::data::table::Table;
+use crate::params::Algorithm;
+use crate::split::surrogate::add_surrogates;
+use crate::split::{self, Choice, Rules, Workspace, exceeds};
+use crate::tree::route::{BLEND, UNPLACED};
+use crate::tree::{Missing, Split, Tree};
+use crate::{Control, Error, Result};
+
+/// The most nodes times classes in a tree, and the most row fragments that one split may make.
+const MAX_CELLS: usize = 1 << 28;
+/// Subtraction costs a whole histogram for each sibling, so it pays only for a few.
+const MOST_SIBLINGS: usize = 8;
+
+pub struct Grower<'a> {
+    table: &'a Table,
+    rules: &'a Rules,
+    control: &'a Control,
+    /// This tree's share of the whole job.
+    effort: f64,
+    nodes: AtomicUsize,
+}
+
+/// A node whose fate is not settled.
+struct Bud<'t, L: Label> {
+    rows: Rows<'t, L>,
+    summary: Summary,
+    histogram: Option<Histogram<L::Cell>>,
+    depth: usize,
+}
+
+impl<'a> Grower<'a> {
+    pub fn new(table: &'a Table, rules: &'a Rules, control: &'a Control, effort: f64) -> Self {
+        Self { table, rules, control, effort, nodes: AtomicUsize::new(1) }
+    }
+
+    /// Grows from `rows`, which have `summary` and lie at `depth`.
+    pub fn grow<L: Label>(&self, rows: Rows<L>, summary: Summary, depth: usize) -> Result<Tree> {
+        let root = Bud { rows, summary, histogram: None, depth };
+        match self.rules.params.limits.max_leaf_nodes {
+            Some(leaves) => self.grow_best_first(root, leaves),
+            None => self.grow_depth_first(root),
+        }
+    }
+
+    fn count<L: Label>(&self, bud: &Bud<L>, cells: usize, centre: f64) -> Histogram<L::Cell> {
+        Histogram::new(
+            histogram::count(&bud.rows, self.table, &self.rules.shape, cells, centre),
+            centre,
+            &bud.summary,
+        )
+    }
+
+    fn choose<L: Label>(&self, bud: &mut Bud<L>, workspace: &mut Workspace<L>) -> Option<Choice> {
+        if !self.rules.may_split(&bud.summary, bud.depth) {
+            return None;
+        }
+        let cells = self.rules.shape.cells_for(bud.rows.len());
+        let mut histogram = match bud.histogram.take() {
+            Some(inherited) if inherited.suits::<L>(&bud.summary) => inherited,
+            _ => self.count(bud, cells, bud.summary.values[0]),
+        };
+        histogram.cells.truncate(cells);
+        let context = (self.table, &self.rules.shape, &self.rules.outputs);
+        let counts = Counts::new(context, &bud.rows, &histogram, &bud.summary);
+        let choice = split::choose(self.table, self.rules, &counts, workspace);
+        drop(counts);
+        bud.histogram = Some(histogram);
+        choice
+    }
+
+    /// Makes the children of `bud`.
+    fn divide<'t, L: Label>(
+        &self,
+        bud: Bud<'t, L>,
+        choice: Choice,
+    ) -> Result<(Split, Vec<Bud<'t, L>>)> {
+        let Choice { mut split, mut blend } = choice;
+        let has_surrogates =
+            matches!(self.rules.params.algorithm, Algorithm::Cart { surrogates: true, .. });
+        let blends = split.missing == Missing::Blend && split.saw_missing;
+        self.check_room(&bud, &split, blends)?;
+        blend.iter_mut().filter(|share| !exceeds(**share, 0.0)).for_each(|share| *share = 0.0);
+        if has_surrogates {
+            let sides = self.test_alone(&bud.rows, &split);
+            add_surrogates(&mut split, &sides, &bud.rows, &bud.summary, self.table, self.rules);
+        }
+
+        let depth = bud.depth + 1;
+        let partition = Partition {
+            table: self.table,
+            rules: self.rules,
+            children: split.branches(),
+            blend: &blend,
+            totals_only: self.rules.params.limits.max_depth == Some(depth),
+        };
+        let stand_ins =
+            split.surrogates.iter().map(|surrogate| &surrogate.test).filter(|_| split.saw_missing);
+        let listed = ListedCodes::new(&bud.rows, self.table, stand_ins.chain([&split.test]));
+        let parts = partition.run(bud.rows, &listed, |block| split.outcomes(block, block.rows()));
+        let mut children: Vec<_> = parts
+            .into_iter()
+            .map(|(rows, summary)| Bud { rows, summary, histogram: None, depth })
+            .collect();
+
+        let shares_rows_exactly = !blends && !(split.missing == Missing::Stop && split.saw_missing);
+        if let Some(histogram) = bud.histogram.filter(|_| shares_rows_exactly) {
+            self.bequeath(histogram, &mut children);
+        }
+        if has_surrogates {
+            // Like rpart, predict by the side that ended up with more rows.
+            split.missing = match children[0].summary.rows.total_cmp(&children[1].summary.rows) {
+                std::cmp::Ordering::Equal => Missing::Stop,
+                order => Missing::Child(order.is_lt().into()),
+            };
+        }
+        Ok((split, children))
+    }
+
+    /// Block by block, where the split's own test sends each row.
+    fn test_alone<L: Label>(&self, rows: &Rows<L>, split: &Split) -> Vec<Vec<u32>> {
+        let listed = ListedCodes::new(rows, self.table, [&split.test]);
+        let starts = rows
+            .blocks
+            .iter()
+            .scan(0, |end, block| Some(std::mem::replace(end, *end + block.len())));
+        map_each(rows.blocks.len() > 2, rows.blocks.iter().zip(starts), |(block, start)| {
+            split.test.outcomes(&listed.source(self.table, block, start), 0..block.len(), UNPLACED)
+        })
+    }
+
+    /// Counts the smaller children, and leaves what remains of `histogram` to the largest.
+    fn bequeath<L: Label>(&self, mut histogram: Histogram<L::Cell>, children: &mut [Bud<L>]) {
+        let all: usize = children.iter().map(|child| child.rows.len()).sum();
+        let Some(heir) = (0..children.len()).max_by_key(|&child| children[child].rows.len()) else {
+            return;
+        };
+        let Bud { rows, summary, depth, .. } = &children[heir];
+        let pays = children.len() <= MOST_SIBLINGS && 3 * rows.len() >= all;
+        if !(pays && self.rules.may_split(summary, *depth) && histogram.suits::<L>(summary)) {
+            return;
+        }
+        histogram.cells.truncate(self.rules.shape.cells_for(rows.len()));
+        for (_, sibling) in children.iter_mut().enumerate().filter(|&(child, _)| child != heir) {
+            let mut counted = self.count(sibling, histogram.cells.len(), histogram.centre);
+            histogram.subtract(&mut counted);
+            sibling.histogram = Some(counted);
+        }
+        children[heir].histogram = Some(histogram);
+    }
+
+    /// Refuses a split that would need more memory than any machine should be asked for.
+    fn check_room<L: Label>(&self, bud: &Bud<L>, split: &Split, blends: bool) -> Result<()> {
+        self.control.check()?;
+        let (branches, classes) = (split.branches(), self.rules.outputs.lanes());
+        if classes > 2 && (self.nodes.fetch_add(branches, Relaxed) + branches) * classes > MAX_CELLS
+        {
+            return Err(Error::Invalid(format!(
+                "the tree's nodes times its {classes} classes pass the limit of {MAX_CELLS}; set max_depth or min_samples_leaf"
+            )));
+        }
+        if blends && bud.rows.len() * branches > MAX_CELLS {
+            let unknown = self
+                .test_alone(&bud.rows, split)
+                .iter()
+                .flatten()
+                .filter(|&&outcome| outcome == UNPLACED || outcome == BLEND)
+                .count();
+            if unknown * branches > MAX_CELLS / 4 {
+                return Err(Error::Invalid(format!(
+                    "column '{}' has {branches} levels and {unknown} missing values, and C4.5 would copy each of those rows \
+                     into every branch, past the limit of {} copies; fill the gaps or use CART",
+                    self.table.columns[split.test.feature].feature.name,
+                    MAX_CELLS / 4,
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// Reports that rows of `weight` have reached their leaves.
+    fn settle(&self, weight: f64) {
+        self.control.advance(self.effort * weight / self.rules.root.weight);
+    }
+}

@@ -1,0 +1,140 @@
+//! The orders in which nodes are grown. Neither recurses, so a tree may be of any depth.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use super::{Bud, Grower};
+use crate::count::label::Label;
+use crate::split::{Choice, Workspace};
+use crate::tree::{Node, Tree};
+use crate::{Error, Result};
+
+/// A node's fragment, and its place in that fragment.
+type Address = (usize, usize);
+
+/// The nodes that one task grew, its root first. They hang at `graft` in another fragment.
+struct Fragment {
+    id: usize,
+    graft: Address,
+    nodes: Vec<Node>,
+}
+
+#[derive(Default)]
+struct Harvest {
+    next_id: AtomicUsize,
+    fragments: Mutex<Vec<Fragment>>,
+    error: Mutex<Option<Error>>,
+}
+
+impl Grower<'_> {
+    /// Large subtrees become tasks for other threads.
+    pub(super) fn grow_depth_first<L: Label>(&self, root: Bud<L>) -> Result<Tree> {
+        let harvest = Harvest::default();
+        rayon::in_place_scope(|scope| self.task(root, (0, 0), &harvest, scope));
+        match harvest.error.into_inner().expect("no task panicked") {
+            Some(error) => Err(error),
+            None => Ok(assemble(harvest.fragments.into_inner().expect("no task panicked"))),
+        }
+    }
+
+    fn task<'s, L: Label>(
+        &'s self,
+        root: Bud<'s, L>,
+        graft: Address,
+        harvest: &'s Harvest,
+        scope: &rayon::Scope<'s>,
+    ) {
+        let id = harvest.next_id.fetch_add(1, Relaxed);
+        let (mut nodes, mut pending) = (vec![Node::leaf(root.summary.clone())], vec![(0, root)]);
+        let (mut workspace, mut settled) = (Workspace::default(), 0.0);
+        while let Some((place, mut bud)) = pending.pop() {
+            let Some(choice) = self.choose(&mut bud, &mut workspace) else {
+                settled += bud.summary.weight;
+                continue;
+            };
+            let mut children = match self.sprout(&mut nodes, place, bud, choice) {
+                Ok(children) => children,
+                Err(error) => {
+                    harvest.error.lock().expect("no task panicked").get_or_insert(error);
+                    return;
+                }
+            };
+            // The largest child stays here, and waits: what is held meanwhile is then least.
+            children.sort_by_key(|(_, child)| Reverse(child.rows.len()));
+            for (rank, (place, child)) in children.into_iter().enumerate() {
+                if rank > 0
+                    && self.rules.params.kernel.is_task(child.rows.len(), self.table.columns.len())
+                {
+                    scope.spawn(move |scope| self.task(child, (id, place), harvest, scope));
+                } else {
+                    pending.push((place, child));
+                }
+            }
+        }
+        self.settle(settled);
+        harvest.fragments.lock().expect("no task panicked").push(Fragment { id, graft, nodes });
+    }
+
+    /// The split of the greatest gain is made first, until there are `most_leaves`.
+    pub(super) fn grow_best_first<L: Label>(
+        &self,
+        root: Bud<L>,
+        most_leaves: usize,
+    ) -> Result<Tree> {
+        let (mut nodes, mut fresh) = (vec![Node::leaf(root.summary.clone())], vec![(0, root)]);
+        let (mut workspace, mut leaves) = (Workspace::default(), 1);
+        let (mut queue, mut ready) = (BinaryHeap::new(), foldhash::HashMap::default());
+        while leaves < most_leaves {
+            for (place, mut bud) in fresh.drain(..) {
+                if let Some(choice) = self.choose(&mut bud, &mut workspace) {
+                    // Narrowing the gain makes ties of gains that differ by rounding alone.
+                    queue.push(((choice.split.gain as f32).to_bits(), Reverse(place)));
+                    ready.insert(place, (bud, choice));
+                }
+            }
+            let Some((_, Reverse(place))) = queue.pop() else { break };
+            let (bud, choice) = ready.remove(&place).expect("every queued node is ready");
+            let added = choice.split.branches() - 1;
+            if leaves + added <= most_leaves {
+                leaves += added;
+                fresh = self.sprout(&mut nodes, place, bud, choice)?;
+                self.settle(self.rules.root.weight * added as f64 / most_leaves as f64);
+            }
+        }
+        Ok(assemble(vec![Fragment { id: 0, graft: (0, 0), nodes }]))
+    }
+
+    /// Splits the node at `place`, and returns its children with their places.
+    fn sprout<'t, L: Label>(
+        &self,
+        nodes: &mut Vec<Node>,
+        place: usize,
+        bud: Bud<'t, L>,
+        choice: Choice,
+    ) -> Result<Vec<(usize, Bud<'t, L>)>> {
+        let (split, children) = self.divide(bud, choice)?;
+        let places = nodes.len()..nodes.len() + children.len();
+        nodes.extend(children.iter().map(|child| Node::leaf(child.summary.clone())));
+        (nodes[place].split, nodes[place].children) = (Some(Box::new(split)), places.clone());
+        Ok(places.zip(children).collect())
+    }
+}
+
+/// Joins the fragments into a tree whose layout does not depend on which task grew what.
+fn assemble(mut fragments: Vec<Fragment>) -> Tree {
+    fragments.sort_unstable_by_key(|fragment| fragment.id);
+    let grafts: foldhash::HashMap<Address, usize> =
+        fragments[1..].iter().map(|fragment| (fragment.graft, fragment.id)).collect();
+    Tree::breadth_first((0, 0), |(mut id, mut place): Address| {
+        if fragments[id].nodes[place].split.is_none()
+            && let Some(&scion) = grafts.get(&(id, place))
+        {
+            (id, place) = (scion, 0);
+        }
+        let node = std::mem::take(&mut fragments[id].nodes[place]);
+        let children = node.children.clone().map(move |place| (id, place));
+        (node, children)
+    })
+}

@@ -1,0 +1,279 @@
+//! Reads Arrow batches into columns. Text is coded as it arrives, so it is never held whole.
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::{self, ByteArrayType, ByteViewType, DecimalType};
+use arrow_array::{Array, ArrayRef, GenericByteArray, GenericByteViewArray, RecordBatch};
+use arrow_buffer::{ArrowNativeType, MutableBuffer, NullBufferBuilder, ScalarBuffer};
+use arrow_schema::{DataType, Field, Schema, TimeUnit};
+
+use super::dictionary::INLINE;
+use super::{
+    Buffer, CodesBuilder, Column, Data, Dictionary, MISSING, Numbers, Time, TimeKind, Value,
+};
+use crate::control::{map_each, ranges};
+use crate::{Error, Result};
+
+pub struct ArrowReader {
+    columns: Vec<(usize, ColumnReader)>,
+}
+
+impl ArrowReader {
+    /// Reads the columns of `schema` at the `wanted` positions.
+    pub fn new(schema: &Schema, wanted: impl IntoIterator<Item = usize>) -> Result<Self> {
+        let open = |index| Ok((index, ColumnReader::new(schema.field(index))?));
+        Ok(Self { columns: wanted.into_iter().map(open).collect::<Result<_>>()? })
+    }
+
+    pub fn push(&mut self, batch: &RecordBatch, parallel: bool) -> Result<()> {
+        let push = |(index, reader): &mut (usize, ColumnReader)| reader.push(batch.column(*index));
+        map_each(parallel, &mut self.columns, push).into_iter().collect()
+    }
+
+    pub fn finish(self) -> Vec<Column> {
+        self.columns.into_iter().map(|(_, reader)| reader.finish()).collect()
+    }
+}
+
+struct ColumnReader {
+    field: Field,
+    time: Option<(Time, i64)>,
+    store: Store,
+}
+
+enum Store {
+    Categories(Dictionary, CodesBuilder),
+    /// A lone batch is borrowed. More are copied, since each would keep its whole table alive.
+    Numbers {
+        first: Option<ArrayRef>,
+        values: MutableBuffer,
+        nulls: NullBufferBuilder,
+    },
+}
+
+impl ColumnReader {
+    fn new(field: &Field) -> Result<Self> {
+        use DataType::*;
+        let value_type = match field.data_type() {
+            Dictionary(_, values) => values,
+            plain => plain,
+        };
+        let time = time_of(value_type);
+        let is_number = value_type.is_numeric() || time.is_some();
+        let is_bytes = matches!(value_type, Binary | LargeBinary | BinaryView | FixedSizeBinary(_));
+        if !(is_number
+            || is_bytes
+            || value_type.is_string()
+            || matches!(value_type, Null | Boolean))
+        {
+            return Err(Error::Unsupported(format!(
+                "column '{}' has type {value_type}, which a tree cannot split on",
+                field.name()
+            )));
+        }
+        let store = if is_number && value_type == field.data_type() {
+            let (values, nulls) = (MutableBuffer::new(0), NullBufferBuilder::new(0));
+            Store::Numbers { first: None, values, nulls }
+        } else {
+            Store::Categories(super::Dictionary::default(), CodesBuilder::with_capacity(0))
+        };
+        Ok(Self { field: field.clone(), time, store })
+    }
+
+    fn push(&mut self, array: &ArrayRef) -> Result<()> {
+        match &mut self.store {
+            Store::Numbers { first, nulls, .. } if first.is_none() && nulls.is_empty() => {
+                *first = Some(array.clone());
+            }
+            Store::Numbers { first, values, nulls } => {
+                for array in first.take().iter().chain([array]) {
+                    values.extend_from_slice(&bytes_of(array));
+                    match array.nulls() {
+                        Some(mask) => nulls.append_buffer(mask),
+                        None => nulls.append_n_non_nulls(array.len()),
+                    }
+                }
+            }
+            Store::Categories(dictionary, codes) => {
+                let levels = match array.as_any_dictionary_opt() {
+                    Some(array) => code_levels(&self.field, array.values(), dictionary)?,
+                    None => Vec::new(),
+                };
+                let mut chunk = Vec::new();
+                for rows in ranges(array.len(), 1 << 13) {
+                    let part = array.slice(rows.start, rows.len());
+                    chunk.clear();
+                    code_rows(&part, &levels, dictionary, &mut chunk);
+                    codes.extend(&chunk, dictionary.levels());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn finish(self) -> Column {
+        let (time, tick) = self.time.unzip();
+        let data = match self.store {
+            Store::Categories(dictionary, codes) => {
+                let ordered = self.field.dict_is_ordered() == Some(true);
+                Data::Categories(dictionary.finish(codes.finish(), ordered))
+            }
+            Store::Numbers { first, values, mut nulls } => {
+                let (bytes, len, nulls) = match first {
+                    Some(array) => (bytes_of(&array), array.len(), array.nulls().cloned()),
+                    None => (values.into(), nulls.len(), nulls.finish()),
+                };
+                let buffer = typed(bytes, self.field.data_type());
+                let nulls = nulls.filter(|nulls| nulls.null_count() > 0);
+                Data::Numbers(Numbers { buffer, len, stride: 1, nulls, tick: tick.unwrap_or(1) })
+            }
+        };
+        Column { data, time }
+    }
+}
+
+/// The kind of date or time, and the nanoseconds in its unit.
+fn time_of(data_type: &DataType) -> Option<(Time, i64)> {
+    let nanoseconds = |unit: &TimeUnit| match unit {
+        TimeUnit::Second => 1_000_000_000,
+        TimeUnit::Millisecond => 1_000_000,
+        TimeUnit::Microsecond => 1_000,
+        TimeUnit::Nanosecond => 1,
+    };
+    let (kind, zone, tick) = match data_type {
+        DataType::Date32 => (TimeKind::Date, None, 86_400 * nanoseconds(&TimeUnit::Second)),
+        DataType::Date64 => (TimeKind::Date, None, nanoseconds(&TimeUnit::Millisecond)),
+        DataType::Timestamp(unit, zone) => (TimeKind::Datetime, zone.as_deref(), nanoseconds(unit)),
+        DataType::Time32(unit) | DataType::Time64(unit) => {
+            (TimeKind::Time, None, nanoseconds(unit))
+        }
+        DataType::Duration(unit) => (TimeKind::Duration, None, nanoseconds(unit)),
+        _ => return None,
+    };
+    Some((Time { kind, zone: zone.map(str::to_owned) }, tick))
+}
+
+/// The values of a numeric array, as [`typed`] reads them. Halves and decimals become doubles.
+fn bytes_of(array: &ArrayRef) -> arrow_buffer::Buffer {
+    fn decimals<T: DecimalType>(array: &ArrayRef, to_f64: fn(T::Native) -> f64) -> Vec<f64> {
+        let array = array.as_primitive::<T>();
+        // Division rounds once, and so is right, only where both of its sides are exact.
+        let divisor = 10f64.powi(array.scale().into());
+        let convert = |(row, &digits)| match to_f64(digits) {
+            exact if exact.abs() < 9e15 && (0..=22).contains(&array.scale()) => exact / divisor,
+            _ => array.value_as_string(row).parse().unwrap_or(f64::NAN),
+        };
+        array.values().iter().enumerate().map(convert).collect()
+    }
+    let doubles = match array.data_type() {
+        DataType::Float16 => {
+            array.as_primitive::<types::Float16Type>().values().iter().map(|x| x.to_f64()).collect()
+        }
+        DataType::Decimal32(..) => decimals::<types::Decimal32Type>(array, f64::from),
+        DataType::Decimal64(..) => decimals::<types::Decimal64Type>(array, |x| x as f64),
+        DataType::Decimal128(..) => decimals::<types::Decimal128Type>(array, |x| x as f64),
+        DataType::Decimal256(..) => decimals::<types::Decimal256Type>(array, |_| f64::INFINITY),
+        other => {
+            let (data, width) = (array.to_data(), other.primitive_width().unwrap_or(0));
+            return data.buffers()[0].slice_with_length(data.offset() * width, data.len() * width);
+        }
+    };
+    arrow_buffer::Buffer::from_vec(doubles)
+}
+
+fn typed(bytes: arrow_buffer::Buffer, data_type: &DataType) -> Buffer {
+    use DataType::*;
+    match data_type {
+        Int8 => Buffer::I8(bytes.into()),
+        Int16 => Buffer::I16(bytes.into()),
+        Int32 | Date32 | Time32(_) => Buffer::I32(bytes.into()),
+        Int64 | Date64 | Time64(_) | Timestamp(..) | Duration(_) => Buffer::I64(bytes.into()),
+        UInt8 => Buffer::U8(bytes.into()),
+        UInt16 => Buffer::U16(bytes.into()),
+        UInt32 => Buffer::U32(bytes.into()),
+        UInt64 => Buffer::U64(bytes.into()),
+        Float32 => Buffer::F32(bytes.into()),
+        _ => Buffer::F64(ScalarBuffer::from(bytes)),
+    }
+}
+
+/// The code of each value in a dictionary array's own dictionary.
+fn code_levels(field: &Field, values: &ArrayRef, dictionary: &mut Dictionary) -> Result<Vec<i32>> {
+    let mut reader =
+        ColumnReader::new(&Field::new(field.name(), values.data_type().clone(), true))?;
+    reader.push(values)?;
+    let code = |value: Option<Value>| value.map_or(MISSING, |value| dictionary.code(value));
+    Ok(reader.finish().to_values().into_iter().map(code).collect())
+}
+
+fn code_rows(array: &ArrayRef, levels: &[i32], dictionary: &mut Dictionary, out: &mut Vec<i32>) {
+    let text = |text: &str| Value::Text(text.into());
+    let bytes = |bytes: &[u8]| Value::Bytes(bytes.into());
+    match array.data_type() {
+        DataType::Utf8 => code_slices(array.as_string::<i32>(), text, dictionary, out),
+        DataType::LargeUtf8 => code_slices(array.as_string::<i64>(), text, dictionary, out),
+        DataType::Utf8View => code_views(array.as_string_view(), text, dictionary, out),
+        DataType::Binary => code_slices(array.as_binary::<i32>(), bytes, dictionary, out),
+        DataType::LargeBinary => code_slices(array.as_binary::<i64>(), bytes, dictionary, out),
+        DataType::BinaryView => code_views(array.as_binary_view(), bytes, dictionary, out),
+        DataType::FixedSizeBinary(_) => {
+            let values = array.as_fixed_size_binary();
+            code_valid(array, out, |row| dictionary.code(bytes(values.value(row))));
+        }
+        DataType::Boolean => {
+            let codes = [false, true].map(|flag| dictionary.code(Value::Boolean(flag)));
+            let flags = array.as_boolean();
+            code_valid(array, out, |row| codes[usize::from(flags.value(row))]);
+        }
+        DataType::Dictionary(..) if !levels.is_empty() => {
+            let keys = array.as_any_dictionary().normalized_keys();
+            code_valid(array, out, |row| levels[keys[row]]);
+        }
+        _ => out.resize(array.len(), MISSING),
+    }
+}
+
+#[inline]
+fn code_valid(array: &dyn Array, out: &mut Vec<i32>, mut code: impl FnMut(usize) -> i32) {
+    let nulls = array.nulls().filter(|nulls| nulls.null_count() > 0);
+    let is_null = |row| nulls.is_some_and(|nulls| nulls.is_null(row));
+    out.extend((0..array.len()).map(|row| if is_null(row) { MISSING } else { code(row) }));
+}
+
+fn code_views<T: ByteViewType>(
+    array: &GenericByteViewArray<T>,
+    to_value: impl Fn(&T::Native) -> Value,
+    dictionary: &mut Dictionary,
+    out: &mut Vec<i32>,
+) {
+    let views: &[u128] = array.views();
+    code_valid(array, out, |row| {
+        let value = || to_value(array.value(row));
+        if views[row] as u32 as usize <= INLINE {
+            dictionary.code_of_view(views[row], value)
+        } else {
+            dictionary.code_of_bytes(array.value(row).as_ref(), value)
+        }
+    });
+}
+
+fn code_slices<T: ByteArrayType>(
+    array: &GenericByteArray<T>,
+    to_value: impl Fn(&T::Native) -> Value,
+    dictionary: &mut Dictionary,
+    out: &mut Vec<i32>,
+) {
+    let (offsets, data) = (array.value_offsets(), array.value_data());
+    let masks: [u128; INLINE + 1] = std::array::from_fn(|len| (1 << (8 * len)) - 1);
+    code_valid(array, out, |row| {
+        let (start, end) = (offsets[row].as_usize(), offsets[row + 1].as_usize());
+        let value = || to_value(array.value(row));
+        let Some(mask) = masks.get(end - start) else {
+            return dictionary.code_of_bytes(&data[start..end], value);
+        };
+        let window = data[start..].first_chunk().copied().unwrap_or_else(|| {
+            std::array::from_fn(|index| data.get(start + index).copied().unwrap_or(0))
+        });
+        let view = (u128::from_le_bytes(window) & mask) << 32 | (end - start) as u128;
+        dictionary.code_of_view(view, value)
+    });
+}

@@ -1,0 +1,139 @@
+//! A column of numbers or of categories.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Codes, Number, Numbers, Value};
+
+#[derive(Clone, Debug)]
+pub struct Column {
+    pub data: Data,
+    /// Set where the numbers count nanoseconds.
+    pub time: Option<Time>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Data {
+    Numbers(Numbers),
+    Categories(Categories),
+}
+
+/// Row `i` is `levels[codes[i]]`. Levels may be unused, repeated, and in any order.
+#[derive(Clone, Debug)]
+pub struct Categories {
+    pub codes: Codes,
+    pub levels: Arc<[Value]>,
+    /// Whether the order of `levels` is the user's and has meaning.
+    pub ordered: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Time {
+    pub kind: TimeKind,
+    pub zone: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TimeKind {
+    Date,
+    Datetime,
+    Time,
+    Duration,
+}
+
+impl From<Numbers> for Column {
+    fn from(numbers: Numbers) -> Self {
+        Self { data: Data::Numbers(numbers), time: None }
+    }
+}
+
+impl From<Categories> for Column {
+    fn from(categories: Categories) -> Self {
+        Self { data: Data::Categories(categories), time: None }
+    }
+}
+
+impl Column {
+    pub fn rows(&self) -> usize {
+        match &self.data {
+            Data::Numbers(numbers) => numbers.len,
+            Data::Categories(categories) => categories.codes.len(),
+        }
+    }
+
+    pub(crate) fn take(&self, rows: &[u32]) -> Self {
+        let data = match &self.data {
+            Data::Numbers(numbers) => Data::Numbers(numbers.take(rows)),
+            Data::Categories(all) => {
+                Data::Categories(Categories { codes: all.codes.take(rows), ..all.clone() })
+            }
+        };
+        Self { data, time: self.time.clone() }
+    }
+
+    /// The column with each distinct number as a category.
+    pub fn to_categories(&self) -> Categories {
+        match &self.data {
+            Data::Categories(categories) => categories.clone(),
+            Data::Numbers(numbers) => {
+                let (keys, codes) = numbers.factorize(usize::MAX).expect("there is no limit");
+                let level = |&key| Value::Number(numbers.domain().number(key));
+                Categories { codes, levels: keys.iter().map(level).collect(), ordered: false }
+            }
+        }
+    }
+
+    /// The column as numbers, with booleans as 0 and 1, or else a value that is not a number.
+    pub fn to_numbers(&self) -> Result<Numbers, &Value> {
+        let Categories { codes, levels, .. } = match &self.data {
+            Data::Numbers(numbers) => return Ok(numbers.clone()),
+            Data::Categories(categories) => categories,
+        };
+        let mut numbers = vec![None; levels.len() + 1];
+        let present = codes.presence(levels.len());
+        for (index, level) in levels.iter().enumerate().filter(|&(index, _)| present[index]) {
+            numbers[index] = Some(match level {
+                Value::Boolean(flag) => Number::Integer((*flag).into()),
+                Value::Number(number) => *number,
+                other => return Err(other),
+            });
+        }
+        let places: Vec<u32> = (0..numbers.len() as u32).collect();
+        Ok(Numbers::from_numbers(&numbers).take(&codes.map(&places)))
+    }
+
+    /// Every row's value.
+    pub fn to_values(&self) -> Vec<Option<Value>> {
+        let Categories { codes, levels, .. } = self.to_categories();
+        let places: Vec<usize> = (0..=levels.len()).collect();
+        codes.map(&places).into_iter().map(|place| levels.get(place).cloned()).collect()
+    }
+}
+
+impl Categories {
+    /// The levels that occur, in order, and a table from codes to places among them. The table's
+    /// last entry is for missing values: the place after the last level, if any are missing.
+    pub fn sorted_levels(&self) -> (Vec<Value>, Vec<u32>, bool) {
+        let present = self.codes.presence(self.levels.len());
+        let mut order: Vec<usize> = (0..self.levels.len()).filter(|&code| present[code]).collect();
+        if !self.ordered {
+            order.sort_by_key(|&code| &self.levels[code]);
+        }
+        let mut levels: Vec<Value> = Vec::with_capacity(order.len());
+        let mut places = vec![0; present.len()];
+        for code in order {
+            if levels.last() != Some(&self.levels[code]) {
+                levels.push(self.levels[code].clone());
+            }
+            places[code] = levels.len() as u32 - 1;
+        }
+        let has_missing = present[self.levels.len()];
+        if has_missing {
+            places[self.levels.len()] = levels.len() as u32;
+        }
+        (levels, places, has_missing)
+    }
+}

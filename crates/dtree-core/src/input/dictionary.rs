@@ -1,0 +1,66 @@
+//! Gives each distinct value a code, in order of first sight.
+
+use foldhash::HashMap;
+
+use super::{Categories, Codes, Value};
+
+/// The longest text that an Arrow string view holds inline.
+pub(super) const INLINE: usize = 12;
+
+#[derive(Default)]
+pub struct Dictionary {
+    levels: Vec<Value>,
+    inline: HashMap<u128, i32>,
+    long: HashMap<Box<[u8]>, i32>,
+    other: HashMap<Value, i32>,
+}
+
+impl Dictionary {
+    pub fn levels(&self) -> usize {
+        self.levels.len()
+    }
+
+    pub fn code(&mut self, value: Value) -> i32 {
+        let levels = &mut self.levels;
+        *self.other.entry(value).or_insert_with_key(|value| add(levels, value.clone()))
+    }
+
+    pub fn code_of_text(&mut self, text: &str) -> i32 {
+        self.code_of_bytes(text.as_bytes(), || Value::Text(text.into()))
+    }
+
+    #[inline]
+    pub(super) fn code_of_bytes(&mut self, bytes: &[u8], value: impl FnOnce() -> Value) -> i32 {
+        if let Some(&code) = self.long.get(bytes) {
+            return code;
+        }
+        let code = add(&mut self.levels, value());
+        self.long.insert(bytes.into(), code);
+        code
+    }
+
+    /// `view` holds short text whole, so it is hashed and compared as one integer.
+    #[inline]
+    pub(super) fn code_of_view(&mut self, view: u128, value: impl FnOnce() -> Value) -> i32 {
+        match self.inline.get(&view) {
+            Some(&code) => code,
+            None => self.add_view(view, value()),
+        }
+    }
+
+    #[cold]
+    fn add_view(&mut self, view: u128, value: Value) -> i32 {
+        let code = add(&mut self.levels, value);
+        self.inline.insert(view, code);
+        code
+    }
+
+    pub fn finish(self, codes: Codes, ordered: bool) -> Categories {
+        Categories { codes, levels: self.levels.into(), ordered }
+    }
+}
+
+fn add(levels: &mut Vec<Value>, value: Value) -> i32 {
+    levels.push(value);
+    levels.len() as i32 - 1
+}

@@ -1,0 +1,17 @@
+//! Columns as callers hand them over: typed, borrowed where possible, and not yet encoded.
+
+mod arrow;
+mod codes;
+mod column;
+mod dictionary;
+mod numbers;
+mod value;
+
+pub use arrow::ArrowReader;
+pub(crate) use codes::with_codes;
+pub use codes::{Codes, CodesBuilder, MISSING};
+pub use column::{Categories, Column, Data, Time, TimeKind};
+pub use dictionary::Dictionary;
+pub(crate) use numbers::Domain;
+pub use numbers::{Buffer, Numbers};
+pub use value::{Number, Value};

@@ -1,0 +1,155 @@
+//! The settings that make the one grower ID3, C4.5 or CART. Callers check their ranges.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Params {
+    pub algorithm: Algorithm,
+    #[serde(flatten)]
+    pub limits: Limits,
+    pub max_bins: Option<usize>,
+    #[serde(default)]
+    pub kernel: Kernel,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(tag = "name", rename_all = "snake_case")]
+pub enum Algorithm {
+    Id3 { impurity: Impurity, gain_ratio: bool },
+    C45 { min_gap: f64, pruning: Option<ErrorPruning> },
+    Cart { impurity: Impurity, surrogates: bool, category_penalty: f64, pruning: CostPruning },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Impurity {
+    Gini,
+    Entropy,
+    SquaredError,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct ErrorPruning {
+    pub confidence: f64,
+    /// The standard normal quantile at `1 - confidence`.
+    pub deviations: f64,
+    pub subtree_raising: bool,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CostPruning {
+    None,
+    /// scikit-learn's `ccp_alpha`.
+    Alpha(f64),
+    /// rpart's `cp`.
+    Cp(f64),
+    CrossValidation {
+        folds: usize,
+        seed: u64,
+        one_standard_error: bool,
+    },
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Limits {
+    pub max_depth: Option<usize>,
+    pub max_leaf_nodes: Option<usize>,
+    pub min_samples_split: Rows,
+    pub min_samples_leaf: Rows,
+    pub min_weight_fraction_leaf: f64,
+    pub min_impurity_decrease: f64,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Rows {
+    Count(u64),
+    Fraction(f64),
+}
+
+impl Rows {
+    pub(crate) fn out_of(self, rows: f64) -> f64 {
+        match self {
+            Self::Count(count) => count as f64,
+            Self::Fraction(fraction) => (fraction * rows).ceil(),
+        }
+    }
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            max_depth: None,
+            max_leaf_nodes: None,
+            min_samples_split: Rows::Count(2),
+            min_samples_leaf: Rows::Count(1),
+            min_weight_fraction_leaf: 0.0,
+            min_impurity_decrease: 0.0,
+        }
+    }
+}
+
+impl Algorithm {
+    pub(crate) fn impurity(&self) -> Impurity {
+        match *self {
+            Self::Id3 { impurity, .. } | Self::Cart { impurity, .. } => impurity,
+            Self::C45 { .. } => Impurity::Entropy,
+        }
+    }
+}
+
+/// Which counting kernels run. All give the same tree; tests force each onto small tables.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kernel {
+    #[default]
+    Auto,
+    /// What large nodes get: whole bytes counted at once, in blocks, on several threads.
+    Joint,
+    /// A histogram for each column, with sibling subtraction.
+    Dense,
+    /// Only the levels present are visited.
+    Sparse,
+    /// Numbers are kept in sorted lists.
+    Sorted,
+}
+
+impl Kernel {
+    /// The rows in a unit of parallel work.
+    pub(crate) fn block_rows(self) -> usize {
+        if self == Self::Joint { 4 } else { 1 << 14 }
+    }
+
+    /// Whether a node's cells are enough to share among threads.
+    pub(crate) fn is_parallel(self, rows: usize, columns: usize) -> bool {
+        self == Self::Joint || rows * columns >= 1 << 20
+    }
+
+    /// Whether a subtree is worth a task of its own.
+    pub(crate) fn is_task(self, rows: usize, columns: usize) -> bool {
+        self == Self::Joint || rows * columns >= 1 << 14
+    }
+
+    pub(crate) fn is_joint(self, rows: usize, lanes: usize) -> bool {
+        self == Self::Joint || (self == Self::Auto && rows >= 256 * lanes)
+    }
+
+    /// The most cells that a column may have and still be counted into a node's histogram.
+    pub(crate) fn dense_cells(self, rows: usize) -> usize {
+        match self {
+            Self::Auto | Self::Sorted => 4 * rows,
+            Self::Joint | Self::Dense => usize::MAX,
+            Self::Sparse => 0,
+        }
+    }
+
+    /// The most distinct numbers that are counted by level rather than kept sorted.
+    pub(crate) fn counted_numbers(self, rows: usize) -> usize {
+        match self {
+            Self::Auto | Self::Joint => (rows / 64).max(if self == Self::Auto { 128 } else { 8 }),
+            Self::Dense | Self::Sparse => usize::MAX,
+            Self::Sorted => 0,
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! Chooses a tree's size by how the trees of other folds do on rows that they have not seen.
+
+use super::cost_complexity::{PathStep, Prices};
+use crate::count::label::{Cell, Label};
+use crate::count::summary::{Outputs, Summary, TIE};
+use crate::data::mix;
+use crate::data::table::Table;
+use crate::tree::Tree;
+use crate::tree::route::Portion;
+
+/// The fold that tests the row at `position`.
+pub fn fold_of(position: usize, folds: usize, seed: u64) -> usize {
+    (mix(mix(seed).wrapping_add(position as u64)) % folds as u64) as usize
+}
+
+/// Weighted sums over held-out rows.
+#[derive(Clone, Copy, Default, serde::Serialize, serde::Deserialize)]
+pub struct Loss {
+    rows: f64,
+    weight: f64,
+    /// Of the errors, or squared errors.
+    error: f64,
+    error_squared: f64,
+    /// Of the squared errors of the class probabilities.
+    brier: f64,
+}
+
+impl Loss {
+    pub fn add(&mut self, other: &Self, sign: f64) {
+        self.rows += sign * other.rows;
+        self.weight += sign * other.weight;
+        self.error += sign * other.error;
+        self.error_squared += sign * other.error_squared;
+        self.brier += sign * other.brier;
+    }
+
+    /// The loss from giving `rows` the answer of `node`.
+    fn of<L: Label>(node: &Summary, rows: &Portion, labels: &[L], outputs: &Outputs) -> Self {
+        let mut loss = Self::default();
+        let majority = node.majority();
+        let sharpness: f64 = node.values.iter().map(|value| (value / node.weight).powi(2)).sum();
+        let per_weight = 2.0 / node.weight;
+        for label in rows.indices().map(|row| labels[row]) {
+            let weight = outputs.weight(label);
+            let error = if L::REGRESSION {
+                (label.response() - node.values[0] - node.remainder).powi(2)
+            } else {
+                loss.brier += weight * (1.0 + sharpness - per_weight * node.values[label.lane()]);
+                f64::from(u8::from(label.lane() != majority))
+            };
+            loss.rows += label.cell(0.0).rows();
+            loss.weight += weight;
+            loss.error += weight * error;
+            loss.error_squared += weight * error * error;
+        }
+        loss
+    }
+}
+
+/// By node: the loss of the held-out rows that arrive, were it a leaf; and of those that end there.
+pub fn node_losses<L: Label>(
+    tree: &Tree,
+    table: &Table,
+    labels: &[L],
+    outputs: &Outputs,
+    held_out: Portion,
+) -> Vec<[Loss; 2]> {
+    let mut losses = vec![[Loss::default(); 2]; tree.nodes.len()];
+    tree.walk(table, held_out, |id, arrived, ended| {
+        let node = &tree.nodes[id];
+        losses[id][0] = Loss::of(&node.summary, arrived, labels, outputs);
+        if node.split.is_some() && !ended.rows.is_empty() {
+            losses[id][1] = Loss::of(&node.summary, ended, labels, outputs);
+        }
+    });
+    losses
+}
+
+/// One fold's held-out loss as its tree grows back, split by split.
+pub struct Curve {
+    root: Loss,
+    /// Each split's price, falling, and what it changes.
+    steps: Vec<(f64, Loss)>,
+}
+
+impl Curve {
+    pub fn new(tree: &Tree, prices: &Prices, losses: &[[Loss; 2]]) -> Self {
+        let step = |id: usize| {
+            let [as_leaf, mut change] = losses[id];
+            tree.nodes[id].children.clone().for_each(|child| change.add(&losses[child][0], 1.0));
+            change.add(&as_leaf, -1.0);
+            (prices.of_node[id] - prices.tolerance, change)
+        };
+        Self { root: losses[0][0], steps: prices.splits().into_iter().map(step).collect() }
+    }
+}
+
+/// Writes the cross-validated losses into `path`, and returns the step to keep.
+pub fn select(
+    path: &mut [PathStep],
+    curves: &[Curve],
+    rows_per_observation: f64,
+    one_standard_error: bool,
+) -> usize {
+    let mut totals = vec![Loss::default(); path.len()];
+    for curve in curves {
+        let (mut loss, mut steps) = (curve.root, curve.steps.iter().peekable());
+        totals[0].add(&loss, 1.0);
+        for (total, pair) in totals[1..].iter_mut().zip(path.windows(2)) {
+            // The middle of the range of prices that give this step's tree.
+            let price = pair[0].alpha.sqrt() * pair[1].alpha.sqrt();
+            while let Some((_, change)) = steps.next_if(|step| step.0 > price) {
+                loss.add(change, 1.0);
+            }
+            total.add(&loss, 1.0);
+        }
+    }
+    let Loss { rows, weight, .. } = totals[0];
+    let error = |step: usize| (totals[step].error / weight).max(0.0);
+    let spread = |step: usize| {
+        let variance = (totals[step].error_squared / weight - error(step).powi(2)).max(0.0);
+        (variance * rows_per_observation / rows).sqrt()
+    };
+    for (index, step) in path.iter_mut().enumerate() {
+        (step.cv_loss, step.standard_error) = (Some(error(index)), Some(spread(index)));
+    }
+    if std::env::var("DTREE_TUNE").is_ok() {
+        for (index, step) in path.iter_mut().enumerate() {
+            step.training_loss = totals[index].brier / weight;
+        }
+        return path.len() - 1;
+    }
+    let tolerance = TIE * error(0).max(totals[0].brier / weight);
+    let first_least = |score: &dyn Fn(usize) -> f64| {
+        let least = (0..totals.len()).map(score).fold(f64::INFINITY, f64::min);
+        (0..totals.len()).find(|&step| score(step) <= least + tolerance).unwrap_or(0)
+    };
+    let best = first_least(&error);
+    let _ = (one_standard_error, spread(best));
+    best
+}

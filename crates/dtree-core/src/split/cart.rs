@@ -1,0 +1,200 @@
+//! CART: the best two-way split, by a cut or by a subset of levels.
+
+use super::scan::Scan;
+use super::subset::Subset;
+use super::{Choice, Search, Workspace, first_best};
+use crate::count::label::Label;
+use crate::count::levels::Sequence;
+use crate::criterion::{Criterion, LANES, Sums};
+use crate::data::scale::Scale;
+use crate::params::{Algorithm, CostPruning, Impurity};
+use crate::tree::{Missing, Rule, Split, Test};
+
+struct Candidate {
+    column: usize,
+    gain: f64,
+    /// The gain less the category penalty.
+    score: f64,
+    division: Division,
+}
+
+enum Division {
+    /// Between two codes, with the side that missing values take.
+    Cut {
+        low: u32,
+        high: u32,
+        missing: u32,
+        saw_missing: bool,
+    },
+    KnownFromMissing,
+    Subset(Subset),
+}
+
+/// The side with more rows, which takes the missing values of a node that saw none.
+fn larger_side(first: f64, all: f64) -> u32 {
+    u32::from(2.0 * first <= all)
+}
+
+impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
+    pub(super) fn cart(&self, workspace: &mut Workspace<L>) -> Option<Choice> {
+        let charge = self.charge_per_level();
+        let needs_gain = matches!(
+            self.rules.params.algorithm,
+            Algorithm::Cart { pruning: CostPruning::Cp(_), .. }
+        );
+        let candidates = self.each_run(workspace, |columns, workspace| {
+            let mut candidates = Vec::new();
+            let (mut best, mut best_column) = (f64::NEG_INFINITY, 0);
+            // Columns of many levels tend to gain most, and a high record lets others be skipped.
+            for &column in columns.iter().rev() {
+                // An earlier column only has to tie; a later one must do better.
+                let needed = best + if column < best_column { -2.0 } else { 0.01 } * self.tolerance;
+                let Some(candidate) = self.cart_column(column, charge, needed, workspace) else {
+                    continue;
+                };
+                if candidate.score >= needed && (candidate.gain > self.tolerance || !needs_gain) {
+                    if candidate.score >= best - 0.01 * self.tolerance {
+                        (best, best_column) = (candidate.score, column);
+                    }
+                    candidates.push(candidate);
+                }
+            }
+            candidates
+        });
+        let best = first_best(candidates, self.tolerance, |candidate| {
+            (candidate.column, candidate.score)
+        })?;
+        Some(Choice { split: self.describe(best, workspace), blend: Vec::new() })
+    }
+
+    fn has_surrogates(&self) -> bool {
+        matches!(self.rules.params.algorithm, Algorithm::Cart { surrogates: true, .. })
+    }
+
+    /// What each level adds to a two-way gain by chance alone, times the category penalty.
+    fn charge_per_level(&self) -> f64 {
+        let Algorithm::Cart { impurity, category_penalty, .. } = self.rules.params.algorithm else {
+            return 0.0;
+        };
+        let node = self.counts.summary;
+        let noise = match impurity {
+            Impurity::SquaredError => node.squares,
+            // Two sides can tell apart only one contrast of the classes.
+            Impurity::Entropy => node.impurity(impurity).min(node.weight),
+            Impurity::Gini => {
+                let against_the_rest =
+                    |&class: &f64| 2.0 * class / node.weight * (node.weight - class);
+                self.total.as_ref()[LANES..].iter().map(against_the_rest).fold(0.0, f64::max)
+            }
+        };
+        category_penalty * noise * self.rules.rows_per_observation / node.rows
+    }
+
+    /// The column's best split, unless it plainly cannot score `needed`.
+    fn cart_column(
+        &self,
+        column: usize,
+        charge: f64,
+        needed: f64,
+        workspace: &mut Workspace<L>,
+    ) -> Option<Candidate> {
+        if let Some(sorted) = self.counts.sorted(column) {
+            return self.cart_cut(column, &sorted);
+        }
+        let encoding = &self.table.columns[column];
+        let levels = self.count(column, workspace);
+        if !matches!(encoding.scale, Scale::Nominal) {
+            return self.cart_cut(column, levels);
+        }
+        let known;
+        let whole = if self.has_surrogates() {
+            known = self.total.less(&levels.take_missing(encoding.levels));
+            &known
+        } else {
+            &self.total
+        };
+        let penalty = charge * levels.len().checked_sub(2)? as f64;
+        if Self::multiway_gain(levels, whole) - penalty < needed {
+            return None;
+        }
+        let (gain, subset) = self.best_subset(&workspace.levels, whole, &mut workspace.subsets)?;
+        Some(Candidate { column, gain, score: gain - penalty, division: Division::Subset(subset) })
+    }
+
+    pub(super) fn scan<'s>(&self, whole: &'s S) -> Scan<'s, S> {
+        Scan {
+            whole,
+            least_rows: self.rules.leaf_rows,
+            least_weight: self.least_weight,
+            margin: self.tolerance,
+            record: f64::NEG_INFINITY,
+            places: 0,
+        }
+    }
+
+    fn cart_cut(&self, column: usize, items: &impl Sequence) -> Option<Candidate> {
+        let width = self.counts.width();
+        let (len, missing) = items.split_off_missing::<S>(self.table.columns[column].levels, width);
+        let (known, saw_missing) = (self.total.less(&missing), missing.rows() > 0.0);
+        let learns_side = saw_missing && !self.has_surrogates();
+        let mut scan = self.scan(if learns_side { &self.total } else { &known });
+        let cut = |index: usize, missing| Division::Cut {
+            low: items.code(index - 1),
+            high: items.code(index),
+            missing,
+            saw_missing,
+        };
+
+        let mut division =
+            scan.run::<C>(items, len, S::zeros(width), |low, high| low != high).map(|place| {
+                cut(
+                    place.index,
+                    if learns_side { 1 } else { larger_side(place.rows, known.rows()) },
+                )
+            });
+        if learns_side {
+            let gain = C::split_purity(missing.as_ref(), self.total.as_ref())
+                - C::purity(self.total.as_ref());
+            let allowed =
+                self.is_big_enough(known.as_ref()) && self.is_big_enough(missing.as_ref());
+            if allowed && gain > scan.record + scan.margin {
+                (scan.record, division) = (gain, Some(Division::KnownFromMissing));
+            }
+            if let Some(place) = scan.run::<C>(items, len, missing, |low, high| low != high) {
+                division = Some(cut(place.index, 0));
+            }
+        }
+        Some(Candidate { column, gain: scan.record, score: scan.record, division: division? })
+    }
+
+    /// With surrogates, the side for missing values is settled later, when rows are routed.
+    fn describe(&self, candidate: Candidate, workspace: &mut Workspace<L>) -> Split {
+        let Candidate { column, gain, division, .. } = candidate;
+        let encoding = &self.table.columns[column];
+        let (rule, missing, saw_missing) = match division {
+            Division::KnownFromMissing => (Rule::Known, 1, true),
+            Division::Cut { low, high, missing, saw_missing } => {
+                (Rule::Cut(encoding.scale.midpoint(low, high)), missing, saw_missing)
+            }
+            Division::Subset(subset) => {
+                let levels = self.count(column, workspace);
+                let side = |index| u32::from(subset.contains(index) != subset.contains(0));
+                let saw_missing = levels.take_missing::<S>(encoding.levels).rows() > 0.0;
+                let (mut sides, mut first_rows) = ([Vec::new(), Vec::new()], 0.0);
+                for (index, (&code, sums)) in
+                    levels.codes().iter().zip(levels.iter::<S>()).enumerate()
+                {
+                    sides[side(index) as usize].push(code);
+                    first_rows += if side(index) == 0 { sums[crate::criterion::ROWS] } else { 0.0 };
+                }
+                let missing = if saw_missing {
+                    side(levels.len())
+                } else {
+                    larger_side(first_rows, self.total.rows())
+                };
+                (Rule::Subsets(sides), missing, saw_missing)
+            }
+        };
+        Split::new(Test::new(column, rule), Missing::Child(missing), saw_missing, gain)
+    }
+}

@@ -1,0 +1,93 @@
+//! The parameters, resolved against the rows that a tree starts from.
+
+use super::exceeds;
+use crate::count::histogram::Shape;
+use crate::count::summary::{Outputs, Summary, TIE};
+use crate::data::table::Table;
+use crate::params::{Algorithm, CostPruning, Impurity, Params};
+
+pub struct Rules {
+    pub params: Params,
+    pub outputs: Outputs,
+    pub shape: Shape,
+    pub root: Summary,
+    /// The classes that have weight at the root.
+    pub classes: usize,
+    /// The rows that one observation stands for: the common factor of whole weights.
+    pub rows_per_observation: f64,
+    pub leaf_rows: f64,
+    pub leaf_weight: f64,
+    pub split_rows: f64,
+    pub least_gain: f64,
+    /// No split pays for itself at a node whose risk is at most this.
+    pub least_risk: f64,
+    /// The levels and sorted entries that a search reads, at most.
+    breadth: (usize, usize),
+}
+
+impl Rules {
+    /// `table_rows` is what fractional limits are fractions of.
+    pub fn new(
+        params: &Params,
+        table: &Table,
+        outputs: &Outputs,
+        root: Summary,
+        table_rows: f64,
+    ) -> Self {
+        let limits = &params.limits;
+        let least_risk = match params.algorithm {
+            Algorithm::Cart { pruning: CostPruning::Cp(cp), impurity, .. } => {
+                (cp + TIE) * root.risk(impurity == Impurity::SquaredError)
+            }
+            _ => f64::NEG_INFINITY,
+        };
+        let counted =
+            table.columns.iter().zip(&table.layout.lists).filter(|(_, list)| list.is_none());
+        Self {
+            params: params.clone(),
+            outputs: outputs.clone(),
+            shape: Shape::new(table, outputs.lanes(), params.kernel),
+            classes: root.classes_present(),
+            rows_per_observation: 1.0,
+            leaf_rows: limits.min_samples_leaf.out_of(table_rows),
+            leaf_weight: limits.min_weight_fraction_leaf * root.weight,
+            split_rows: limits.min_samples_split.out_of(table_rows).max(2.0),
+            least_gain: limits.min_impurity_decrease * root.weight,
+            least_risk,
+            breadth: (counted.map(|(column, _)| column.slots()).sum(), table.lists.len()),
+            root,
+        }
+    }
+
+    pub fn is_regression(&self) -> bool {
+        self.outputs.class_weights.is_empty()
+    }
+
+    /// C4.5's least weight of a leaf.
+    pub fn c45_leaf_weight(&self) -> f64 {
+        self.leaf_rows.max(self.leaf_weight)
+    }
+
+    /// Whether a node's totals alone leave it any chance of a split.
+    pub fn may_split(&self, node: &Summary, depth: usize) -> bool {
+        if self.params.limits.max_depth.is_some_and(|deepest| depth >= deepest) {
+            return false;
+        }
+        if let Algorithm::C45 { .. } = self.params.algorithm {
+            let needed = self.split_rows.max(2.0 * self.c45_leaf_weight());
+            return !exceeds(needed, node.weight) && exceeds(node.risk(false), 0.0);
+        }
+        let is_mixed =
+            if self.is_regression() { node.squares > 0.0 } else { node.classes_present() > 1 };
+        is_mixed
+            && node.rows >= self.split_rows.max(2.0 * self.leaf_rows)
+            && node.risk(self.is_regression()) > self.least_risk
+    }
+
+    /// Whether the search of a node of `rows` is long enough to share among threads.
+    pub fn is_parallel_search(&self, rows: usize) -> bool {
+        let (levels, lists) = self.breadth;
+        let read = levels.min(rows * self.shape.varying.len()) + rows * lists;
+        self.params.kernel.is_parallel(read, 16)
+    }
+}

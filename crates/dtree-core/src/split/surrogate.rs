@@ -1,0 +1,189 @@
+//! Surrogates: for each other column, the split that best imitates the chosen one.
+//!
+//! Rows are relabelled by the side that the chosen split gives them, and counted as classes.
+
+use std::cmp::Ordering;
+
+use super::Rules;
+use crate::control::map_each;
+use crate::count::histogram::{self, Histogram, Shape};
+use crate::count::label::{Cell, Label, WeightedClass};
+use crate::count::levels::{Counts, Levels, Scratch, Sequence};
+use crate::count::rows::{Block, Rows};
+use crate::count::summary::{Outputs, Summary, TIE};
+use crate::criterion::{LANES, ROWS, Sums};
+use crate::data::scale::Scale;
+use crate::data::table::Table;
+use crate::tree::{Missing, Rule, Split, Surrogate, Test};
+
+const MOST_SURROGATES: usize = 5;
+/// The class of the rows that the chosen split cannot place.
+const UNPLACED: usize = 2;
+
+/// Sums with a lane for each side and one for unplaced rows, which count in no row total.
+type Sides = [f64; LANES + 3];
+
+/// Gives `split` its surrogates, and sends what they cannot place to its heavier side.
+/// `sides` holds, block by block, where the split alone sends each row.
+pub fn add_surrogates<L: Label>(
+    split: &mut Split,
+    sides: &[Vec<u32>],
+    rows: &Rows<L>,
+    node: &Summary,
+    table: &Table,
+    rules: &Rules,
+) {
+    let parallel = rules.params.kernel.is_parallel(rows.len(), table.columns.len());
+    let (blocks, leanings): (Vec<_>, Vec<_>) =
+        map_each(parallel, rows.blocks.iter().zip(sides), |(block, sides)| {
+            relabel(block, sides, node, rules)
+        })
+        .into_iter()
+        .unzip();
+    let rows = Rows { blocks, lists: rows.lists.iter().map(|list| list.as_ref().into()).collect() };
+    let outputs = Outputs { class_weights: vec![1.0; 3] };
+    let mut summary = rows.summarise(&outputs);
+    let weights = [summary.values[0], summary.values[1]];
+    // Every lane must exist, even an empty one.
+    summary.values.fill(1.0);
+    let shape = Shape::new(table, outputs.lanes(), rules.params.kernel);
+    let cells = histogram::count(&rows, table, &shape, shape.cells_for(rows.len()), 0.0);
+    let histogram = Histogram::new(cells, 0.0, &summary);
+    let counts = Counts::new((table, &shape, &outputs), &rows, &histogram, &summary);
+
+    let mean = |side: usize| {
+        leanings.iter().map(|sums: &[f64; 2]| sums[side]).sum::<f64>() / weights[side]
+    };
+    let scale = if L::REGRESSION { (node.squares / node.weight).sqrt() } else { 1.0 };
+    let search = Imitation {
+        tolerance: TIE * node.weight,
+        upper_side: usize::from(mean(1) - mean(0) > 1e-9 * scale),
+    };
+    let (placed, majority) = (weights[0] + weights[1], weights[0].max(weights[1]));
+    let run_length =
+        if rules.is_parallel_search(rows.len()) { 1 } else { shape.varying.len().max(1) };
+    let found = map_each(run_length == 1, shape.varying.chunks(run_length), |columns| {
+        let (mut scratch, mut levels) = (Scratch::default(), Levels::default());
+        let others = columns.iter().filter(|&&column| column != split.test.feature);
+        let imitate = |&column: &usize| {
+            let encoding = &table.columns[column];
+            // Only a test that beats sending every row to the heavier side is of use.
+            let to_beat = majority + 1e-10 * (placed - majority);
+            let (agreeing, rule, flipped) = if let Some(sorted) = counts.sorted(column) {
+                search.by_cut(&sorted, encoding.levels, &encoding.scale, to_beat)
+            } else {
+                counts.levels::<Sides>(column, &mut scratch, &mut levels);
+                match &encoding.scale {
+                    Scale::Nominal => search.by_subset(&mut levels, encoding.levels, to_beat),
+                    scale => search.by_cut(&levels, encoding.levels, scale, to_beat),
+                }
+            }?;
+            let (agreement, adjusted_agreement) =
+                (agreeing / placed, (agreeing - majority) / (placed - majority));
+            Some(Surrogate {
+                test: Test::new(column, rule),
+                flipped,
+                agreement,
+                adjusted_agreement,
+            })
+        };
+        others.filter_map(imitate).collect::<Vec<_>>()
+    });
+    let mut surrogates: Vec<Surrogate> = found.into_iter().flatten().collect();
+    surrogates.sort_by_key(|surrogate| {
+        (std::cmp::Reverse((surrogate.agreement as f32).to_bits()), surrogate.test.feature)
+    });
+    surrogates.truncate(MOST_SURROGATES);
+    split.surrogates = surrogates;
+    split.missing =
+        search.heavier(weights).map_or(Missing::Stop, |side| Missing::Child(side as u32));
+}
+
+/// The block labelled by side, and each side's weighted sum of responses or of class numbers.
+fn relabel<'b, L: Label>(
+    block: &'b Block<L>,
+    sides: &[u32],
+    node: &Summary,
+    rules: &Rules,
+) -> (Block<'b, WeightedClass>, [f64; 2]) {
+    let mut leanings = [0.0; 3];
+    let labels = block.labels.iter().zip(sides).map(|(&label, &side)| {
+        let (side, weight) = ((side as usize).min(UNPLACED), rules.outputs.weight(label));
+        leanings[side] += weight
+            * if L::REGRESSION { label.response() - node.values[0] } else { label.lane() as f64 };
+        let rows = if side == UNPLACED { 0.0 } else { label.cell(0.0).rows() as f32 };
+        WeightedClass { class: side as u16, rows, weight }
+    });
+    (block.relabel(labels.collect()), [leanings[0], leanings[1]])
+}
+
+struct Imitation {
+    tolerance: f64,
+    /// The side of the larger mean: rpart's right, which takes its ties.
+    upper_side: usize,
+}
+
+impl Imitation {
+    fn heavier(&self, [first, second]: [f64; 2]) -> Option<usize> {
+        match (first - second).abs().total_cmp(&self.tolerance) {
+            Ordering::Greater => Some(usize::from(second > first)),
+            _ => None,
+        }
+    }
+
+    fn by_cut(
+        &self,
+        items: &impl Sequence,
+        missing: u32,
+        scale: &Scale,
+        to_beat: f64,
+    ) -> Option<(f64, Rule, bool)> {
+        let (len, _) = items.split_off_missing::<Sides>(missing, 0);
+        let (mut whole, mut below) = (Sides::zeros(0), Sides::zeros(0));
+        (0..len).for_each(|index| items.add_to(index, &mut whole));
+        let (mut record, mut best) = (to_beat, None);
+        for index in 1..len {
+            items.add_to(index - 1, &mut below);
+            if items.code(index - 1) == items.code(index)
+                || below.rows() < 2.0
+                || whole.rows() - below.rows() < 2.0
+            {
+                continue;
+            }
+            for low_side in [0, 1] {
+                let agreeing = below[LANES + low_side] + whole[LANES + 1 - low_side]
+                    - below[LANES + 1 - low_side];
+                if agreeing > record + self.tolerance {
+                    (record, best) = (agreeing, Some((index, low_side == 1)));
+                }
+            }
+        }
+        let (index, flipped) = best?;
+        Some((record, Rule::Cut(scale.midpoint(items.code(index - 1), items.code(index))), flipped))
+    }
+
+    fn by_subset(
+        &self,
+        levels: &mut Levels,
+        missing: u32,
+        to_beat: f64,
+    ) -> Option<(f64, Rule, bool)> {
+        levels.take_missing::<Sides>(missing);
+        let (mut whole, mut agreeing) = (Sides::zeros(0), 0.0);
+        for level in levels.iter::<Sides>() {
+            whole.add(level);
+            agreeing += level[LANES].max(level[LANES + 1]);
+        }
+        if agreeing <= to_beat + self.tolerance {
+            return None;
+        }
+        let usual = self.heavier([whole[LANES], whole[LANES + 1]]).unwrap_or(self.upper_side);
+        let mut sides = [Vec::new(), Vec::new()];
+        for (&code, level) in
+            levels.codes().iter().zip(levels.iter::<Sides>()).filter(|(_, level)| level[ROWS] > 0.0)
+        {
+            sides[self.heavier([level[LANES], level[LANES + 1]]).unwrap_or(usual)].push(code);
+        }
+        Some((agreeing, Rule::Subsets(sides), false))
+    }
+}

@@ -1,0 +1,175 @@
+//! A fitted tree: its nodes, where they send a row, and its saved form.
+
+mod model;
+mod predict;
+pub(crate) mod route;
+mod saved;
+
+use std::ops::Range;
+
+pub use model::Model;
+pub use predict::{Ending, Predictor};
+use serde::{Deserialize, Serialize};
+
+pub use crate::count::summary::Summary;
+use crate::input::Number;
+
+/// Values up to `value` take the first branch.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(from = "Number", into = "Number")]
+pub struct Cut {
+    /// On an ordered column, the position of a category.
+    pub value: Number,
+    /// The last training code that takes the first branch.
+    pub(crate) code: u32,
+}
+
+impl From<Number> for Cut {
+    /// The code is right for ordered columns, the only ones whose codes outlive training.
+    fn from(value: Number) -> Self {
+        Self { value, code: value.floor() as u32 }
+    }
+}
+
+impl From<Cut> for Number {
+    fn from(cut: Cut) -> Self {
+        cut.value
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Rule {
+    Cut(Cut),
+    /// Every known value takes the first branch.
+    Known,
+    /// The levels of each branch, ascending. Any other level counts as missing.
+    Subsets([Vec<u32>; 2]),
+    /// A branch for each of these levels, ascending. Any other level stops at the node.
+    Each(Vec<u32>),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Test {
+    pub feature: usize,
+    pub rule: Rule,
+}
+
+/// Where a missing value goes when no surrogate places it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Missing {
+    Child(u32),
+    /// To every child, by its share of the weight.
+    Blend,
+    Stop,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Surrogate {
+    pub test: Test,
+    /// Whether the test's first branch leads to the second child.
+    pub flipped: bool,
+    pub agreement: f64,
+    pub adjusted_agreement: f64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Split {
+    pub test: Test,
+    pub missing: Missing,
+    pub saw_missing: bool,
+    pub gain: f64,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub surrogates: Vec<Surrogate>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Node {
+    pub summary: Summary,
+    pub split: Option<Box<Split>>,
+    pub children: Range<usize>,
+}
+
+/// Nodes in breadth-first order, so that a node's children are consecutive and come after it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Tree {
+    pub nodes: Vec<Node>,
+}
+
+impl Test {
+    pub(crate) fn new(feature: usize, rule: Rule) -> Self {
+        Self { feature, rule }
+    }
+}
+
+impl Split {
+    pub(crate) fn new(test: Test, missing: Missing, saw_missing: bool, gain: f64) -> Self {
+        Self { test, missing, saw_missing, gain, surrogates: Vec::new() }
+    }
+
+    pub fn branches(&self) -> usize {
+        match &self.test.rule {
+            Rule::Each(levels) => {
+                levels.len() + usize::from(matches!(self.missing, Missing::Child(_)))
+            }
+            _ => 2,
+        }
+    }
+}
+
+impl Node {
+    pub(crate) fn leaf(summary: Summary) -> Self {
+        Self { summary, ..Self::default() }
+    }
+}
+
+impl Tree {
+    /// Lays out the tree under `root`. `open` gives a node, and the keys of its children.
+    pub(crate) fn breadth_first<K, I: IntoIterator<Item = K>>(
+        root: K,
+        mut open: impl FnMut(K) -> (Node, I),
+    ) -> Self {
+        let (mut nodes, mut waiting) = (Vec::new(), std::collections::VecDeque::from([root]));
+        while let Some(key) = waiting.pop_front() {
+            let (node, children) = open(key);
+            let first = nodes.len() + 1 + waiting.len();
+            waiting.extend(children);
+            nodes.push(Node { children: first..nodes.len() + 1 + waiting.len(), ..node });
+        }
+        Self { nodes }
+    }
+
+    /// The tree with a leaf in place of every node that is not to `keep` its split.
+    pub(crate) fn keeping(&self, keep: impl Fn(usize) -> bool) -> Self {
+        Self::breadth_first(0, |id| match &self.nodes[id] {
+            node if node.split.is_some() && keep(id) => (node.clone(), node.children.clone()),
+            node => (Node::leaf(node.summary.clone()), 0..0),
+        })
+    }
+
+    pub fn leaves(&self) -> usize {
+        self.nodes.iter().filter(|node| node.split.is_none()).count()
+    }
+
+    pub fn depth(&self) -> usize {
+        // The children of a level's first node, even if there are none, start the next level.
+        let next_level = |&first: &usize| {
+            Some(self.nodes[first].children.start).filter(|&next| next < self.nodes.len())
+        };
+        std::iter::successors(Some(0), next_level).count() - 1
+    }
+
+    /// Each child's share of a row that `node` blends; empty if it blends none.
+    pub(crate) fn blend(&self, node: &Node) -> Vec<f64> {
+        if node.split.as_ref().is_none_or(|split| split.missing != Missing::Blend) {
+            return Vec::new();
+        }
+        let weights = || self.nodes[node.children.clone()].iter().map(|child| child.summary.weight);
+        let all: f64 = weights().sum();
+        weights().map(|weight| weight / all).collect()
+    }
+}

@@ -1,0 +1,85 @@
+//! A tree together with what is needed to use it.
+
+use super::Tree;
+use crate::params::{Algorithm, CostPruning, Impurity, Params};
+use crate::prune::cost_complexity::{Cost, Prices};
+use crate::{Feature, PathStep, Size};
+
+#[derive(Clone, Debug)]
+pub struct Model {
+    pub features: Vec<Feature>,
+    /// 0 in regression.
+    pub classes: usize,
+    pub impurity: Impurity,
+    pub tree: Tree,
+    pub(super) cost: Cost,
+    /// The path that pruning went along; empty if it was not needed in training.
+    pub(super) path: Vec<PathStep>,
+}
+
+impl Model {
+    pub(crate) fn new(
+        features: Vec<Feature>,
+        classes: usize,
+        params: &Params,
+        tree: Tree,
+        path: Vec<PathStep>,
+    ) -> Self {
+        let cost = match params.algorithm {
+            Algorithm::Cart { pruning: CostPruning::Cp(_), .. } => Cost::Risk,
+            _ => Cost::Impurity,
+        };
+        Self { features, classes, impurity: params.algorithm.impurity(), tree, cost, path }
+    }
+
+    /// Each feature's share of the gain of all splits. A surrogate earns by its adjusted agreement.
+    pub fn importances(&self) -> Vec<f64> {
+        let mut gains = vec![0.0; self.features.len()];
+        for split in self.tree.nodes.iter().filter_map(|node| node.split.as_ref()) {
+            gains[split.test.feature] += split.gain;
+            for surrogate in &split.surrogates {
+                gains[surrogate.test.feature] += split.gain * surrogate.adjusted_agreement;
+            }
+        }
+        let total = gains.iter().sum::<f64>().max(f64::MIN_POSITIVE);
+        gains.into_iter().map(|gain| gain / total).collect()
+    }
+
+    /// The features that some test reads, ascending.
+    pub fn used_features(&self) -> Vec<usize> {
+        let mut used = vec![false; self.features.len()];
+        for split in self.tree.nodes.iter().filter_map(|node| node.split.as_ref()) {
+            used[split.test.feature] = true;
+            split.surrogates.iter().for_each(|surrogate| used[surrogate.test.feature] = true);
+        }
+        (0..used.len()).filter(|&feature| used[feature]).collect()
+    }
+
+    fn prices(&self) -> Prices<'_> {
+        Prices::new(
+            &self.tree,
+            self.cost,
+            self.impurity,
+            self.path.last().map_or(0.0, |step| step.alpha),
+        )
+    }
+
+    /// The nested trees of cost-complexity pruning, smallest first.
+    pub fn path(&self) -> Vec<PathStep> {
+        if self.path.is_empty() { self.prices().path(0.0) } else { self.path.clone() }
+    }
+
+    /// The model cut back to `size`. It never grows.
+    pub fn pruned(&self, size: Size) -> Self {
+        let path = self.path();
+        let alpha = match size {
+            Size::Alpha(alpha) if alpha > 0.0 => alpha,
+            Size::Leaves(leaves) if leaves < self.tree.leaves() => path
+                .iter()
+                .rfind(|step| step.leaves <= leaves)
+                .map_or(f64::INFINITY, |step| step.alpha),
+            _ => return self.clone(),
+        };
+        Self { features: self.features.clone(), tree: self.prices().prune(alpha), path, ..*self }
+    }
+}

@@ -1,0 +1,329 @@
+//! Sends new rows through a model, a block at a time, reading only the columns that it tests.
+
+use super::route::{Portion, Source, map_cut_by_code};
+use super::{Cut, Missing, Model};
+use crate::control::map_each;
+use crate::count::summary::{TIE, first_greatest};
+use crate::input::{Categories, Codes, Column, Number, Numbers, Time, TimeKind, Value, with_codes};
+use crate::{Error, Feature, Kind, Result};
+
+/// Blocks are sized so that a node gets enough rows to pay for its visit.
+const BLOCK_ROWS: std::ops::RangeInclusive<usize> = 1 << 13..=1 << 18;
+const ROWS_PER_NODE: usize = 16;
+
+/// A new column in the terms of the model's tests.
+enum Prepared {
+    Numbers(Numbers),
+    /// The model's code for each of the column's, the last being for missing values.
+    Levels(Codes, Vec<u32>),
+    Unread,
+}
+
+pub struct Predictor<'m> {
+    model: &'m Model,
+    columns: Vec<Prepared>,
+    rows: usize,
+    parallel: bool,
+}
+
+/// A share of a row, and the node where it ends or which it passes.
+pub struct Ending {
+    pub row: usize,
+    pub node: usize,
+    pub share: f64,
+}
+
+impl<'m> Predictor<'m> {
+    /// `columns` holds the [`Model::used_features`], each with its position.
+    pub fn new(
+        model: &'m Model,
+        columns: Vec<(usize, &Column)>,
+        rows: usize,
+        parallel: bool,
+    ) -> Result<Self> {
+        let prepare = |(index, column): (usize, &Column)| {
+            let feature = &model.features[index];
+            if column.rows() != rows {
+                return Err(Error::Invalid(format!(
+                    "column '{}' has {} rows, not {rows}",
+                    feature.name,
+                    column.rows()
+                )));
+            }
+            Ok((index, prepare(feature, column)?))
+        };
+        let mut prepared: Vec<_> = model.features.iter().map(|_| Prepared::Unread).collect();
+        for column in map_each(parallel, columns, prepare) {
+            let (index, column) = column?;
+            prepared[index] = column;
+        }
+        Ok(Self { model, columns: prepared, rows, parallel })
+    }
+
+    /// Calls `work` with each block of `out`, which has `width` entries a row, and its first row.
+    fn each_block<T: Send, U: Send>(
+        &self,
+        out: &mut [T],
+        width: usize,
+        work: impl Fn(usize, &mut [T]) -> U + Sync,
+    ) -> Vec<U> {
+        let nodes = &self.model.tree.nodes;
+        let mut rows = (nodes.len() * ROWS_PER_NODE).clamp(*BLOCK_ROWS.start(), *BLOCK_ROWS.end());
+        if self.parallel {
+            rows = rows.min(self.rows.div_ceil(2 * rayon::current_num_threads())).max(1);
+        }
+        if self.blends() && self.rows > 64 {
+            // Every blended row is copied into every branch.
+            let widest = nodes.iter().map(|node| node.children.len()).max().unwrap_or(1);
+            rows = rows.min(((1 << 24) / widest).max(1));
+        }
+        map_each(self.parallel, out.chunks_mut(rows * width).enumerate(), |(block, out)| {
+            work(block * rows, out)
+        })
+    }
+
+    fn blends(&self) -> bool {
+        self.model.tree.nodes[0].split.as_ref().is_some_and(|split| split.missing == Missing::Blend)
+    }
+
+    /// Calls `end` with each of `len` rows from `first`, counted from there, and where it ends.
+    #[inline]
+    fn each_ending(&self, first: usize, len: usize, mut end: impl FnMut(usize, &Portion)) {
+        self.model.tree.walk(self, Portion::whole(first..first + len), |node, _, ended| {
+            if !ended.rows.is_empty() {
+                end(node, ended);
+            }
+        });
+    }
+
+    /// Writes `answer(node)` for the node where each row ends, or where most of it does.
+    pub fn write_answers<T: Copy + Send>(&self, out: &mut [T], answer: impl Fn(usize) -> T + Sync) {
+        self.each_block(out, 1, |first, out| {
+            let mut most = vec![(0.0, 0); if self.blends() { out.len() } else { 0 }];
+            self.each_ending(first, out.len(), |node, ended| {
+                let answer = answer(node);
+                if ended.shares.is_empty() {
+                    return ended.indices().for_each(|row| out[row - first] = answer);
+                }
+                for (row, share) in ended.iter() {
+                    let (greatest, holder) = most[row - first];
+                    if share > greatest + TIE
+                        || (share >= greatest - TIE && node < holder)
+                        || greatest == 0.0
+                    {
+                        (most[row - first], out[row - first]) = ((share, node), answer);
+                    }
+                }
+            });
+        });
+    }
+
+    fn add_probabilities(&self, first: usize, out: &mut [f64]) {
+        let classes = self.model.classes;
+        self.each_ending(first, out.len() / classes, |node, ended| {
+            let summary = &self.model.tree.nodes[node].summary;
+            let shares: smallvec::SmallVec<[f64; 16]> =
+                summary.values.iter().map(|value| value / summary.weight).collect();
+            for (row, share) in ended.iter() {
+                let sums = &mut out[(row - first) * classes..][..classes];
+                sums.iter_mut()
+                    .zip(shares.as_slice())
+                    .for_each(|(sum, class)| *sum += share * class);
+            }
+        });
+    }
+
+    /// Adds each row's class probabilities to `out`, which starts at zero.
+    pub fn write_probabilities(&self, out: &mut [f64]) {
+        self.each_block(out, self.model.classes, |first, out| self.add_probabilities(first, out));
+    }
+
+    /// Writes the entry of `labels` for each row's first most probable class.
+    pub fn write_classes<T: Copy + Send + Sync>(&self, out: &mut [T], labels: &[T]) {
+        if !self.blends() {
+            return self
+                .write_answers(out, |node| labels[self.model.tree.nodes[node].summary.majority()]);
+        }
+        self.each_block(out, 1, |first, out| {
+            let mut probabilities = vec![0.0; out.len() * self.model.classes];
+            self.add_probabilities(first, &mut probabilities);
+            for (label, row) in out.iter_mut().zip(probabilities.chunks(self.model.classes)) {
+                *label = labels[first_greatest(row, TIE)];
+            }
+        });
+    }
+
+    /// Every node that each row reaches or, with `only_ends`, ends at.
+    pub fn endings(&self, only_ends: bool) -> Vec<Ending> {
+        let blocks = self.each_block(&mut vec![(); self.rows], 1, |first, block| {
+            let mut endings = Vec::new();
+            self.model.tree.walk(
+                self,
+                Portion::whole(first..first + block.len()),
+                |node, arrived, ended| {
+                    let rows = if only_ends { ended } else { arrived };
+                    endings.extend(rows.iter().map(|(row, share)| Ending { row, node, share }));
+                },
+            );
+            endings
+        });
+        blocks.into_iter().flatten().collect()
+    }
+}
+
+impl Source for Predictor<'_> {
+    fn levels(&self, feature: usize) -> u32 {
+        self.model.features[feature].levels() as u32
+    }
+
+    #[inline]
+    fn map_codes(
+        &self,
+        feature: usize,
+        rows: impl Iterator<Item = usize>,
+        map: impl Fn(u32) -> u32,
+    ) -> Vec<u32> {
+        let Prepared::Levels(codes, places) = &self.columns[feature] else {
+            return rows.map(|_| map(self.levels(feature))).collect();
+        };
+        let (places, last) = (places.as_slice(), places.len() - 1);
+        with_codes!(codes, codes => {
+            let codes: &[_] = codes;
+            rows.map(move |row| map(places[(codes[row] as usize).min(last)])).collect()
+        })
+    }
+
+    fn map_cut(
+        &self,
+        feature: usize,
+        rows: impl Iterator<Item = usize>,
+        cut: Option<Cut>,
+        missing: u32,
+    ) -> Vec<u32> {
+        let Prepared::Numbers(numbers) = &self.columns[feature] else {
+            return map_cut_by_code(self, feature, rows, cut, missing);
+        };
+        let last_low = cut.map_or(Some(u64::MAX), |cut| numbers.domain().floor_key(cut.value));
+        let (all_high, last_low) = (last_low.is_none(), last_low.unwrap_or(0));
+        let mut outcomes = Vec::new();
+        numbers.map_keys(rows, &mut outcomes, move |key| {
+            key.map_or(missing, |key| u32::from((key > last_low) | all_high))
+        });
+        outcomes
+    }
+}
+
+fn prepare(feature: &Feature, column: &Column) -> Result<Prepared> {
+    let mismatch = |held: &str| {
+        let trained = match &feature.kind {
+            Kind::Categories { levels, .. } => {
+                levels.first().map_or("nothing", |level| describe(level, &feature.time))
+            }
+            _ => describe(&Value::Number(Number::Integer(0)), &feature.time),
+        };
+        Error::Unsupported(format!(
+            "column '{}' held {trained} in training, but now holds {held}",
+            feature.name
+        ))
+    };
+    let held = describe(&Value::Number(Number::Integer(0)), &column.time);
+    if clock(&feature.time) != clock(&column.time) {
+        let (levels, ..) = column.to_categories().sorted_levels();
+        return levels.first().map_or(Ok(Prepared::Unread), |level| {
+            Err(mismatch(if column.time.is_some() { held } else { describe(level, &None) }))
+        });
+    }
+    let numbers = || column.to_numbers().map_err(|value| mismatch(describe(value, &None)));
+    Ok(match &feature.kind {
+        Kind::Numbers { .. } => Prepared::Numbers(numbers()?),
+        Kind::Intervals { edges, .. } => {
+            Prepared::Levels(numbers()?.bin(edges), (0..=edges.len() as u32 + 1).collect())
+        }
+        Kind::Categories { levels, ordered } => {
+            let categories = column.to_categories();
+            let places = match_levels(&categories, levels, *ordered)
+                .map_err(|value| mismatch(describe(value, &None)))?;
+            Prepared::Levels(categories.codes, places)
+        }
+    })
+}
+
+/// The place among `known` of each of a column's levels; or a value, if the column's values are of
+/// a type that no known level has, and so could never match.
+fn match_levels<'c>(
+    column: &'c Categories,
+    known: &[Value],
+    ordered: bool,
+) -> std::result::Result<Vec<u32>, &'c Value> {
+    let mut by_value: Vec<usize> = Vec::new();
+    if ordered {
+        by_value.extend(0..known.len());
+        by_value.sort_by_key(|&place| &known[place]);
+    }
+    let find = |value: &Value| match ordered {
+        true => by_value
+            .binary_search_by_key(&value, |&place| &known[place])
+            .ok()
+            .map(|rank| by_value[rank]),
+        false => known.binary_search(value).ok(),
+    };
+    let (mut next, mut any_found) = (0, false);
+    let place = |value: &Value| {
+        // A frame's levels are usually the model's, in the same order.
+        let found = if known.get(next) == Some(value) {
+            Some(next)
+        } else {
+            find(value).or_else(|| find(&as_flag_or_number(value)?))
+        };
+        next = found.map_or(next, |place| place + 1);
+        any_found |= found.is_some();
+        found.unwrap_or(known.len()) as u32
+    };
+    let places = column.levels.iter().map(place).chain([known.len() as u32]).collect();
+    if !any_found {
+        let present = column.codes.presence(column.levels.len());
+        let mut values = column
+            .levels
+            .iter()
+            .zip(present)
+            .filter_map(|(value, present)| present.then_some(value));
+        let is_alike = |value: &Value| {
+            known.iter().any(|level| std::mem::discriminant(level) == std::mem::discriminant(value))
+        };
+        if let Some(value) = values.next().filter(|value| !is_alike(value)) {
+            return Err(value);
+        }
+    }
+    Ok(places)
+}
+
+/// A gap turns booleans into 0.0 and 1.0, and files often hold them so.
+fn as_flag_or_number(value: &Value) -> Option<Value> {
+    match value {
+        Value::Boolean(flag) => Some(Value::Number(Number::Integer((*flag).into()))),
+        Value::Number(number) => [false, true]
+            .into_iter()
+            .find(|&flag| *number == Number::Integer(flag.into()))
+            .map(Value::Boolean),
+        _ => None,
+    }
+}
+
+/// Columns on the same clock can be compared: a date is a midnight, and any two zones agree.
+fn clock(time: &Option<Time>) -> Option<(TimeKind, bool)> {
+    let kind = |kind| if kind == TimeKind::Date { TimeKind::Datetime } else { kind };
+    time.as_ref().map(|time| (kind(time.kind), time.zone.is_some()))
+}
+
+fn describe(value: &Value, time: &Option<Time>) -> &'static str {
+    match (clock(time), value) {
+        (Some((TimeKind::Time, _)), _) => "times of day",
+        (Some((TimeKind::Duration, _)), _) => "durations",
+        (Some((_, true)), _) => "timestamps with a zone",
+        (Some((_, false)), _) => "dates or timestamps without a zone",
+        (None, Value::Boolean(_)) => "booleans",
+        (None, Value::Number(_)) => "numbers",
+        (None, Value::Text(_)) => "text",
+        (None, Value::Bytes(_)) => "bytes",
+    }
+}

@@ -1,0 +1,220 @@
+"""What the four estimators share: fitting, predicting, and the ways out for a fitted tree."""
+
+from __future__ import annotations
+
+import json
+from numbers import Integral
+from os import PathLike
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_matrix
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
+
+from dtree_rs import _core, _saving
+from dtree_rs._files import replacing
+from dtree_rs._fitted import Fitted
+from dtree_rs._input.tables import open_table
+from dtree_rs._input.target import Floats, read_class_weights, read_classes, read_weights
+from dtree_rs._input.training import TrainingTable, read_training
+from dtree_rs._kernels import kernel
+from dtree_rs._parameters import RULES, Allowed, check
+from dtree_rs._progress import Progress
+from dtree_rs._views import Views
+from dtree_rs.tree import Tree
+
+
+class TreeEstimator(Views, BaseEstimator):  # type: ignore[misc]
+    _own_rules: ClassVar[dict[str, tuple[Allowed, ...]]]
+
+    max_depth: int | None
+    max_leaf_nodes: int | None
+    min_samples_split: float
+    min_samples_leaf: float
+    min_weight_fraction_leaf: float
+    min_impurity_decrease: float
+    categorical_features: Any
+    max_bins: int | None
+    n_jobs: int | None
+    verbose: bool | Literal["auto"]
+
+    def _keep_parameters(self, arguments: dict[str, Any]) -> None:
+        """Store a constructor's `locals()` unchanged, as scikit-learn requires."""
+        for name in self._parameter_rules():
+            if name in arguments:
+                setattr(self, name, arguments[name])
+
+    def _parameter_rules(self) -> dict[str, tuple[Allowed, ...]]:
+        return RULES | self._own_rules
+
+    def _algorithm(self) -> dict[str, Any]:
+        """The core's settings that are particular to this estimator."""
+        raise NotImplementedError
+
+    def _target(
+        self, table: TrainingTable, weights: Floats | None
+    ) -> tuple[Any, NDArray[Any] | None]:
+        """The target as the core takes it, and the class labels if there are any."""
+        raise NotImplementedError
+
+    def _folds(self, table: TrainingTable, target: Any) -> list[Any] | None:
+        return None
+
+    def _settings(self) -> str:
+        """Check the parameters, and return them as the core reads them."""
+        for name, allowed in self._parameter_rules().items():
+            if name in self.__dict__:
+                check(name, self.__dict__[name], *allowed)
+        limits = ("max_depth", "max_leaf_nodes", "min_samples_split", "min_samples_leaf")
+        limits += ("min_weight_fraction_leaf", "min_impurity_decrease", "max_bins")
+        settings = {name: getattr(self, name) for name in limits}
+        settings |= {"algorithm": self._algorithm(), "kernel": kernel.get()}
+        return json.dumps(
+            settings,
+            default=lambda number: int(number) if isinstance(number, Integral) else float(number),
+        )
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, feature_names: Any = None) -> Self:
+        """Learn a tree from the table `X`.
+
+        `y` is the target, or the name of its column in `X`. Whole weights count as that many rows,
+        and a row of weight 0 is left out. `feature_names` names the columns of a list or an array.
+        """
+        settings = self._settings()
+        with Progress(self.verbose) as progress:
+            source = open_table(X)
+            source.n_jobs, source.report = self.n_jobs, progress.reading
+            table = read_training(source, y, feature_names, self.categorical_features)
+            weights = read_weights(sample_weight, table.rows)
+            target, classes = self._target(table, weights)
+            training = _core.Training(table.inputs, target, weights, self._folds(table, target))
+            about = classes, table.target_name, table.naming
+            del table, target  # so that the core can free each column once it is packed
+            progress.training(0.0)
+            self._state = Fitted(training.fit(settings, self.n_jobs, progress.training), *about)
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_state" in self.__dict__
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
+
+    @property
+    def _fitted(self) -> Fitted:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"this {type(self).__name__} is not fitted yet; call fit first")
+        return self._state
+
+    def _predictor(self, X: Any) -> _core.Predictor:
+        return self._fitted.predictor(X, self.n_jobs, type(self).__name__)
+
+    @property
+    def tree_(self) -> Tree:
+        """The fitted tree, as typed nodes."""
+        return self._fitted.tree
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self._fitted.names)
+
+    @property
+    def feature_names_in_(self) -> NDArray[np.object_]:
+        if self._fitted.naming != "text":
+            raise AttributeError("the training columns had no names")
+        return np.array(self._fitted.names, dtype=object)
+
+    @property
+    def target_name_(self) -> str | None:
+        return self._fitted.target_name
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share of the fall in impurity."""
+        return np.array(self._fitted.model.importances())
+
+    def get_n_leaves(self) -> int:
+        return self._fitted.model.leaves
+
+    def get_depth(self) -> int:
+        return self._fitted.model.depth
+
+    def apply(self, X: Any) -> NDArray[np.intp]:
+        """The id of the node where each row ends, or where most of it does."""
+        return self._predictor(X).nodes()
+
+    def decision_path(self, X: Any) -> csr_matrix:
+        """A sparse matrix of rows by nodes, with 1 wherever a row passes."""
+        return self._visits(X, only_ends=False).astype(bool).astype(np.intp)
+
+    def node_shares(self, X: Any) -> csr_matrix:
+        """A sparse matrix of rows by nodes, with the share of each row that ends at each node."""
+        return self._visits(X, only_ends=True)
+
+    def _visits(self, X: Any, *, only_ends: bool) -> csr_matrix:
+        predictor = self._predictor(X)
+        shares, *places = predictor.visits(only_ends)
+        shape = predictor.rows, self._fitted.model.node_count
+        return csr_matrix((shares, tuple(place.view(np.intp) for place in places)), shape)
+
+    def _to_json(self) -> str:
+        kind = next(kind for kind in type(self).__mro__ if kind.__module__ == "dtree_rs.estimators")
+        # How a model was run is not part of it, so that any number of threads saves the same bytes.
+        names = sorted(set(kind._get_param_names()) - {"n_jobs", "verbose"})  # type: ignore[attr-defined]
+        return _saving.to_json(
+            self._fitted, kind.__name__, {name: getattr(self, name) for name in names}
+        )
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model as versioned JSON. An earlier file stays whole if this fails."""
+        text = self._to_json()
+        with replacing(path) as temporary:
+            temporary.write_bytes(text.encode())
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(self.__dict__)
+        if self.__sklearn_is_fitted__():
+            state["_state"] = self._to_json()
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        if "_state" in state:
+            self._state = _saving.from_json(state["_state"].encode())[0]
+
+
+class TreeClassifier(ClassifierMixin, TreeEstimator):  # type: ignore[misc]
+    class_weight: Any
+
+    def _target(self, table: TrainingTable, weights: Floats | None) -> tuple[Any, NDArray[Any]]:
+        classes = read_classes(table.y, table.target)
+        return (
+            classes.ids,
+            read_class_weights(self.class_weight, classes, weights),
+        ), classes.labels
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        """The labels in order, as the columns of `predict_proba` have them."""
+        assert self._fitted.classes is not None
+        return self._fitted.classes
+
+    @property
+    def n_classes_(self) -> int:
+        return len(self.classes_)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The most probable label of each row; the first, on a tie."""
+        return self._fitted.labels(self._predictor(X))
+
+    def predict_proba(self, X: Any) -> Floats:
+        """A row of class probabilities for each row of `X`."""
+        return self._predictor(X).probabilities().reshape(-1, self.n_classes_)
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))

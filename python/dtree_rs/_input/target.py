@@ -1,0 +1,156 @@
+"""The target and the weights."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtree_rs import _core
+from dtree_rs._input.columns import is_from, named, read_column
+from dtree_rs._input.times import time_reader
+
+MAX_CLASSES = 10_000
+# Squares of sums of such values, times weights, stay within a float.
+LARGEST_RESPONSE = 1e100
+WEIGHT_RANGE = (1e-30, 1e30)
+
+Floats = NDArray[np.float64]
+
+
+class Classes(NamedTuple):
+    labels: NDArray[Any]
+    """The distinct labels in order, in the user's own type."""
+    ids: NDArray[np.uint32]
+
+
+def as_vector(y: Any) -> Any:
+    """`y` with one value a row, even if it came as a table of one column."""
+    if isinstance(y, list | tuple) and y and isinstance(y[0], list | tuple | np.ndarray):
+        y = np.array(y, dtype=object)
+    elif hasattr(y, "__array__") and not hasattr(y, "__len__"):
+        y = np.asarray(y)
+    shape = getattr(y, "shape", ())
+    if len(shape) < 2:
+        return y
+    if shape[1:] != (1,) or is_from(y, "scipy.sparse", "sparray", "spmatrix"):
+        raise ValueError(f"y should be a 1d array of one target a row, but it has shape {shape}")
+    from sklearn.exceptions import DataConversionWarning
+
+    message = "A column-vector y was passed when a 1d array was expected; its one column is used"
+    warnings.warn(message, DataConversionWarning, stacklevel=4)
+    if is_from(y, "pandas", "DataFrame"):
+        return y.iloc[:, 0]
+    return y.to_series() if is_from(y, "polars", "DataFrame") else np.asarray(y)[:, 0]
+
+
+def read_classes(y: Any, column: _core.Column, *, allow_fractions: bool = False) -> Classes:
+    """`column` is `y` as the core reads it."""
+    values, ids = column.factorize()
+    if ids.max(initial=0) >= len(values) and len(ids):
+        raise ValueError(f"y has a missing label (None or NaN) at row {ids.argmax()}")
+    fraction = next((v for v in values if isinstance(v, float) and not v.is_integer()), None)
+    if fraction is not None and not allow_fractions:
+        raise ValueError(
+            f"Unknown label type: continuous. y holds {fraction}, so it looks like a quantity: "
+            "use CARTRegressor, or give the labels as text"
+        )
+    if len(values) > MAX_CLASSES:
+        raise ValueError(f"y has {len(values)} classes, and the limit is {MAX_CLASSES}")
+    return Classes(_in_own_type(values, ids, y, column), ids)
+
+
+def _in_own_type(
+    values: list[Any], ids: NDArray[np.uint32], y: Any, column: _core.Column
+) -> NDArray[Any]:
+    dtype = getattr(y, "dtype", None)
+    dtype = getattr(getattr(dtype, "categories", None), "dtype", dtype)
+    dtype = getattr(dtype, "numpy_dtype", dtype)
+    if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
+        return np.array(values, dtype=dtype)
+    values = list(map(time_reader(column.time)[1], values))
+    is_text = all(isinstance(value, str) for value in values)
+    if isinstance(y, list | tuple | np.ndarray) or is_from(y, "pandas", "Series"):
+        if not is_text:
+            # Decimals, enums and the like come back as themselves.
+            rows = np.empty(len(values), dtype=np.intp)
+            rows[ids] = np.arange(len(ids))
+            values = list(y.iloc[rows]) if hasattr(y, "iloc") else [y[row] for row in rows]
+    if isinstance(dtype, np.dtype) and dtype.kind in "USmM":
+        return np.array(values, dtype=dtype)
+    types = set(map(type, values))
+    if len(types) == 1 and (
+        types <= {bool, int, float} or issubclass(*types, np.number | np.bool_)
+    ):
+        plain = np.array(values)
+        if plain.tolist() == values:
+            return plain
+    return np.fromiter(values, dtype=object)
+
+
+def _floats(name: str, column: _core.Column) -> Floats:
+    try:
+        return column.to_floats()
+    except ValueError as error:
+        raise ValueError(f"{name} must hold numbers, but {error}") from None
+
+
+def read_responses(column: _core.Column) -> Floats:
+    responses = _floats("y", column)
+    if (
+        not -LARGEST_RESPONSE
+        <= responses.min(initial=0)
+        <= responses.max(initial=0)
+        <= LARGEST_RESPONSE
+    ):
+        row = np.argmin(np.abs(responses) <= LARGEST_RESPONSE)
+        if np.isnan(responses[row]):
+            raise ValueError(f"y has a missing value (None or NaN) at row {row}")
+        raise ValueError(
+            f"y holds {responses[row]} at row {row}; infinity and sizes above {LARGEST_RESPONSE} cannot be averaged"
+        )
+    return responses
+
+
+def read_weights(sample_weight: Any, rows: int) -> Floats | None:
+    if sample_weight is None:
+        return None
+    if isinstance(sample_weight, int | float | np.number):
+        sample_weight = np.full(rows, sample_weight)
+    weights = _floats("sample_weight", named("sample_weight", read_column, sample_weight))
+    if len(weights) != rows:
+        raise ValueError(f"sample_weight has {len(weights)} values, but X has {rows} rows")
+    least, most = weights.min(), weights.max()
+    if not (least >= 0 and most < np.inf):
+        row = np.argmin((weights >= 0) & np.isfinite(weights))
+        raise ValueError(
+            f"sample_weight must be finite and not negative, but row {row} has {weights[row]}"
+        )
+    if most == 0:
+        raise ValueError(
+            "sample_weight is zero for every row; at least one weight must be non-zero"
+        )
+    if not WEIGHT_RANGE[0] <= most <= WEIGHT_RANGE[1]:
+        raise ValueError(f"the largest sample_weight is {most}, outside the range {WEIGHT_RANGE}")
+    return None if least == most == 1 else weights
+
+
+def read_class_weights(class_weight: Any, classes: Classes, weights: Floats | None) -> list[float]:
+    count = len(classes.labels)
+    if class_weight is None:
+        return [1.0] * count
+    totals = np.bincount(classes.ids, weights, count)
+    if class_weight == "balanced":
+        even_share = totals.sum() / np.count_nonzero(totals)
+        return [float(even_share / total) if total else 1.0 for total in totals]
+    labels = list(classes.labels)
+    unknown = [label for label in class_weight if label not in labels]
+    # A fold may lack a class; a name that matches nothing while a class has no weight is a slip.
+    if unknown and any(label not in class_weight for label in labels):
+        raise ValueError(f"class_weight names {unknown[0]!r}, which is not a label in y")
+    factors = [float(class_weight.get(label, 1.0)) for label in labels]
+    if not totals @ factors > 0:
+        raise ValueError("class_weight is zero for every row; at least one weight must be non-zero")
+    return factors

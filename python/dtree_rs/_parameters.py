@@ -1,0 +1,116 @@
+"""Checks the estimators' parameters."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class Allowed(NamedTuple):
+    """Some of the values that a parameter may take."""
+
+    words: str
+    holds: Callable[[Any], bool]
+
+
+def _is_flag(value: object) -> bool:
+    return isinstance(value, bool | np.bool_)
+
+
+def whole(least: int) -> Allowed:
+    def holds(value: Any) -> bool:
+        return isinstance(value, Integral) and not _is_flag(value) and least <= int(value) < 2**63
+
+    return Allowed(f"an integer of at least {least}", holds)
+
+
+def real(words: str, is_in_range: Callable[[float], bool]) -> Allowed:
+    def holds(value: Any) -> bool:
+        return isinstance(value, Real) and not _is_flag(value) and is_in_range(float(value))
+
+    return Allowed(words, holds)
+
+
+def one_of(*choices: str) -> Allowed:
+    return Allowed(
+        ", ".join(map(repr, choices)), lambda value: isinstance(value, str) and value in choices
+    )
+
+
+NONE = Allowed("None", lambda value: value is None)
+FLAG = Allowed("True or False", _is_flag)
+NOT_NEGATIVE = real("a number of at least 0", lambda value: 0 <= value < math.inf)
+_FRACTION = Allowed(
+    "a fraction in (0, 1]",
+    lambda value: isinstance(value, float | np.floating) and bool(0 < value <= 1),
+)
+_LIST = Allowed(
+    "a list",
+    lambda value: isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping),
+)
+_WEIGHT = real("", lambda value: value == 0 or 1e-15 <= value <= 1e15)
+
+RULES: dict[str, tuple[Allowed, ...]] = {
+    "max_depth": (NONE, whole(1)),
+    "max_leaf_nodes": (NONE, whole(2)),
+    "min_samples_split": (whole(2), _FRACTION),
+    "min_samples_leaf": (whole(1), _FRACTION),
+    "min_weight_fraction_leaf": (real("a number in [0, 0.5]", lambda value: 0 <= value <= 0.5),),
+    "min_impurity_decrease": (NOT_NEGATIVE,),
+    "categorical_features": (
+        one_of("from_dtype", "all"),
+        NONE,
+        _LIST._replace(words="a list of names, positions or flags"),
+    ),
+    "class_weight": (
+        NONE,
+        one_of("balanced"),
+        Allowed(
+            "a dict from labels to weights that are 0 or between 1e-15 and 1e15",
+            lambda value: isinstance(value, Mapping) and all(map(_WEIGHT.holds, value.values())),
+        ),
+    ),
+    "max_bins": (NONE, whole(2)),
+    "n_jobs": (
+        NONE,
+        Allowed(
+            "an integer other than 0", lambda value: whole(-(2**31)).holds(value) and value != 0
+        ),
+    ),
+    "verbose": (one_of("auto"), FLAG, whole(0)),
+    "confidence": (real("a number in (0, 0.5]", lambda value: 1e-15 <= value <= 0.5),),
+    "subtree_raising": (FLAG,),
+    "min_gap": (NOT_NEGATIVE,),
+    "cv": (
+        whole(2),
+        Allowed(
+            "a splitter",
+            lambda value: hasattr(value, "split") and not isinstance(value, str | bytes),
+        ),
+        _LIST._replace(words="a list of (train, test) index pairs"),
+    ),
+    "random_state": (
+        whole(0),
+        NONE,
+        Allowed("a RandomState", lambda value: isinstance(value, np.random.RandomState)),
+    ),
+    "ccp_alpha": (NONE, NOT_NEGATIVE),
+    "cp": (NONE, NOT_NEGATIVE),
+    "missing": (one_of("learned", "surrogate"),),
+    "category_penalty": (one_of("auto"), NOT_NEGATIVE),
+}
+
+
+def check(name: str, value: Any, *allowed: Allowed) -> None:
+    if not any(some.holds(value) for some in allowed):
+        *others, last = (some.words for some in allowed)
+        choices = f"{', '.join(others)} or {last}" if others else last
+        raise InvalidParameterError(f"{name} must be {choices}, not {value!r}")
+
+
+class InvalidParameterError(ValueError, TypeError):
+    """A parameter has the wrong type or value. Like scikit-learn's, it is both kinds of error."""

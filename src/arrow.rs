@@ -1,0 +1,74 @@
+//! Tables that arrive through the Arrow PyCapsule interface.
+
+use std::sync::Mutex;
+
+use arrow_array::RecordBatchReader;
+use arrow_array::ffi_stream::RecordBatchStreamReader;
+use dtree_core::input::ArrowReader;
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::PyCapsule;
+
+use crate::column::Column;
+use crate::error::to_python;
+use crate::threads;
+
+/// A batch of fewer cells is not worth another thread.
+const PARALLEL_CELLS: usize = 1 << 14;
+
+#[pyclass(frozen, module = "dtree_rs._core")]
+pub struct ArrowStream {
+    #[pyo3(get)]
+    names: Vec<String>,
+    batches: Mutex<Option<RecordBatchStreamReader>>,
+}
+
+#[pymethods]
+impl ArrowStream {
+    #[new]
+    fn new(capsule: &Bound<'_, PyCapsule>) -> PyResult<Self> {
+        let stream = capsule.pointer_checked(Some(c"arrow_array_stream"))?;
+        // SAFETY: a capsule of this name holds an ArrowArrayStream, which its consumer may move out.
+        // This is the only way to take the batches without copying them.
+        let batches = unsafe { RecordBatchStreamReader::from_raw(stream.as_ptr().cast()) }
+            .map_err(to_python)?;
+        let names = batches.schema().fields().iter().map(|field| field.name().clone()).collect();
+        Ok(Self { names, batches: Mutex::new(Some(batches)) })
+    }
+
+    /// The `wanted` columns and the number of rows. Each batch is coded while the next is fetched.
+    fn read(
+        &self,
+        py: Python<'_>,
+        wanted: Vec<usize>,
+        n_jobs: Option<isize>,
+        progress: Option<Py<PyAny>>,
+    ) -> PyResult<(Vec<Column>, usize)> {
+        let batches = self.batches.lock().ok().and_then(|mut batches| batches.take());
+        let mut batches =
+            batches.ok_or_else(|| PyValueError::new_err("the stream has been read already"))?;
+        let (pool, width) = (threads::pool(py, n_jobs)?, wanted.len());
+        py.detach(move || {
+            let mut reader = ArrowReader::new(&batches.schema(), wanted).map_err(to_python)?;
+            let (mut next, mut rows) = (batches.next(), 0);
+            while let Some(batch) = next.take().transpose().map_err(to_python)? {
+                let mut pushed = Ok(());
+                pool.in_place_scope(|scope| {
+                    if batch.num_rows() * width < PARALLEL_CELLS {
+                        pushed = reader.push(&batch, false);
+                    } else {
+                        scope.spawn(|_| pushed = reader.push(&batch, true));
+                    }
+                    next = batches.next();
+                });
+                pushed.map_err(to_python)?;
+                rows += batch.num_rows();
+                Python::attach(|py| {
+                    py.check_signals()?;
+                    progress.iter().try_for_each(|report| report.call1(py, (rows,)).map(drop))
+                })?;
+            }
+            Ok((reader.finish().into_iter().map(Column).collect(), rows))
+        })
+    }
+}

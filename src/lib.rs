@@ -1,0 +1,30 @@
+//! The Python module: it converts arguments, releases the GIL and maps errors, and nothing else.
+
+mod arrow;
+mod column;
+mod error;
+mod model;
+mod objects;
+mod threads;
+mod training;
+
+use pyo3::prelude::*;
+
+// Growing a tree makes and frees many small buffers on many threads.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+#[pymodule(gil_used = true)]
+mod _core {
+    #[pymodule_export]
+    use crate::{
+        arrow::ArrowStream,
+        column::{Column, Levels},
+        model::{Model, Predictor},
+        objects::{read_objects, read_rows},
+        training::Training,
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

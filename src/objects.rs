@@ -1,0 +1,140 @@
+//! Columns of Python objects, typed by their values.
+
+use dtree_core::input::{CodesBuilder, Dictionary, MISSING, Number, Numbers, Value};
+use numpy::PyReadonlyArray2;
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::{PyBool, PyBytes, PyFloat, PyInt, PyList, PyString, PyTuple};
+
+use crate::column::Column;
+
+/// Rows between checks for Ctrl-C.
+const STRETCH: usize = 1 << 12;
+
+/// Holds numbers until a value is not one, and codes from then on.
+#[derive(Default)]
+struct Reader<'py> {
+    numbers: Vec<Option<Number>>,
+    dictionary: Option<Dictionary>,
+    codes: Vec<i32>,
+    /// Tables repeat the same string objects, which are known by address without being read.
+    recent: Vec<Option<(Bound<'py, PyAny>, i32)>>,
+    /// Whether a value had a type that the caller must simplify first.
+    failed: bool,
+}
+
+impl<'py> Reader<'py> {
+    #[inline]
+    fn push(&mut self, object: &Bound<'py, PyAny>) {
+        let slot = (object.as_ptr() as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) as usize
+            >> (usize::BITS - 8);
+        match self.recent.get(slot) {
+            Some(Some((known, code))) if known.is(object) => self.codes.push(*code),
+            _ => self.failed = self.failed || self.push_new(object, slot).is_none(),
+        }
+    }
+
+    fn push_new(&mut self, object: &Bound<'py, PyAny>, slot: usize) -> Option<()> {
+        let code = if let Ok(text) = object.cast::<PyString>() {
+            self.dictionary().code_of_text(text.to_str().ok()?)
+        } else if let Ok(flag) = object.cast::<PyBool>() {
+            self.dictionary().code(Value::Boolean(flag.is_true()))
+        } else if let Ok(bytes) = object.cast::<PyBytes>() {
+            self.dictionary().code(Value::Bytes(bytes.as_bytes().into()))
+        } else {
+            let number = number(object)?;
+            let Some(dictionary) = &mut self.dictionary else {
+                self.numbers.push(number);
+                return Some(());
+            };
+            number.map_or(MISSING, |number| dictionary.code(Value::Number(number)))
+        };
+        self.codes.push(code);
+        self.recent[slot] = Some((object.clone(), code));
+        Some(())
+    }
+
+    fn dictionary(&mut self) -> &mut Dictionary {
+        self.dictionary.get_or_insert_with(|| {
+            let mut dictionary = Dictionary::default();
+            let code = |number: Option<Number>| {
+                number.map_or(MISSING, |number| dictionary.code(Value::Number(number)))
+            };
+            self.codes = std::mem::take(&mut self.numbers).into_iter().map(code).collect();
+            self.recent = vec![None; 256];
+            dictionary
+        })
+    }
+
+    fn finish(self) -> Option<Column> {
+        (!self.failed).then(|| match self.dictionary {
+            None => Column(Numbers::from_numbers(&self.numbers).into()),
+            Some(dictionary) => {
+                let mut codes = CodesBuilder::with_capacity(self.codes.len());
+                codes.extend(&self.codes, dictionary.levels());
+                Column(dictionary.finish(codes.finish(), false).into())
+            }
+        })
+    }
+}
+
+/// `Some(None)` for a missing value, and `None` for what is neither that nor a number.
+fn number(object: &Bound<'_, PyAny>) -> Option<Option<Number>> {
+    if let Ok(float) = object.cast::<PyFloat>() {
+        Some((!float.value().is_nan()).then_some(Number::Float(float.value())))
+    } else if object.is_instance_of::<PyInt>() {
+        let integer = object
+            .extract::<i64>()
+            .map(i128::from)
+            .or_else(|_| object.extract::<u64>().map(i128::from));
+        Some(Some(Number::Integer(integer.ok()?)))
+    } else {
+        object.is_none().then_some(None)
+    }
+}
+
+/// The `wanted` columns of an array of objects; `None` for one with values of other types.
+#[pyfunction]
+pub fn read_objects(
+    py: Python<'_>,
+    table: PyReadonlyArray2<'_, Py<PyAny>>,
+    wanted: Vec<usize>,
+) -> PyResult<Vec<Option<Column>>> {
+    let table = table.as_array();
+    let mut readers: Vec<Reader> = wanted.iter().map(|_| Reader::default()).collect();
+    for stretch in table.axis_chunks_iter(numpy::ndarray::Axis(0), STRETCH) {
+        py.check_signals()?;
+        for (reader, &column) in readers.iter_mut().zip(&wanted) {
+            stretch.column(column).iter().for_each(|object| reader.push(object.bind(py)));
+        }
+    }
+    Ok(readers.into_iter().map(Reader::finish).collect())
+}
+
+/// The same for a list of rows, each a list or tuple of `width` values.
+#[pyfunction]
+pub fn read_rows(
+    rows: &Bound<'_, PyList>,
+    width: usize,
+    wanted: Vec<usize>,
+) -> PyResult<Vec<Option<Column>>> {
+    let mut readers: Vec<Reader> = wanted.iter().map(|_| Reader::default()).collect();
+    for (index, row) in rows.iter().enumerate() {
+        if index % STRETCH == 0 {
+            rows.py().check_signals()?;
+        }
+        let row = match row.cast::<PyList>() {
+            Ok(list) => Some(list.to_tuple()),
+            Err(_) => row.cast_into::<PyTuple>().ok(),
+        };
+        let Some(row) = row.filter(|row| row.len() == width) else {
+            return Err(PyValueError::new_err(format!(
+                "row {index} of X is not a list of {width} values, as row 0 is"
+            )));
+        };
+        for (reader, &column) in readers.iter_mut().zip(&wanted) {
+            reader.push(&*row.get_borrowed_item(column)?);
+        }
+    }
+    Ok(readers.into_iter().map(Reader::finish).collect())
+}

@@ -1,0 +1,78 @@
+//! Thread pools, and running work on one while Python stays responsive.
+
+use std::num::NonZero;
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::sync::{LazyLock, Mutex};
+use std::time::Duration;
+
+use dtree_core::Control;
+use pyo3::exceptions::PyRuntimeError;
+use pyo3::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::error::to_python;
+
+const POLL: Duration = Duration::from_millis(50);
+const MOST_THREADS: usize = 256;
+
+static CORES: LazyLock<usize> =
+    LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get));
+/// By process and size. A forked child has none of its parent's threads, so it needs its own pools.
+/// The lock is taken only with the GIL, so no fork finds it held.
+static POOLS: Mutex<Vec<((u32, usize), &'static ThreadPool)>> = Mutex::new(Vec::new());
+
+/// The pool for scikit-learn's `n_jobs`.
+pub fn pool(_: Python<'_>, n_jobs: Option<isize>) -> PyResult<&'static ThreadPool> {
+    let threads = match n_jobs {
+        Some(count @ 1..) => count as usize,
+        Some(fewer) => CORES.saturating_add_signed(fewer + 1),
+        // This is how joblib limits the threads of its workers.
+        None => std::env::var("OMP_NUM_THREADS")
+            .ok()
+            .and_then(|limit| limit.parse().ok())
+            .unwrap_or(usize::MAX)
+            .min(*CORES),
+    };
+    let key = (std::process::id(), threads.clamp(1, MOST_THREADS));
+    let mut pools = POOLS.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+    if let Some(&(_, pool)) = pools.iter().find(|(known, _)| *known == key) {
+        return Ok(pool);
+    }
+    let builder = ThreadPoolBuilder::new().num_threads(key.1).stack_size(16 << 20);
+    let pool = builder.build().map_err(|error| PyRuntimeError::new_err(error.to_string()))?;
+    let pool = Box::leak(Box::new(pool));
+    pools.push((key, pool));
+    Ok(pool)
+}
+
+/// Runs `work` without the GIL. Meanwhile this thread reports to `progress`, and cancels the work
+/// if that or a signal handler raises.
+pub fn run<T: Send>(
+    py: Python<'_>,
+    n_jobs: Option<isize>,
+    progress: Option<Py<PyAny>>,
+    work: impl FnOnce(&Control) -> dtree_core::Result<T> + Send,
+) -> PyResult<T> {
+    let (pool, control) = (pool(py, n_jobs)?, &Control::default());
+    let poll = |py: Python<'_>| {
+        py.check_signals()?;
+        progress.iter().try_for_each(|report| report.call1(py, (control.progress(),)).map(drop))
+    };
+    py.detach(|| {
+        let (sender, receiver) = channel();
+        pool.in_place_scope(|scope| {
+            scope.spawn(move |_| drop(sender.send(work(control))));
+            loop {
+                match receiver.recv_timeout(POLL) {
+                    Ok(result) => return result.map_err(to_python),
+                    Err(RecvTimeoutError::Timeout) => {
+                        Python::attach(poll).inspect_err(|_| control.cancel())?
+                    }
+                    Err(RecvTimeoutError::Disconnected) => {
+                        return Err(PyRuntimeError::new_err("a worker thread failed"));
+                    }
+                }
+            }
+        })
+    })
+}

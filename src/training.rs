@@ -1,0 +1,93 @@
+//! A training set, and what can be learnt from one.
+
+use dtree_core::params::Params;
+use dtree_core::{Input, Target};
+use numpy::PyReadonlyArray1;
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use crate::column::{Column, number_to_python};
+use crate::error::from_json;
+use crate::model::{FeatureTuple, Model, feature_to_python};
+use crate::threads;
+
+type RankingTuple<'py> = (FeatureTuple<'py>, f64, f64, f64, Option<Bound<'py, PyAny>>);
+
+/// Whatever uses it, uses it up, so that its columns are freed as soon as they are encoded.
+#[pyclass(module = "dtree_rs._core")]
+pub struct Training(Option<dtree_core::Training>);
+
+#[derive(FromPyObject)]
+enum TargetArgument<'py> {
+    Classes(PyReadonlyArray1<'py, u32>, Vec<f64>),
+    Numbers(PyReadonlyArray1<'py, f64>),
+}
+
+impl Training {
+    pub fn take(&mut self) -> PyResult<dtree_core::Training> {
+        self.0.take().ok_or_else(|| PyValueError::new_err("the training set has been used already"))
+    }
+}
+
+#[pymethods]
+impl Training {
+    #[new]
+    #[pyo3(signature = (inputs, target, weights=None, folds=None))]
+    fn new(
+        inputs: Vec<(String, PyRef<'_, Column>, bool)>,
+        target: TargetArgument<'_>,
+        weights: Option<PyReadonlyArray1<'_, f64>>,
+        folds: Option<Vec<[PyReadonlyArray1<'_, bool>; 2]>>,
+    ) -> PyResult<Self> {
+        let input = |(name, column, categorical): (_, PyRef<Column>, _)| Input {
+            name,
+            column: column.0.clone(),
+            categorical,
+        };
+        let target = match target {
+            TargetArgument::Numbers(responses) => Target::Numbers(responses.as_array().to_vec()),
+            TargetArgument::Classes(ids, weights) => Target::Classes {
+                ids: ids.as_slice()?.iter().map(|&id| id as u16).collect(),
+                weights,
+            },
+        };
+        let masks = |fold: [PyReadonlyArray1<bool>; 2]| fold.map(|mask| mask.as_array().to_vec());
+        Ok(Self(Some(dtree_core::Training {
+            inputs: inputs.into_iter().map(input).collect(),
+            target,
+            weights: weights.map(|weights| weights.as_array().to_vec()),
+            folds: folds.map(|folds| folds.into_iter().map(masks).collect()),
+        })))
+    }
+
+    fn fit(
+        &mut self,
+        py: Python<'_>,
+        params: &str,
+        n_jobs: Option<isize>,
+        progress: Option<Py<PyAny>>,
+    ) -> PyResult<Model> {
+        let (training, params) =
+            (self.take()?, serde_json::from_str::<Params>(params).map_err(from_json)?);
+        threads::run(py, n_jobs, progress, |control| dtree_core::fit(training, &params, control))
+            .map(Model::from)
+    }
+
+    /// For each column: its feature, gain, split information, Gini decrease and best cut.
+    fn rank_features<'py>(&mut self, py: Python<'py>) -> PyResult<Vec<RankingTuple<'py>>> {
+        let training = self.take()?;
+        let rankings =
+            threads::run(py, None, None, |control| dtree_core::rank_features(training, control))?;
+        let convert = |ranking: dtree_core::Ranking| {
+            let cut = ranking.cut.map(|cut| number_to_python(py, cut)).transpose()?;
+            Ok((
+                feature_to_python(py, &ranking.feature)?,
+                ranking.gain,
+                ranking.split_information,
+                ranking.gini_decrease,
+                cut,
+            ))
+        };
+        rankings.into_iter().map(convert).collect()
+    }
+}
