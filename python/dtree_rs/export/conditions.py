@@ -28,10 +28,12 @@ class Condition(NamedTuple):
     def predicate(self, limit: int | None = VALUES_SHOWN) -> str:
         """The text without the column's name, as in `<= 5`, `(2, 5]` or `sunny`."""
         before, operator, after = self._words(limit)
+        if self.known.values == ():
+            return "is missing"
         if before:
             low, high = (value_text(bound) for bound in (self.known.low, self.known.high))
             return f"({low}, {high}]{self._ending}"
-        return after if operator in ("=", "in") else f"{operator} {after}"
+        return after if operator in ("=", "in", "is") else f"{operator} {after}"
 
     @property
     def _ending(self) -> str:

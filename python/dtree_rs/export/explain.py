@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime as dt
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from html import escape
@@ -14,7 +15,7 @@ from dtree_rs.export.conditions import (
     shown_condition,
     surrogate_conditions,
 )
-from dtree_rs.export.plain import read_row
+from dtree_rs.export.given import as_table, row_values
 from dtree_rs.export.wording import count_text, mean_text, name_text, percent_text, short_value_text
 from dtree_rs.table import Table
 from dtree_rs.tree import Branch, Feature, Node, Split, Tree
@@ -104,8 +105,11 @@ def explain(model: Any, row: Any) -> Explanation:
     The model says where the row goes. The row's values serve only to say why.
     """
     tree: Tree = model.tree_
-    table, values = read_row(row, tree.features)
+    table = as_table(row, tree.features)
     shares = model.node_shares(table).tocoo()
+    if shares.shape[0] != 1:
+        raise ValueError(f"row must be a single row, but it is a table of {shares.shape[0]}")
+    values = row_values(table, tree.features)
     ends = dict(zip(shares.col.tolist(), shares.data.tolist(), strict=True))
     probabilities = model.predict_proba(table)[0].tolist() if tree.classes else []
     prediction = model.predict(table)[0]
@@ -190,7 +194,14 @@ def _holds(feature: Feature, branch: Branch, value: Any) -> bool:
         return True
     if feature.type == "mixed":
         return category_key(value) in map(category_key, branch.values)
+    if feature.type in ("date", "datetime"):
+        return _moment(value) in map(_moment, branch.values)
     return value in branch.values
+
+
+def _moment(value: Any) -> Any:
+    """A date is the same category as its midnight."""
+    return dt.datetime.combine(value, dt.time()) if type(value) is dt.date else value
 
 
 def _surrogate_text(condition: Condition, value: Any) -> str:

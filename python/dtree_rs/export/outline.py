@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from numbers import Integral
 from typing import NamedTuple
 
 from dtree_rs.export.captions import Captions
@@ -31,7 +30,6 @@ class Outline(Captions):
     """The nodes of a tree down to `max_depth`, each before its children, and words for them."""
 
     def __init__(self, tree: Tree, max_depth: int | None = None) -> None:
-        _check_max_depth(max_depth)
         super().__init__(tree)
         self.entries = _entries(tree, math.inf if max_depth is None else max_depth)
         self.leaf_counts = _leaf_counts(tree)
@@ -61,15 +59,6 @@ class Outline(Captions):
             ),
         }
         return [note for note, applies in notes.items() if applies]
-
-
-def _check_max_depth(max_depth: object) -> None:
-    if max_depth is None:
-        return
-    if isinstance(max_depth, bool) or not isinstance(max_depth, Integral):
-        raise TypeError(f"max_depth must be a whole number or None, not {max_depth!r}")
-    if max_depth < 0:
-        raise ValueError(f"max_depth must be 0 or more, not {max_depth}")
 
 
 def _entries(tree: Tree, max_depth: float) -> list[Entry]:

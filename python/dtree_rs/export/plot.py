@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from dtree_rs._extras import require
+from dtree_rs._files import replacing
 from dtree_rs.export.dot import to_dot
 from dtree_rs.export.layout import centres
 from dtree_rs.tree import Node, Tree
@@ -32,7 +33,8 @@ def plot(tree: Tree, path: str | PathLike[str], max_depth: int | None = None) ->
     width, height = _place(graph, list(tree.walk(max_depth)))
     if file_format == "png":
         graph.graph_attr["dpi"] = _resolution(width, height)
-    path.write_bytes(graph.draw(format=file_format))
+    with replacing(path) as temporary:
+        temporary.write_bytes(graph.draw(format=file_format))
 
 
 def _place(graph: Any, nodes: list[Node]) -> tuple[float, float]:

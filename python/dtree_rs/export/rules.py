@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from dtree_rs import _core
+from dtree_rs._input.columns import read_column
+from dtree_rs._input.target import Floats, read_responses, read_weights
+from dtree_rs.export.given import distinct_values, target_column
 from dtree_rs.export.merging import Clause, leaf_clauses
-from dtree_rs.export.plain import plain_values
 from dtree_rs.export.wording import name_text
 from dtree_rs.table import Table
 from dtree_rs.tree import Tree
-
-Floats = NDArray[np.float64]
 
 
 class _Tally(NamedTuple):
@@ -36,8 +37,7 @@ def rules(model: Any, X: Any = None, y: Any = None, sample_weight: Any = None) -
     elif X is None or y is None:
         raise ValueError("to measure rules on new rows, give both X and y")
     else:
-        targets = X[y] if isinstance(y, str) else y
-        tally = _tally_rows(tree, model.node_shares(X), targets, sample_weight)
+        tally = _tally_rows(tree, model.node_shares(X), target_column(X, y), sample_weight)
 
     leaves, conditions, accepted = [], [], []
     for leaf, clauses in leaf_clauses(tree):
@@ -96,10 +96,14 @@ def _tally_training(tree: Tree) -> _Tally:
     return _Tally(rows, weights / tree.root.weight, observed, overall, np.maximum(impurities, 0))
 
 
-def _tally_rows(tree: Tree, node_shares: Any, y: Any, sample_weight: Any) -> _Tally:
+def _tally_rows(tree: Tree, node_shares: Any, y: _core.Column, sample_weight: Any) -> _Tally:
     ends = node_shares.tocoo()
     row_count = node_shares.shape[0]
-    targets, row_weights = _targets(y, row_count), _weights(sample_weight, row_count)
+    if len(y) != row_count:
+        raise ValueError(f"X has {row_count} rows, but y has {len(y)}")
+    row_weights = read_weights(sample_weight, row_count)
+    if row_weights is None:
+        row_weights = np.ones(row_count)
     end_weights = ends.data * row_weights[ends.row]
 
     def total(amounts: Any) -> Floats:
@@ -111,16 +115,17 @@ def _tally_rows(tree: Tree, node_shares: Any, y: Any, sample_weight: Any) -> _Ta
         return _ratio(total(end_weights * amounts), weights)
 
     if tree.classes:
-        actual, predicted = _actual_classes(tree, targets), _predicted_classes(tree)
+        actual, predicted = _actual_classes(tree, y), _predicted_classes(tree)
         observed = mean(actual[ends.row] == predicted[ends.col])
         class_weights = np.bincount(actual, row_weights, len(tree.classes))
         overall, squared_error = class_weights[predicted] / row_weights.sum(), 1 - observed
     else:
-        values, means = np.array(targets, dtype=float), _means(tree)
+        values, means = read_responses(y), _means(tree)
         errors = values[ends.row] - means[ends.col]
         observed, squared_error = means + mean(errors), mean(errors**2)
         overall = np.full_like(observed, np.average(values, weights=row_weights))
-    rows = total(ends.data * (end_weights > 0))
+    # As in training, whole-number weights are counts of rows.
+    rows = total(ends.data * (end_weights > 0)) if (row_weights % 1).any() else weights
     return _Tally(rows, weights / row_weights.sum(), observed, overall, squared_error)
 
 
@@ -129,41 +134,23 @@ def _means(tree: Tree) -> Floats:
 
 
 def _predicted_classes(tree: Tree) -> NDArray[np.intp]:
-    return _class_positions(tree, [node.prediction for node in tree.nodes])
+    positions = {label: position for position, label in enumerate(tree.classes)}
+    return np.array([positions[node.prediction] for node in tree.nodes], dtype=np.intp)
 
 
-def _actual_classes(tree: Tree, labels: list[Any]) -> NDArray[np.intp]:
-    positions = _class_positions(tree, labels)
-    if (positions == len(tree.classes)).all():
+def _actual_classes(tree: Tree, y: _core.Column) -> NDArray[np.intp]:
+    """Each label's position among the classes. One that training never saw comes after them."""
+    labels, ids = distinct_values(y)
+    if labels[ids.max()] is None:
+        raise ValueError(f"y has a missing label (None or NaN) at row {ids.argmax()}")
+    classes, class_ids = distinct_values(read_column(tree.classes))
+    positions = {classes[class_id]: position for position, class_id in enumerate(class_ids)}
+    if positions.keys().isdisjoint(labels):
         raise ValueError(
             f"y holds none of the model's classes: it has {labels[0]!r}, "
             f"and the model has {tree.classes[0]!r}"
         )
-    return positions
-
-
-def _class_positions(tree: Tree, labels: list[Any]) -> NDArray[np.intp]:
-    """A label that training never saw comes after the last class."""
-    positions = {label: position for position, label in enumerate(tree.classes)}
-    return np.array([positions.get(label, len(positions)) for label in labels], dtype=np.intp)
-
-
-def _targets(y: Any, row_count: int) -> list[Any]:
-    targets = plain_values(y)
-    if len(targets) != row_count:
-        raise ValueError(f"y has {len(targets)} values, but X has {row_count} rows")
-    if None in targets:
-        raise ValueError(f"y is missing in row {targets.index(None)}")
-    return targets
-
-
-def _weights(sample_weight: Any, row_count: int) -> Floats:
-    weights = np.ones(row_count) if sample_weight is None else np.asarray(sample_weight, float)
-    if weights.shape != (row_count,):
-        raise ValueError(f"sample_weight has shape {weights.shape}, but X has {row_count} rows")
-    if not (np.isfinite(weights).all() and (weights >= 0).all() and weights.any()):
-        raise ValueError("sample_weight must be finite, never negative, and not all zero")
-    return weights
+    return np.array([positions.get(label, len(positions)) for label in labels], dtype=np.intp)[ids]
 
 
 def _ratio(top: Floats, bottom: Floats) -> Floats:
