@@ -13,7 +13,8 @@ pytestmark = needs_shared
 TIE = "two columns have exactly the same gain, and Weka's rounding favours the later"
 ZERO_GAIN = "Weka stops where no column has any gain, and we go on"
 
-ID3_EXCEPTIONS = {}
+# For each table and cause, how many nodes differ.
+ID3_EXCEPTIONS = {"connect-4": {TIE: 34, ZERO_GAIN: 19}}
 
 
 def assert_same_figures(node, expected):

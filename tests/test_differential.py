@@ -25,8 +25,9 @@ def assert_same_path(model, twin):
     assert ours.columns == theirs.columns
     assert ours["leaves"] == theirs["leaves"]
     for name in ours.columns:
-        scale = max(abs(figure or 0) for figure in theirs[name])
-        assert ours[name] == pytest.approx(theirs[name], rel=1e-9, abs=1e-9 * scale), name
+        figures, expected = (np.array(path[name], float) for path in (ours, theirs))
+        scale = np.nan_to_num(expected).max()
+        np.testing.assert_allclose(figures, expected, 1e-9, 1e-9 * scale, err_msg=name)
 
 
 def describe(features):

@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import accumulate
-from math import floor, isnan, log2
+from math import isnan, log2
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from dtree_rs.reference.columns import Column
@@ -93,18 +93,14 @@ class C45(Grower):
         return test if exceeds(test.gain, 0) else None
 
     def _are_apart(self, column: Column, below: float, above: float) -> bool:
-        if not _has_exact_numbers(column):
-            return True
-        return below + (floor(self._min_gap) if isinstance(below, int) else self._min_gap) < above
+        return not _has_exact_numbers(column) or below + column.in_units(self._min_gap) < above
 
     def _threshold(self, column: Column, below: float, above: float) -> Any:
         """The greatest value in the whole training set that is not past the midpoint."""
         if not _has_exact_numbers(column):
             return column.cut(below, above)
-        if isinstance(below, int):
-            bound = (below + above) // 2 + floor(self._min_gap / 10)
-        else:
-            bound = below / 2 + above / 2 + self._min_gap / 10
+        half = (below + above) // 2 if isinstance(below, int) else below / 2 + above / 2
+        bound = half + column.in_units(self._min_gap / 10)
         if isnan(bound):  # Halfway between the two infinities.
             return below
         values = column.distinct

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
+from math import floor
 from typing import Any, Literal
 
 from dtree_rs.reference.frames import RawColumn, category_key
@@ -85,6 +86,13 @@ class Column:
             return Branch(high=cut), Branch(low=cut)
         positions = tuple(self.distinct)
         return Branch(values=positions[: cut + 1]), Branch(values=positions[cut + 1 :])
+
+    def in_units(self, distance: float) -> float:
+        """Put a distance, given in nanoseconds for dates and times, into encoded units."""
+        if self.feature.type in _TEMPORAL:
+            origin: Any = self._origin
+            distance /= origin.resolution * 1000 / timedelta(microseconds=1)
+        return distance if self.feature.type == "float" else floor(distance)
 
     def _moment(self, ticks: int | None) -> Any:
         if ticks is None:

@@ -31,13 +31,18 @@ class Path:
         self.loss = loss
         self.tolerance = TIE * loss(root)
 
-    def prices(self) -> list[float]:
-        """The distinct complexities, falling."""
+    def steps(self, unit: float, least_alpha: float) -> list[Step]:
+        """The trees from one leaf down to the least alpha. An alpha is a price over `unit`."""
         prices: list[float] = []
         for price in sorted(self.complexities.values(), reverse=True):
-            if not prices or price < prices[-1] - self.tolerance:
+            is_new = not prices or price < prices[-1] - self.tolerance
+            if is_new and price > least_alpha * unit + self.tolerance:
                 prices.append(price)
-        return prices
+        steps = []
+        for alpha in [*(price / unit for price in prices), least_alpha]:
+            leaves = self.tree_at(alpha * unit).leaves()
+            steps.append(Step(alpha, len(leaves), sum(map(self.loss, leaves)) / self.root.weight))
+        return steps
 
     def tree_at(self, price: float) -> Draft:
         """A copy of the tree with only the splits that are worth more than the price."""
@@ -51,10 +56,6 @@ class Path:
             else:
                 twin.make_leaf()
         return top
-
-    def step(self, price: float, alpha: float) -> Step:
-        leaves = self.tree_at(price).leaves()
-        return Step(alpha, len(leaves), sum(map(self.loss, leaves)) / self.root.weight)
 
 
 def impurity(node: Draft) -> float:

@@ -7,12 +7,13 @@ from typing import Any, Literal
 from dtree_rs.reference.base import Classifier, Estimator, require_one_of
 from dtree_rs.reference.c45 import C45
 from dtree_rs.reference.cart import CART, CARTOptions
-from dtree_rs.reference.cost_complexity import impurity, risk, rpart_path, weakest_link_path
+from dtree_rs.reference.cost_complexity import Step, impurity, risk, rpart_path, weakest_link_path
 from dtree_rs.reference.error_pruning import collapse, prune
 from dtree_rs.reference.grow import Limits
 from dtree_rs.reference.id3 import ID3
 from dtree_rs.reference.nodes import Criterion, Draft
 from dtree_rs.reference.rows import Row, total_copies, total_weight
+from dtree_rs.table import Table
 
 
 @dataclass(kw_only=True, eq=False)
@@ -75,15 +76,12 @@ class _CART(Estimator):
             rows = [row for row in rows if any(value is not None for value in row.values)] or rows
         root = self._grow(rows, limits)
         if self.cp is not None:
-            path = rpart_path(root, self.cp * risk(root))
-            unit = risk(root) or 1
-            steps = [path.step(price, price / unit) for price in path.prices()]
-            steps.append(path.step(self.cp * unit, self.cp))
-            self.pruning_path_ = [s._asdict() for s in steps]
-            return root
-        if self.ccp_alpha:
-            return weakest_link_path(root, impurity).tree_at(self.ccp_alpha * root.weight)
-        return root
+            path, unit, alpha = rpart_path(root, self.cp * risk(root)), risk(root) or 1, self.cp
+        else:
+            path, unit, alpha = weakest_link_path(root, impurity), root.weight, self.ccp_alpha or 0
+        steps = path.steps(unit, alpha)
+        self.pruning_path_ = Table(dict(zip(Step._fields, zip(*steps, strict=True), strict=True)))
+        return path.tree_at(alpha * unit) if alpha else root
 
     def _grow(self, rows: list[Row], limits: Limits) -> Draft:
         penalty = 1.0 if self.category_penalty == "auto" else self.category_penalty
