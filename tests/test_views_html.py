@@ -10,7 +10,7 @@ from html.parser import HTMLParser
 import pytest
 from dtree_rs import CARTClassifier, ID3Classifier
 from dtree_rs.export.html import notebook_html
-from dtree_rs.export.wording import value_text
+from dtree_rs.export.wording import label_text
 from view_cases import AWKWARD, chain, every_learner, fit, gappy_model, gappy_table, weather
 
 BROWSER = shutil.which("chromium") or shutil.which("google-chrome")
@@ -105,7 +105,7 @@ def test_two_trees_share_a_notebook(tmp_path):
     assert in_browser(page, script, tmp_path) == {
         "counts": [8, 4, 6],
         "path": ["outlook = sunny"],
-        "answers": [value_text(value) for value in sorted(AWKWARD)],
+        "answers": [label_text(value) for value in sorted(AWKWARD)],
         "size": "32px",
     }
 

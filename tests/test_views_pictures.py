@@ -9,7 +9,7 @@ import pytest
 from dtree_rs import ID3Classifier
 from dtree_rs.export.colors import class_colors
 from dtree_rs.export.layout import centres
-from dtree_rs.export.wording import value_text
+from dtree_rs.export.wording import label_text, value_text
 from view_cases import AWKWARD, CHAIN_LENGTH, chain, every_learner, fit, gappy_model, weather
 
 pygraphviz = pytest.importorskip("pygraphviz")
@@ -52,7 +52,8 @@ def test_awkward_text_is_drawn_as_it_is(tmp_path):
     texts = drawn_text(fit("id3", {name: [*AWKWARD, "", "\0"]}, [*AWKWARD, "", "\0"]), tmp_path)
     assert name in texts
     for value in [*AWKWARD, "", "\0"]:
-        assert texts.count(value_text(value)) == 3  # The branch, the leaf and the legend.
+        assert value_text(value) in texts
+        assert texts.count(label_text(value)) >= 2  # The leaf and the legend.
 
 
 @every_learner

@@ -84,7 +84,7 @@ def test_a_rule_selects_the_rows_that_end_wholly_in_its_leaf(learner, seed):
 
 @every_learner
 def test_the_training_rows_give_the_training_figures(learner):
-    X, y = gappy_table(1, gaps=0)
+    X, y = gappy_table(1)
     weights = np.arange(len(y)) % 4
     model = LEARNERS[learner]().fit(X, y, sample_weight=weights)
     recounted = model.rules(X, y, sample_weight=weights)

@@ -159,6 +159,12 @@ def test_weights_are_shown_beside_rows():
     assert "(1 row, weight 0.5: a 100%)" in model.to_text()
 
 
+def test_shared_rows_count_in_part():
+    text = fit("c45", {"x": ["p", "p", "p", "q", None]}, "aaaba", repeat=2).to_text()
+    assert "x = p → a  (7.5 rows: a 100%)" in text
+    assert "x = q → b  (2.5 rows: a 20%, b 80%)" in text
+
+
 def test_close_means_stay_apart():
     text = fit("regressor", {"x": [0, 1]}, [1e9, 1e9 + 1]).to_text()
     assert "→ 1000000000 " in text

@@ -8,9 +8,9 @@ from collections.abc import Iterable
 from dtree_rs.export.wording import (
     amount_text,
     count_text,
+    label_text,
     mean_text,
     percent_text,
-    short_value_text,
 )
 from dtree_rs.tree import Node, Tree
 
@@ -22,8 +22,24 @@ class Captions:
 
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
-        self.labels = [short_value_text(label) for label in tree.classes]
+        self.labels = [label_text(label) for label in tree.classes]
         self._class_positions = {label: position for position, label in enumerate(tree.classes)}
+        self._has_part_rows = any(
+            node.split.missing == "blend" and node.split.saw_missing
+            for node in tree.nodes
+            if node.split
+        )
+
+    def rows(self, node: Node) -> float:
+        """Where rows were shared among branches, only weights add up from children to parent."""
+        return node.weight if self._has_part_rows else node.n_rows
+
+    def is_weighted(self, node: Node) -> bool:
+        return not math.isclose(node.weight, self.rows(node))
+
+    def size(self, node: Node) -> str:
+        rows = count_text(self.rows(node), "row", "rows")
+        return f"{rows}, weight {amount_text(node.weight)}" if self.is_weighted(node) else rows
 
     def predicted_class(self, node: Node) -> int:
         return self._class_positions[node.prediction]
@@ -43,8 +59,8 @@ class Captions:
     def figures(self, node: Node) -> str:
         """As in `14 rows: no 35.7%, yes 64.3%`."""
         if self.labels:
-            return f"{size_text(node)}: {self.shares(node.probabilities)}"
-        return f"{size_text(node)}: mean {self.answer(node)}, sd {self.certainty(node)}"
+            return f"{self.size(node)}: {self.shares(node.probabilities)}"
+        return f"{self.size(node)}: mean {self.answer(node)}, sd {self.certainty(node)}"
 
     def shares(self, probabilities: Iterable[float]) -> str:
         """The classes that are present; of many, the largest."""
@@ -54,15 +70,6 @@ class Captions:
             rest = [f"… {len(present) - _CLASSES_SHOWN + 1:,} more"]
             present = sorted(present, key=lambda pair: -pair[1])[: _CLASSES_SHOWN - 1]
         return ", ".join([f"{label} {percent_text(share)}" for label, share in present] + rest)
-
-
-def size_text(node: Node) -> str:
-    rows = count_text(node.n_rows, "row", "rows")
-    return f"{rows}, weight {amount_text(node.weight)}" if is_weighted(node) else rows
-
-
-def is_weighted(node: Node) -> bool:
-    return not math.isclose(node.weight, node.n_rows)
 
 
 def deviation(node: Node) -> float:

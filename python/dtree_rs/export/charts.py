@@ -12,7 +12,7 @@ from dtree_rs.export.wording import count_text, name_text, percent_text
 from dtree_rs.table import Table
 from dtree_rs.tree import Tree
 
-_COLUMNS_SHOWN = 15
+_COLUMNS_SHOWN = 10
 _WIDTH, _HEIGHT = 300, 190
 _LEFT, _RIGHT, _TOP, _BOTTOM = 46, 288, 10, 156
 

@@ -7,7 +7,6 @@ import math
 import textwrap
 from functools import lru_cache
 
-from dtree_rs.export.captions import size_text
 from dtree_rs.export.colors import HIGH_COLOR, LOW_COLOR, class_colors, levels, mix
 from dtree_rs.export.outline import Entry, Outline
 from dtree_rs.export.wording import name_text
@@ -58,7 +57,7 @@ class _Picture:
     def _box(self, entry: Entry) -> str:
         node, outline = entry.node, self.outline
         color, bar = self._color_and_bar(node)
-        details = [size_text(node)]
+        details = [outline.size(node)]
         if entry.is_open and node.split:
             title, border, fill = name_text(node.split.feature.name), _LINE, _PAPER
             if not outline.labels:

@@ -16,7 +16,14 @@ from dtree_rs.export.conditions import (
     surrogate_conditions,
 )
 from dtree_rs.export.given import as_table, row_values
-from dtree_rs.export.wording import count_text, mean_text, name_text, percent_text, short_value_text
+from dtree_rs.export.wording import (
+    count_text,
+    label_text,
+    mean_text,
+    name_text,
+    percent_text,
+    short_value_text,
+)
 from dtree_rs.table import Table
 from dtree_rs.tree import Branch, Feature, Node, Split, Tree
 
@@ -87,7 +94,7 @@ class Explanation:
     def _headline(self) -> str:
         if self.probabilities:
             shares = self._captions.shares(self.probabilities.values())
-            answer = f"{short_value_text(self.prediction)} ({shares})"
+            answer = f"{label_text(self.prediction)} ({shares})"
         else:
             answer = mean_text(self.prediction, deviation(self.leaf.parent or self.leaf))
         if len(self.ends) > 1:

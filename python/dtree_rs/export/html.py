@@ -8,7 +8,6 @@ from html import escape
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
-from dtree_rs.export.captions import is_weighted
 from dtree_rs.export.charts import importance_chart, pruning_chart
 from dtree_rs.export.colors import HIGH_COLOR, LOW_COLOR, class_colors, levels
 from dtree_rs.export.conditions import surrogate_conditions
@@ -156,12 +155,12 @@ def _nodes(outline: Outline) -> list[list[Any]]:
             shade, shares = round(heights[node.id], 3), []
         nodes.append([
             node.id, node.depth, entry.heading, outline.answer(node), outline.certainty(node),
-            amount_text(node.n_rows), outline.leaf_counts[node.id], shade, shares, _details(entry),
+            amount_text(outline.rows(node)), outline.leaf_counts[node.id], shade, shares, _details(outline, entry),
         ])  # fmt: skip
     return nodes
 
 
-def _details(entry: Entry) -> list[str]:
+def _details(outline: Outline, entry: Entry) -> list[str]:
     """What there is to say about a node beyond its line in the outline."""
     node, condition = entry.node, entry.condition
     details = []
@@ -169,7 +168,7 @@ def _details(entry: Entry) -> list[str]:
         longer = condition.text(_VALUES_IN_DETAILS) + entry.mark
         if longer != entry.heading:
             details.append(longer)
-    if is_weighted(node):
+    if outline.is_weighted(node):
         details.append(f"Weight {amount_text(node.weight)}")
     if node.parent and (split := node.parent.split) and split.surrogates:
         tests = surrogate_conditions(split, node.parent.children.index(node))

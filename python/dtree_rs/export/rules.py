@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from dtree_rs import _core
 from dtree_rs._input.columns import read_column
 from dtree_rs._input.target import Floats, read_responses, read_weights
+from dtree_rs.export.captions import Captions
 from dtree_rs.export.given import distinct_values, target_column
 from dtree_rs.export.merging import Clause, leaf_clauses
 from dtree_rs.export.wording import name_text
@@ -83,8 +84,9 @@ def _accepted_missing(clauses: list[Clause]) -> str:
 
 
 def _tally_training(tree: Tree) -> _Tally:
+    captions = Captions(tree)
     rows, weights, impurities = np.array(
-        [(node.n_rows, node.weight, node.impurity) for node in tree.nodes], dtype=float
+        [(captions.rows(node), node.weight, node.impurity) for node in tree.nodes], dtype=float
     ).T
     if tree.classes:
         predicted = _predicted_classes(tree)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from functools import lru_cache
 from typing import Any
 
 _PLAIN_TEXT = re.compile(r"[^\W\d][\w./-]*( (?!(and|or)\b)[\w./-]+)*")
@@ -14,11 +15,15 @@ _LONGEST_VALUE = 60
 def value_text(value: Any) -> str:
     """A value in full. Text is quoted where it could be read as anything else."""
     if isinstance(value, str):
-        plain = _PLAIN_TEXT.fullmatch(value) and value not in _MISTAKABLE
-        return value if plain else repr(value)
+        return _quoted_if_unclear(value)
     if isinstance(value, float):
         return str(value).removesuffix(".0")
     return str(value)
+
+
+@lru_cache(maxsize=2**15)
+def _quoted_if_unclear(text: str) -> str:
+    return text if _PLAIN_TEXT.fullmatch(text) and text not in _MISTAKABLE else repr(text)
 
 
 def short_value_text(value: Any) -> str:
@@ -34,6 +39,12 @@ def name_text(name: str) -> str:
     return name if name and name.isprintable() and name == name.strip() else repr(name)
 
 
+def label_text(label: Any) -> str:
+    """A class. It never stands inside a condition, so it needs quotes no more than a name does."""
+    is_plain = isinstance(label, str) and len(label) <= _LONGEST_VALUE
+    return name_text(label) if is_plain else short_value_text(label)
+
+
 def count_text(count: float, one: str, many: str) -> str:
     """A count with its noun. Rows that were shared among branches make it fractional."""
     return f"{amount_text(count)} {one if count == 1 else many}"
@@ -43,6 +54,7 @@ def amount_text(amount: float) -> str:
     return f"{amount:,.1f}".removesuffix(".0") if amount >= 1 else f"{amount:.2g}"
 
 
+@lru_cache(maxsize=2**12)
 def percent_text(share: float) -> str:
     """A share that reads as 0% or 100% only if it is."""
     if 0 < share < 0.0005:
