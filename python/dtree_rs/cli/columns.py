@@ -31,7 +31,6 @@ _TRAINED_KINDS = {
     "date": notations.DATES,
     "datetime": notations.DATES,
     "time": notations.TIMES,
-    "duration": notations.DURATIONS,
 }
 
 
@@ -100,8 +99,8 @@ class ColumnReader:
         if feature.type == "bytes":
             return Column(column.name, f"encode({column.sql})", "BLOB")
         raise ValueError(
-            f"column {feature.name!r} mixed several types in training, which a file cannot do; "
-            "use this model from Python"
+            f"column {feature.name!r} held {feature.type} values in training, which dtree "
+            "cannot read from text; use this model from Python"
         )
 
     def _respelled(self, column: Column, categories: Sequence[str]) -> Column:

@@ -86,9 +86,9 @@ def export(options: Namespace, scratch: Path) -> None:
             rules = model.rules()
             write_csv(draft, rules.columns, (rule.values() for rule in rules))
         elif format in ("svg", "png"):
-            picture = draft.with_suffix(FORMAT_SUFFIXES[format])
+            picture = scratch / f"tree.{format}"
             model.plot(picture, max_depth=options.max_depth)
-            picture.replace(draft)
+            draft.write_bytes(picture.read_bytes())
         else:
             draft.write_text(_as_text(model, format, options).rstrip("\n") + "\n", "utf-8")
 

@@ -34,11 +34,12 @@ class Examples:
     def split(self, share: float, seed: int) -> tuple[Examples, Examples]:
         """Return the rows to train on, and a `share` to hold out.
 
-        Multiples of the golden ratio spread the held-out rows evenly and with no period, so a file
-        sorted by class, or one that takes its classes in turn, gives each its share.
+        For a fifth, one row is taken from each run of five, at a place that moves on by the golden
+        ratio. So a file sorted by class, or one that takes its classes in turn, is sampled fairly.
         """
-        start = seed * 2**0.5 % 1
-        held = f"(({POSITION} + 1) * {_GOLDEN_RATIO}::DOUBLE + {start}::DOUBLE) % 1 < {share}"
+        run = f"(({POSITION} + 0.5::DOUBLE) * {share})"
+        place = f"floor({run}) * {_GOLDEN_RATIO}::DOUBLE + {seed * 2**0.5 % 1}::DOUBLE"
+        held = f"({run} + {place}) % 1 < {share}"
         return (
             replace(self, source=self.source.where(f"NOT ({held})")),
             replace(self, source=self.source.where(held)),

@@ -136,6 +136,5 @@ TIMES = Kind("times", _resembling(rf"{_CLOCK}( [ap]m)?"), (_formats("TIME", list
 
 BOOLEANS = Kind("booleans", _resembling("true|false"), (_cast("BOOLEAN", "true|false"),))
 
-# These are read only for a model that was trained on them.
+# For a column that is known to be boolean: 1, t and yes will do.
 FLAGS = Kind("booleans", BOOLEANS.resembles, (_cast("BOOLEAN", ".*"),))
-DURATIONS = Kind("durations", TIMES.resembles, (_cast("INTERVAL", ".*"),))

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import csv
-import errno
-import os
 import re
 import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
+from dtree_rs._files import replacing
 from dtree_rs.table import printable
 
 STANDARD_STREAM = "-"
@@ -43,27 +41,12 @@ def draft_of(output: str, scratch: Path, inputs: Iterable[str]) -> Iterator[Path
         with draft.open("rb") as result:
             shutil.copyfileobj(result, sys.stdout.buffer)
     elif path.is_dir():
-        raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), output)
-    elif path.exists() and not path.is_file():  # a device or a pipe must not be replaced
-        yield (draft := scratch / "output")
-        with draft.open("rb") as result, path.open("wb") as device:
-            shutil.copyfileobj(result, device)
-    elif path.exists() and any(Path(name).exists() and path.samefile(name) for name in inputs):
+        raise ValueError(f"{output} is a folder; --output names a file")
+    elif path.is_file() and any(Path(name).exists() and path.samefile(name) for name in inputs):
         raise ValueError(f"{output} is an input of this command; choose another --output")
     else:
-        yield from _replacing(path.resolve())
-
-
-def _replacing(path: Path) -> Iterator[Path]:
-    try:
-        folder = TemporaryDirectory(prefix=".dtree-", dir=path.parent)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from error
-    with folder:
-        yield (draft := Path(folder.name, "output"))
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)
+        with replacing(path) as draft:
+            yield draft
 
 
 def write_csv(

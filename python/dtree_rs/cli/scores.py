@@ -19,7 +19,7 @@ def score(model: Any, examples: Examples, rows: str) -> str:
     predicted = model.predict(examples.source.stream(examples.features))
     weights = examples.weights()
     if weights is None:
-        weights = np.ones(len(predicted))
+        weights = np.ones(len(predicted), dtype=np.uint8)
     else:
         rows += ", by weight"
     if not weights.any():
@@ -42,7 +42,7 @@ def _regression(actual: Any, predicted: Any, weights: Any, rows: str) -> str:
 
 def _confusion(examples: Examples, predicted: Any, weights: Any) -> dict[tuple[Any, Any], float]:
     """The weight of each pair of an actual and a predicted class."""
-    pairs: dict[tuple[Any, Any], float] = defaultdict(float)
+    pairs: dict[tuple[Any, Any], float] = defaultdict(int)
     actual = examples.source.rows([examples.target])
     for (label,), guess, weight in zip(
         actual, python_values(predicted), python_values(weights), strict=True
@@ -58,7 +58,7 @@ def _classification(pairs: dict[tuple[Any, Any], float], rows: str) -> str:
     classes = sorted({label for pair in pairs for label in pair})
     if len(classes) <= _MATRIX_CLASSES:
         table = {"actual \\ predicted": [str(label) for label in classes]} | {
-            str(guess): [pairs.get((label, guess), 0.0) for label in classes] for guess in classes
+            str(guess): [pairs.get((label, guess), 0) for label in classes] for guess in classes
         }
         return f"{summary}\n\n{Table(table).to_text()}"
     if not mistakes:
