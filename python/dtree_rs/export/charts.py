@@ -57,7 +57,11 @@ def pruning_chart(path: Table | None, leaves: int) -> str:
         f'<polyline class="validated" points="{axes.points(_curve(validated, "cv_loss"))}"/>',
         f'<line class="chosen" x1="{x}" x2="{x}" y1="{_TOP}" y2="{_BOTTOM}"/>',
     ]
-    key = {"training": "training", "validated": "cross-validated ± 1 SE", "chosen": "this tree"}
+    key = {
+        "training": "training impurity",
+        "validated": "cross-validated error ± 1 SE",
+        "chosen": "this tree",
+    }
     if not validated:
         del key["validated"]
     items = "".join(f'<li><i class="{kind}"></i>{words}</li>' for kind, words in key.items())

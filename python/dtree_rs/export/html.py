@@ -153,10 +153,9 @@ def _nodes(outline: Outline) -> list[list[Any]]:
             ]
         else:
             shade, shares = round(heights[node.id], 3), []
-        nodes.append([
-            node.id, node.depth, entry.heading, outline.answer(node), outline.certainty(node),
-            amount_text(outline.rows(node)), outline.leaf_counts[node.id], shade, shares, _details(outline, entry),
-        ])  # fmt: skip
+        words = entry.heading, outline.answer(node), outline.certainty(node)
+        size = amount_text(outline.rows(node)), outline.leaf_counts[node.id]
+        nodes.append([node.id, node.depth, *words, *size, shade, shares, _details(outline, entry)])
     return nodes
 
 
