@@ -122,10 +122,15 @@ class PostgreSQL(Database):
         self.connection.execute(f"CREATE SCHEMA {self.schema}; SET search_path = {self.schema}")
         self.connection.execute("SET TimeZone = 'Asia/Kolkata'; SET jit = off")
 
+    def load(self, columns, table="t"):
+        # Only in the transaction that made the table does COPY store the rows in their order.
+        with self.connection.transaction():
+            super().load(columns, table)
+
     def insert(self, table, types, columns):
         with self.connection.cursor().copy(f"COPY {table} FROM STDIN") as copy:
             for row in zip(*columns, strict=True):
-                copy.write_row(row)
+                copy.write_row([str(v) if isinstance(v, np.datetime64) else v for v in row])
 
     def close(self):
         self.connection.execute(f"DROP SCHEMA {self.schema} CASCADE")

@@ -139,6 +139,12 @@ def test_too_many_columns(dialect, limit):
             to_sql(tree, "t", dialect)
 
 
+def test_too_long_a_query(monkeypatch):
+    monkeypatch.setattr("dtree_rs.export.sql.query._LONGEST_QUERY", 100)
+    with pytest.raises(ValueError, match="the query would pass 100 bytes"):
+        to_sql(tree_on("x"), "t")
+
+
 def test_too_much_to_blend():
     root = inner(X, intervals(*range(1400)), [leaf(*[1] * 1500) for _ in range(1401)], "blend")
     with pytest.raises(ValueError, match="blending this tree takes 2,103,000 terms"):

@@ -2,6 +2,7 @@
 
 The query cleans each column once (`columns`), follows each row to the node where it ends
 (`routing`) or sums over the leaves that it reaches (`blending`), and names the results (`query`).
+Both take each split's conditions from `ways`, and every spelling from `dialects`.
 """
 
 from __future__ import annotations

@@ -37,6 +37,7 @@ class Query:
         self._kept = {self.new_name(name): self.source(name) for name in self.keep}
         self._from = ".".join(map(dialect.identifier, parts)) + " source"
         self._fence = f"\n{INDENT}{dialect.fence}" if fenced and dialect.fence else ""
+        self._advice = dialect.advice if fenced else ""
         self._steps: list[str] = []
 
     def source(self, name: str) -> str:
@@ -59,7 +60,7 @@ class Query:
         """The whole text, given an expression for each output."""
         sql = self._select(dict(zip(self.outputs, expressions, strict=True)), "")
         if self._steps:
-            sql = "WITH " + ",\n".join(self._steps) + "\n" + sql
+            sql = "WITH " + self._advice + ",\n".join(self._steps) + "\n" + sql
         if len(sql.encode()) > _LONGEST_QUERY:
             raise ValueError(f"the query would pass {_LONGEST_QUERY:,} bytes: prune the tree")
         return sql

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Literal
 
 from dtree_rs.export.sql.columns import Column
-from dtree_rs.export.sql.syntax import any_of
+from dtree_rs.export.sql.syntax import INDENT, TOP, any_of, case
 from dtree_rs.tree import Split
 
 Way = int | Literal["blend", "stop"]
@@ -42,7 +42,7 @@ class Ways:
             tests.append(column.outside(split.branches))
 
         if split.surrogates and (isinstance(way, int) or way == split.missing):
-            tests.append(f"({self._is_missing()}) AND {self._surrogates_choose(way)}")
+            tests.append(f"{self._is_missing()} AND {self._surrogates_choose(way)}")
         elif way == split.missing:
             tests.append(self._is_missing())
         return any_of(tests)
@@ -50,14 +50,15 @@ class Ways:
     def _is_missing(self) -> str:
         is_null = f"{self._column.name} IS NULL"
         if self._unmatched == "missing":
-            return f"{is_null} OR {self._column.outside(self._split.branches)}"
+            return f"({is_null} OR {self._column.outside(self._split.branches)})"
         return is_null
 
     def _surrogates_choose(self, way: Way) -> str:
         arms = (
-            f"WHEN {within} THEN {int(position == way)} "
+            (within, str(int(position == way)))
             for surrogate in self._split.surrogates
             for position, branch in enumerate(surrogate.branches)
             if (within := self._columns[surrogate.feature.index].within(branch))
         )
-        return f"CASE {''.join(arms)}ELSE {int(way == self._split.missing)} END = 1"
+        otherwise = str(int(way == self._split.missing))
+        return f"1 = {case(arms, otherwise, TOP + INDENT)}"

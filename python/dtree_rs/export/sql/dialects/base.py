@@ -37,6 +37,8 @@ class Dialect:
     reserved_names: tuple[str, ...] = ()
     fence = ""
     """A clause that changes no result, but makes the engine compute a subquery only once a row."""
+    advice = ""
+    """A comment for whoever runs a large query."""
     double_type = "DOUBLE PRECISION"
     greatest_function = "GREATEST"
 

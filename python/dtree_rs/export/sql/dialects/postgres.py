@@ -19,6 +19,7 @@ class PostgreSQL(Dialect):
     name = "PostgreSQL"
     max_columns = 1664
     fence = "OFFSET 0"
+    advice = "/* SET jit = off first: compiling this can take far longer than running it. */\n"
     double_type = "float8"
 
     def name_key(self, name: str) -> str:
