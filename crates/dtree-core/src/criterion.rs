@@ -70,6 +70,10 @@ pub trait Criterion: Send + Sync {
     /// The purity of a set, from the sum of its lanes' terms.
     fn purity_of(terms: f64, weight: f64) -> f64;
 
+    /// A set's purity exceeds that of an equal weight of the whole by at most this times each
+    /// lane's squared departure from its `mean` in the whole, over the set's weight.
+    fn curvature(mean: f64) -> f64;
+
     #[inline]
     fn purity_of_both(terms: [f64; 2], weights: [f64; 2]) -> f64 {
         Self::purity_of(terms[0], weights[0]) + Self::purity_of(terms[1], weights[1])
@@ -105,6 +109,11 @@ pub struct Squares;
 
 impl Criterion for Squares {
     #[inline]
+    fn curvature(_: f64) -> f64 {
+        1.0
+    }
+
+    #[inline]
     fn term(lane: f64) -> f64 {
         lane * lane
     }
@@ -132,6 +141,12 @@ fn compute_x_lg_x(x: f64) -> f64 {
 }
 
 impl Criterion for Entropy {
+    /// Relative entropy is at most chi-squared.
+    #[inline]
+    fn curvature(share: f64) -> f64 {
+        std::f64::consts::LOG2_E / share.max(1e-15)
+    }
+
     #[inline]
     fn term(lane: f64) -> f64 {
         let count = lane as u32;

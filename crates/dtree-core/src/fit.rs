@@ -8,12 +8,13 @@ use crate::data::labels::{Labelled, with_labels};
 use crate::data::table::Table;
 use crate::grow::Grower;
 use crate::grow::partition::{ListedCodes, Partition};
+use crate::input::Consumer;
 use crate::params::{Algorithm, CostPruning, Params};
 use crate::prune::cost_complexity::{Cost, Prices};
 use crate::prune::cross_validation::{self, Curve, fold_of, node_losses};
 use crate::prune::error_based::{Pruner, collapse};
 use crate::split::Rules;
-use crate::tree::route::{Portion, STOP};
+use crate::tree::portion::{Bisect, Portion};
 use crate::tree::{Model, Tree};
 use crate::{Control, PathStep, Result, Training};
 
@@ -96,23 +97,23 @@ impl<L: Label> Fit<'_, L> {
                 && (0..self.table.rows)
                     .any(|row| is_chosen(row) && !self.table.is_missing_everywhere(row));
         if chosen.is_some() || drops_blanks {
+            let is_blank = |row| drops_blanks && self.table.is_missing_everywhere(row);
             let partition = Partition {
                 table: self.table,
                 rules: &rules,
                 children: 2,
-                blend: &[],
-                totals_only: false,
+                depth: 0,
+                keeps_all_rows: true,
             };
-            let outcome = |row| match is_chosen(row) {
-                true if drops_blanks && self.table.is_missing_everywhere(row) => 1,
-                true => 0,
-                false => STOP,
-            };
-            let mut parts = partition.run(rows, &ListedCodes::default(), |block| {
-                block.rows().map(|row| outcome(block.offset + row)).collect()
-            });
-            let (kept, blank_rows) = (parts.swap_remove(0), parts[0].1.rows);
-            (rows, rules) = (kept.0, rules_for(&kept.1, kept.1.rows + blank_rows));
+            let (kept, root) = partition
+                .run(rows, &ListedCodes::default(), |block| {
+                    let is_left_out = |row| !is_chosen(row) || is_blank(row);
+                    Bisect(block.rows().rows).run(|row| is_left_out(block.offset + row).into())
+                })
+                .swap_remove(0);
+            let blanks = (0..self.table.rows).filter(|&row| is_blank(row) && is_chosen(row));
+            let blank_rows: f64 = blanks.map(|row| self.labels[row].cell(0.0).rows()).sum();
+            (rows, rules) = (kept, rules_for(&root, root.rows + blank_rows));
         }
         Grower::new(self.table, &rules, self.control, effort).grow(rows, rules.root.clone(), 0)
     }
@@ -132,10 +133,9 @@ impl<L: Label> Fit<'_, L> {
             Some(folds) => folds[fold][role][row],
             None => (dealt[row] as usize == fold) == (role == 1),
         };
-        let rows: f64 = self.labels.iter().map(|label| label.cell(0.0).rows()).sum();
         let count = match &given {
             Some(folds) => folds.len(),
-            None if rows / self.rows_per_observation < 2.0 * count as f64 => 0,
+            None if self.table.rows / 2 < count => 0,
             None => count,
         };
         let (impurity, effort) = (self.params.algorithm.impurity(), 1.0 / (count + 1) as f64);
@@ -164,6 +164,7 @@ impl<L: Label> Fit<'_, L> {
             &curves,
             self.rows_per_observation,
             one_standard_error,
+            L::REGRESSION,
         );
         Ok((prices.prune(path[step].alpha), path))
     }

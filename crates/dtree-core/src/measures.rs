@@ -88,7 +88,7 @@ fn best_cut(
         least_weight: -margin,
         margin,
         record: f64::NEG_INFINITY,
-        places: 0,
+        places: None,
     };
     let place = scan
         .run::<Entropy>(items, len, below.clone(), |low, high| low != high)

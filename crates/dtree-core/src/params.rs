@@ -131,6 +131,11 @@ impl Kernel {
         self == Self::Joint || rows * columns >= 1 << 14
     }
 
+    /// Whether a node is large enough for one child's counts to be found by subtraction.
+    pub(crate) fn is_subtracted(self, rows: usize) -> bool {
+        self != Self::Auto || rows >= 16
+    }
+
     pub(crate) fn is_joint(self, rows: usize, lanes: usize) -> bool {
         self == Self::Joint || (self == Self::Auto && rows >= 256 * lanes)
     }

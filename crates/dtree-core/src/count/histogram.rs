@@ -17,10 +17,8 @@ const MOST_PARTS: usize = 64;
 /// small node is a prefix of a large node's.
 pub struct Shape {
     pub lanes: usize,
-    /// The columns that have two codes or more, fewest first.
-    pub varying: Vec<usize>,
     starts: Vec<usize>,
-    /// In the order of `varying`: each counted column's number of cells, and where they end.
+    /// Each counted column's number of cells, and where they end.
     ends: Vec<(usize, usize)>,
     kernel: Kernel,
 }
@@ -30,7 +28,7 @@ impl Shape {
         let cells = |column: usize| table.columns[column].slots() * lanes;
         let mut varying: Vec<usize> =
             (0..table.columns.len()).filter(|&c| cells(c) > lanes).collect();
-        varying.sort_by_key(|&column| (cells(column), usize::MAX - column));
+        varying.sort_by_key(|&column| cells(column));
         let (mut starts, mut ends, mut end) =
             (vec![usize::MAX; table.columns.len()], Vec::new(), 0);
         for &column in varying.iter().filter(|&&column| table.layout.lists[column].is_none()) {
@@ -38,7 +36,7 @@ impl Shape {
             end += cells(column);
             ends.push((cells(column), end));
         }
-        Self { lanes, varying, starts, ends, kernel }
+        Self { lanes, starts, ends, kernel }
     }
 
     /// The length of the histogram of a node of `rows`.

@@ -105,14 +105,18 @@ pub trait Label: Copy + Send + Sync + 'static {
 
     fn summarise(labels: &[Self], outputs: &Outputs) -> Summary {
         if Self::REGRESSION {
-            return Summary::of_responses(labels);
+            Summary::of_responses(labels)
+        } else {
+            count_classes(labels, outputs)
         }
-        let mut cells =
-            smallvec::SmallVec::<[_; 16]>::from_elem(Self::Cell::default(), outputs.lanes());
-        let cells = cells.as_mut_slice();
-        labels.iter().for_each(|label| cells[label.lane()].add(label.cell(0.0)));
-        Summary::of_classes(cells, outputs)
     }
+}
+
+fn count_classes<L: Label>(labels: &[L], outputs: &Outputs) -> Summary {
+    let mut cells = smallvec::SmallVec::<[_; 16]>::from_elem(L::Cell::default(), outputs.lanes());
+    let cells = cells.as_mut_slice();
+    labels.iter().for_each(|label| cells[label.lane()].add(label.cell(0.0)));
+    Summary::of_classes(cells, outputs)
 }
 
 #[derive(Clone, Copy)]
@@ -149,6 +153,14 @@ impl Label for Class {
     #[inline]
     fn cell(self, _: f64) -> u32 {
         1
+    }
+
+    fn summarise(labels: &[Self], outputs: &Outputs) -> Summary {
+        if outputs.lanes() != 2 {
+            return count_classes(labels, outputs);
+        }
+        let ones: u32 = labels.iter().map(|label| u32::from(label.0)).sum();
+        Summary::of_classes(&[labels.len() as u32 - ones, ones], outputs)
     }
 }
 

@@ -6,7 +6,8 @@ use super::bins;
 use super::feature::{Feature, Kind};
 use super::scale::Scale;
 use super::training::Input;
-use crate::input::{Codes, Data, Domain, MISSING, Number, Numbers};
+use crate::control::ranges;
+use crate::input::{Codes, Collect, Data, Domain, MISSING, Number, Numbers};
 use crate::params::Params;
 
 /// A column's codes are `0..levels`, and `levels` itself where the value is missing.
@@ -111,7 +112,12 @@ pub fn sample(
     let positions = || bins::sampled(offset..offset + numbers.len, rows).map(|row| row - offset);
     let weighted =
         |(key, row): (Option<u64>, usize)| Some((key?, weights.map_or(1.0, |all| all[row])));
-    numbers.keys(&mut positions()).into_iter().zip(positions()).filter_map(weighted).collect()
+    numbers
+        .by_key(|key| key, Collect(positions()))
+        .into_iter()
+        .zip(positions())
+        .filter_map(weighted)
+        .collect()
 }
 
 fn binned(feature: Feature, numbers: &Numbers, edges: Vec<Number>) -> Encoded {
@@ -123,16 +129,17 @@ fn binned(feature: Feature, numbers: &Numbers, edges: Vec<Number>) -> Encoded {
 
 /// The distinct keys in order, each row's rank among them, and the rows by rank, missing last.
 fn rank(numbers: &Numbers) -> (Vec<u64>, Codes, Vec<Entry>) {
-    let (mut by_row, mut row, mut missing) = (Vec::new(), 0, Vec::new());
+    let (mut by_row, mut missing) = (Vec::with_capacity(numbers.len), Vec::new());
     let (mut least, mut most) = (u64::MAX, 0);
-    numbers.map_keys(0..numbers.len, &mut by_row, |key| {
-        match key {
-            Some(key) => (least, most) = (least.min(key), most.max(key)),
-            None => missing.push(row),
-        }
-        row += 1;
-        key.unwrap_or(0)
-    });
+    for rows in ranges(numbers.len, 1024) {
+        by_row.extend(numbers.keys(rows.clone()).into_iter().zip(rows).map(|(key, row)| {
+            match key {
+                Some(key) => (least, most) = (least.min(key), most.max(key)),
+                None => missing.push(row as u32),
+            }
+            key.unwrap_or(0)
+        }));
+    }
     let order = sort_rows(&by_row, &missing, least, most);
 
     let mut keys: Vec<u64> = Vec::with_capacity(order.len());

@@ -6,7 +6,7 @@ use super::feature::Kind;
 use super::layout::Layout;
 use super::training::{Input, Target, check_cells};
 use crate::control::map_each;
-use crate::input::with_codes;
+use crate::input::{Consumer, with_codes};
 use crate::params::{Algorithm, Params};
 use crate::tree::route::Source;
 use crate::{Control, Result};
@@ -104,14 +104,14 @@ impl Source for Table {
     }
 
     #[inline]
-    fn map_codes(
+    fn by_code<C: Consumer<u32>>(
         &self,
         feature: usize,
-        rows: impl Iterator<Item = usize>,
         map: impl Fn(u32) -> u32,
-    ) -> Vec<u32> {
+        consumer: C,
+    ) -> C::Output {
         let field = self.layout.fields[feature];
         let plane = self.planes[field.plane].as_slice();
-        rows.map(move |row| map(field.code(plane[row]))).collect()
+        consumer.run(move |row| map(field.code(plane[row])))
     }
 }

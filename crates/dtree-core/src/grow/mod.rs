@@ -1,5 +1,6 @@
 //! The one grower. ID3, C4.5 and CART differ only in the [`Rules`] that it is given.
 
+mod lists;
 pub mod partition;
 mod schedule;
 
@@ -17,7 +18,7 @@ use crate::data::table::Table;
 use crate::params::Algorithm;
 use crate::split::surrogate::add_surrogates;
 use crate::split::{self, Choice, Rules, Workspace, exceeds};
-use crate::tree::route::{BLEND, UNPLACED};
+use crate::tree::route::UNPLACED;
 use crate::tree::{Missing, Split, Tree};
 use crate::{Control, Error, Result};
 
@@ -101,24 +102,30 @@ impl<'a> Grower<'a> {
         }
 
         let depth = bud.depth + 1;
+        let shares_rows_exactly =
+            !(split.saw_missing && matches!(split.missing, Missing::Blend | Missing::Stop));
+        let may_subtract = shares_rows_exactly
+            && split.branches() <= MOST_SIBLINGS
+            && self.rules.params.limits.max_depth != Some(depth)
+            && self.rules.params.kernel.is_subtracted(bud.rows.len());
         let partition = Partition {
             table: self.table,
             rules: self.rules,
             children: split.branches(),
-            blend: &blend,
-            totals_only: self.rules.params.limits.max_depth == Some(depth),
+            depth,
+            keeps_all_rows: may_subtract,
         };
         let stand_ins =
             split.surrogates.iter().map(|surrogate| &surrogate.test).filter(|_| split.saw_missing);
         let listed = ListedCodes::new(&bud.rows, self.table, stand_ins.chain([&split.test]));
-        let parts = partition.run(bud.rows, &listed, |block| split.outcomes(block, block.rows()));
+        let parts = partition
+            .run(bud.rows, &listed, |block| split.divide(block, block.rows(), || blend.clone()));
         let mut children: Vec<_> = parts
             .into_iter()
             .map(|(rows, summary)| Bud { rows, summary, histogram: None, depth })
             .collect();
 
-        let shares_rows_exactly = !blends && !(split.missing == Missing::Stop && split.saw_missing);
-        if let Some(histogram) = bud.histogram.filter(|_| shares_rows_exactly) {
+        if let Some(histogram) = bud.histogram.filter(|_| may_subtract) {
             self.bequeath(histogram, &mut children);
         }
         if has_surrogates {
@@ -139,7 +146,8 @@ impl<'a> Grower<'a> {
             .iter()
             .scan(0, |end, block| Some(std::mem::replace(end, *end + block.len())));
         map_each(rows.blocks.len() > 2, rows.blocks.iter().zip(starts), |(block, start)| {
-            split.test.outcomes(&listed.source(self.table, block, start), 0..block.len(), UNPLACED)
+            let source = listed.source(self.table, block, start);
+            split.test.outcomes(&source, &source.rows(), UNPLACED)
         })
     }
 
@@ -150,7 +158,7 @@ impl<'a> Grower<'a> {
             return;
         };
         let Bud { rows, summary, depth, .. } = &children[heir];
-        let pays = children.len() <= MOST_SIBLINGS && 3 * rows.len() >= all;
+        let pays = 3 * rows.len() >= all;
         if !(pays && self.rules.may_split(summary, *depth) && histogram.suits::<L>(summary)) {
             return;
         }
@@ -178,7 +186,7 @@ impl<'a> Grower<'a> {
                 .test_alone(&bud.rows, split)
                 .iter()
                 .flatten()
-                .filter(|&&outcome| outcome == UNPLACED || outcome == BLEND)
+                .filter(|&&outcome| outcome == UNPLACED)
                 .count();
             if unknown * branches > MAX_CELLS / 4 {
                 return Err(Error::Invalid(format!(

@@ -1,19 +1,19 @@
 //! Moves a node's rows into its children.
 
-use std::borrow::Cow;
-
+use super::lists::Moves;
 use crate::control::map_each;
 use crate::count::label::Label;
 use crate::count::rows::{Block, Rows};
 use crate::count::summary::Summary;
-use crate::data::encode::Entry;
 use crate::data::table::Table;
+use crate::input::Consumer;
 use crate::split::Rules;
 use crate::tree::Test;
-use crate::tree::route::{BLEND, Portion, Source, bisect, divide};
+use crate::tree::portion::{Portion, Portions};
+use crate::tree::route::Source;
 
 /// With more children than this, a piece of every block for each would outweigh the rows.
-pub const MANY_CHILDREN: usize = 512;
+const MANY_CHILDREN: usize = 512;
 
 /// A block as the router reads it.
 pub struct BlockSource<'a, L: Label> {
@@ -54,8 +54,8 @@ impl ListedCodes {
 }
 
 impl<L: Label> BlockSource<'_, L> {
-    pub fn rows(&self) -> std::ops::Range<usize> {
-        0..self.block.len()
+    pub fn rows(&self) -> Portion {
+        Portion::whole(0..self.block.len())
     }
 }
 
@@ -65,18 +65,18 @@ impl<L: Label> Source for BlockSource<'_, L> {
     }
 
     #[inline]
-    fn map_codes(
+    fn by_code<C: Consumer<u32>>(
         &self,
         feature: usize,
-        rows: impl Iterator<Item = usize>,
         map: impl Fn(u32) -> u32,
-    ) -> Vec<u32> {
+        consumer: C,
+    ) -> C::Output {
         let field = self.table.layout.fields[feature];
         let words = match self.listed.0.iter().find(|(listed, _)| *listed == feature) {
             Some((_, codes)) => &codes[self.offset..],
             None => self.block.plane(field.plane),
         };
-        rows.map(move |row| map(field.code(words[row]))).collect()
+        consumer.run(move |row| map(field.code(words[row])))
     }
 }
 
@@ -84,180 +84,123 @@ pub struct Partition<'a> {
     pub table: &'a Table,
     pub rules: &'a Rules,
     pub children: usize,
-    /// Each child's share of a row whose outcome is `BLEND`.
-    pub blend: &'a [f64],
-    /// Children that will not be split need their totals only.
-    pub totals_only: bool,
+    /// The children's.
+    pub depth: usize,
+    /// Otherwise a child that will not be split may get its totals, and no rows.
+    pub keeps_all_rows: bool,
 }
 
-/// One child's part of a run of blocks.
-struct Piece<'t, L: Label> {
-    block: Block<'t, L>,
-    summary: Summary,
-}
+/// Each child's rows and totals.
+pub type Parts<'t, L> = Vec<(Rows<'t, L>, Summary)>;
 
 impl Partition<'_> {
-    /// Each child's rows and totals. `route` gives the outcome of each row of a block.
+    /// `deal` divides the rows of a block.
     pub fn run<'t, L: Label>(
         &self,
         rows: Rows<'t, L>,
         listed: &ListedCodes,
-        route: impl Fn(&BlockSource<L>) -> Vec<u32> + Sync,
-    ) -> Vec<(Rows<'t, L>, Summary)> {
-        let kernel = self.rules.params.kernel;
-        let parallel = kernel.is_parallel(rows.len(), self.table.columns.len());
+        deal: impl Fn(&BlockSource<L>) -> Portions + Sync,
+    ) -> Parts<'t, L> {
+        let (kernel, len) = (self.rules.params.kernel, rows.len());
+        let parallel = kernel.is_parallel(len, self.table.columns.len());
         let Rows { mut blocks, lists } = rows;
         if self.children > MANY_CHILDREN && blocks.len() > 1 {
             blocks = vec![Rows::joined(&blocks, self.table.layout.carried_planes)];
         }
-        let has_lists = !lists.is_empty() && !self.totals_only;
-        let runs = map_each(parallel, runs(blocks, kernel.block_rows()), |(mut offset, blocks)| {
-            let mut all_outcomes = Vec::new();
-            let divide_block = |block: &Block<L>| {
-                let outcomes = route(&listed.source(self.table, block, offset));
-                offset += block.len();
-                let portions =
-                    divide(0..block.len() as u32, &[], &outcomes, self.children, self.blend);
-                all_outcomes.extend(has_lists.then_some(outcomes));
-                portions
-            };
-            let portions: Vec<Vec<Portion>> = blocks.iter().map(divide_block).collect();
-            let piece =
-                |child| self.gather(blocks.iter().zip(portions.iter().map(|all| &all[child])));
-            ((0..self.children).map(piece).collect::<Vec<_>>(), all_outcomes)
-        });
+        let is_last = self.rules.params.limits.max_depth == Some(self.depth);
+        let deal =
+            |block: &Block<L>, offset| (offset, deal(&listed.source(self.table, block, offset)));
 
-        let mut children: Vec<_> =
-            (0..self.children).map(|_| (Rows::empty(), Summary::default())).collect();
-        let mut outcomes = Vec::new();
-        for (pieces, run_outcomes) in runs {
-            outcomes.extend(run_outcomes);
-            for ((rows, summary), piece) in children.iter_mut().zip(pieces) {
-                summary.merge(&piece.summary, L::REGRESSION);
-                rows.blocks.extend((piece.block.len() > 0).then_some(piece.block));
+        let (mut children, mut dealt): (Parts<L>, _);
+        if let [block] = blocks.as_slice() {
+            dealt = vec![deal(block, 0)];
+            let is_wanted = |summary: &Summary| {
+                self.keeps_all_rows || self.rules.may_split(summary, self.depth)
+            };
+            let child = |portion| self.gather([(block, portion)].into_iter(), is_wanted);
+            children = dealt[0].1[..self.children].iter().map(child).collect();
+        } else {
+            let runs = map_each(parallel, runs(blocks, kernel.block_rows()), |run| {
+                let mut dealt: Vec<_> =
+                    run.iter().map(|(offset, block)| deal(block, *offset)).collect();
+                let parts = |child| {
+                    run.iter()
+                        .zip(&dealt)
+                        .map(move |((_, block), (_, portions))| (block, &portions[child]))
+                };
+                let pieces: Parts<L> = (0..self.children)
+                    .map(|child: usize| self.gather(parts(child), |_| !is_last))
+                    .collect();
+                dealt.retain(|_| !lists.is_empty());
+                (pieces, dealt)
+            });
+            children = (0..self.children).map(|_| (Rows::empty(), Summary::default())).collect();
+            dealt = Vec::new();
+            for (pieces, portions) in runs {
+                dealt.extend(portions);
+                for ((rows, summary), piece) in children.iter_mut().zip(pieces) {
+                    rows.blocks.extend(piece.0.blocks);
+                    summary.merge(&piece.1, L::REGRESSION);
+                }
             }
         }
-        if has_lists {
-            let moves = Moves::new(outcomes.iter().flatten().copied(), self.children, self.blend);
-            for parts in map_each(parallel, lists, |list| moves.apply(&list)) {
-                children
-                    .iter_mut()
-                    .zip(parts)
-                    .for_each(|((rows, _), part)| rows.lists.push(Cow::Owned(part)));
+
+        if !lists.is_empty() && children.iter().any(|(rows, _)| !rows.blocks.is_empty()) {
+            let moves = Moves::new(&dealt, len, self.children);
+            let parallel = kernel.is_parallel(len, 8 * lists.len());
+            for parts in map_each(parallel, lists, |list| moves.apply(list.into_owned())) {
+                let receivers =
+                    children.iter_mut().zip(parts).filter(|((rows, _), _)| !rows.blocks.is_empty());
+                receivers.for_each(|((rows, _), part)| rows.lists.push(part.into()));
             }
         }
         children
     }
 
+    /// The totals of a child's portions of some blocks, and their rows as one block if they are wanted.
     fn gather<'a, 't, L: Label>(
         &self,
         parts: impl Iterator<Item = (&'a Block<'a, L>, &'a Portion)> + Clone,
-    ) -> Piece<'t, L> {
+        is_wanted: impl Fn(&Summary) -> bool,
+    ) -> (Rows<'t, L>, Summary) {
         let len = parts.clone().map(|(_, portion)| portion.rows.len()).sum();
         let mut labels = Vec::with_capacity(len);
         for (block, portion) in parts.clone() {
             let from = &*block.labels;
             if portion.shares.is_empty() {
-                labels.extend(portion.indices().map(|row| from[row]));
+                labels.extend(portion.indices().map(move |row| from[row]));
             } else {
-                labels.extend(
-                    portion
-                        .indices()
-                        .zip(&portion.shares)
-                        .map(|(row, &share)| from[row].fragment(share)),
-                );
+                let shared = portion.indices().zip(&portion.shares);
+                labels.extend(shared.map(move |(row, &share)| from[row].fragment(share)));
             }
         }
-        let summary = L::summarise(&labels, &self.rules.outputs);
-        if self.totals_only {
-            return Piece { block: Block::new(Vec::new(), Vec::new()), summary };
-        }
-        let planes = self.table.layout.carried_planes;
-        let mut words = Vec::with_capacity(len * planes);
-        for plane in 0..planes {
-            for (block, portion) in parts.clone() {
-                let from = block.plane(plane);
-                words.extend(portion.indices().map(|row| from[row]));
+        let (mut rows, summary) = (Rows::empty(), L::summarise(&labels, &self.rules.outputs));
+        if len > 0 && is_wanted(&summary) {
+            let planes = self.table.layout.carried_planes;
+            let mut words = Vec::with_capacity(len * planes);
+            for plane in 0..planes {
+                for (block, portion) in parts.clone() {
+                    let from = block.plane(plane);
+                    words.extend(portion.indices().map(move |row| from[row]));
+                }
             }
+            rows.blocks.push(Block::new(words, labels));
         }
-        Piece { block: Block::new(words, labels), summary }
+        (rows, summary)
     }
 }
 
-/// Groups blocks into runs of at least `rows`, each with its offset. A run leaves one block in each
+/// Groups blocks, each with its offset, into runs of at least `rows`. A run leaves one block in each
 /// child, so blocks do not dwindle as the tree deepens.
-fn runs<L: Label>(blocks: Vec<Block<L>>, rows: usize) -> Vec<(usize, Vec<Block<L>>)> {
-    if blocks.len() == 1 {
-        return vec![(0, blocks)];
-    }
-    let (mut runs, mut offset): (Vec<(usize, Vec<_>)>, _) = (Vec::new(), 0);
+fn runs<L: Label>(blocks: Vec<Block<L>>, rows: usize) -> Vec<Vec<(usize, Block<L>)>> {
+    let (mut runs, mut offset): (Vec<Vec<(usize, _)>>, _) = (Vec::new(), 0);
     for block in blocks {
         let len = block.len();
         match runs.last_mut() {
-            Some((start, run)) if offset - *start < rows => run.push(block),
-            _ => runs.push((offset, vec![block])),
+            Some(run) if offset - run[0].0 < rows => run.push((offset, block)),
+            _ => runs.push(vec![(offset, block)]),
         }
         offset += len;
     }
     runs
-}
-
-/// Where each row of a node lands, for rewriting its sorted lists.
-struct Moves {
-    /// By old position: the child, and the new position or, for a blended row, its place in `blended`.
-    places: Vec<(u32, u32)>,
-    /// Each blended row's new position in each of `receivers`.
-    blended: Vec<u32>,
-    receivers: Vec<usize>,
-    sizes: Vec<u32>,
-}
-
-impl Moves {
-    fn new(outcomes: impl Iterator<Item = u32>, children: usize, blend: &[f64]) -> Self {
-        let receivers: Vec<usize> = (0..blend.len()).filter(|&child| blend[child] > 0.0).collect();
-        let (mut sizes, mut blended, mut places) = (vec![0; children + 1], Vec::new(), Vec::new());
-        let mut next = |child: usize| {
-            sizes[child] += 1;
-            sizes[child] - 1
-        };
-        outcomes.for_each(|outcome| {
-            places.push(if outcome == BLEND {
-                blended.extend(receivers.iter().map(|&child| next(child)));
-                (BLEND, (blended.len() - receivers.len()) as u32)
-            } else {
-                let child = outcome.min(children as u32);
-                (child, next(child as usize))
-            });
-        });
-        Self { places, blended, receivers, sizes }
-    }
-
-    fn apply(&self, list: &[Entry]) -> Vec<Vec<Entry>> {
-        let places = self.places.as_slice();
-        let moved = list.iter().map(|entry| {
-            let (child, row) = places[entry.row as usize];
-            (Entry { code: entry.code, row }, child)
-        });
-        if let ([first, second, 0], []) = (self.sizes.as_slice(), self.blended.as_slice()) {
-            return bisect(
-                moved.map(|(entry, child)| (entry, child == 1)),
-                *first as usize,
-                *second as usize,
-            )
-            .into();
-        }
-        let mut lists: Vec<Vec<Entry>> =
-            self.sizes.iter().map(|&size| Vec::with_capacity(size as usize)).collect();
-        for (entry, child) in moved {
-            if child == BLEND {
-                for (&child, &row) in self.receivers.iter().zip(&self.blended[entry.row as usize..])
-                {
-                    lists[child].push(Entry { row, ..entry });
-                }
-            } else {
-                lists[child as usize].push(entry);
-            }
-        }
-        lists
-    }
 }

@@ -11,19 +11,16 @@ use crate::split::{Choice, Workspace};
 use crate::tree::{Node, Tree};
 use crate::{Error, Result};
 
-/// A node's fragment, and its place in that fragment.
-type Address = (usize, usize);
-
-/// The nodes that one task grew, its root first. They hang at `graft` in another fragment.
+/// The nodes that one task grew, its root first. A leaf whose children are `id..id` stands in for
+/// the root of fragment `id`.
 struct Fragment {
     id: usize,
-    graft: Address,
     nodes: Vec<Node>,
 }
 
 #[derive(Default)]
 struct Harvest {
-    next_id: AtomicUsize,
+    last_id: AtomicUsize,
     fragments: Mutex<Vec<Fragment>>,
     error: Mutex<Option<Error>>,
 }
@@ -32,7 +29,7 @@ impl Grower<'_> {
     /// Large subtrees become tasks for other threads.
     pub(super) fn grow_depth_first<L: Label>(&self, root: Bud<L>) -> Result<Tree> {
         let harvest = Harvest::default();
-        rayon::in_place_scope(|scope| self.task(root, (0, 0), &harvest, scope));
+        rayon::in_place_scope(|scope| self.task(root, 0, &harvest, scope));
         match harvest.error.into_inner().expect("no task panicked") {
             Some(error) => Err(error),
             None => Ok(assemble(harvest.fragments.into_inner().expect("no task panicked"))),
@@ -42,11 +39,10 @@ impl Grower<'_> {
     fn task<'s, L: Label>(
         &'s self,
         root: Bud<'s, L>,
-        graft: Address,
+        id: usize,
         harvest: &'s Harvest,
         scope: &rayon::Scope<'s>,
     ) {
-        let id = harvest.next_id.fetch_add(1, Relaxed);
         let (mut nodes, mut pending) = (vec![Node::leaf(root.summary.clone())], vec![(0, root)]);
         let (mut workspace, mut settled) = (Workspace::default(), 0.0);
         while let Some((place, mut bud)) = pending.pop() {
@@ -67,14 +63,16 @@ impl Grower<'_> {
                 if rank > 0
                     && self.rules.params.kernel.is_task(child.rows.len(), self.table.columns.len())
                 {
-                    scope.spawn(move |scope| self.task(child, (id, place), harvest, scope));
+                    let id = harvest.last_id.fetch_add(1, Relaxed) + 1;
+                    nodes[place].children = id..id;
+                    scope.spawn(move |scope| self.task(child, id, harvest, scope));
                 } else {
                     pending.push((place, child));
                 }
             }
         }
         self.settle(settled);
-        harvest.fragments.lock().expect("no task panicked").push(Fragment { id, graft, nodes });
+        harvest.fragments.lock().expect("no task panicked").push(Fragment { id, nodes });
     }
 
     /// The split of the greatest gain is made first, until there are `most_leaves`.
@@ -103,7 +101,7 @@ impl Grower<'_> {
                 self.settle(self.rules.root.weight * added as f64 / most_leaves as f64);
             }
         }
-        Ok(assemble(vec![Fragment { id: 0, graft: (0, 0), nodes }]))
+        Ok(assemble(vec![Fragment { id: 0, nodes }]))
     }
 
     /// Splits the node at `place`, and returns its children with their places.
@@ -125,13 +123,12 @@ impl Grower<'_> {
 /// Joins the fragments into a tree whose layout does not depend on which task grew what.
 fn assemble(mut fragments: Vec<Fragment>) -> Tree {
     fragments.sort_unstable_by_key(|fragment| fragment.id);
-    let grafts: foldhash::HashMap<Address, usize> =
-        fragments[1..].iter().map(|fragment| (fragment.graft, fragment.id)).collect();
-    Tree::breadth_first((0, 0), |(mut id, mut place): Address| {
-        if fragments[id].nodes[place].split.is_none()
-            && let Some(&scion) = grafts.get(&(id, place))
+    let nodes = fragments.iter().map(|fragment| fragment.nodes.len()).sum();
+    Tree::breadth_first((0, 0), nodes, |(mut id, mut place): (usize, usize)| {
+        if let Node { split: None, children, .. } = &fragments[id].nodes[place]
+            && children.start > 0
         {
-            (id, place) = (scion, 0);
+            (id, place) = (children.start, 0);
         }
         let node = std::mem::take(&mut fragments[id].nodes[place]);
         let children = node.children.clone().map(move |place| (id, place));

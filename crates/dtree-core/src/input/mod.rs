@@ -3,6 +3,7 @@
 mod arrow;
 mod codes;
 mod column;
+mod consumer;
 mod dictionary;
 mod numbers;
 mod value;
@@ -11,6 +12,7 @@ pub use arrow::ArrowReader;
 pub(crate) use codes::with_codes;
 pub use codes::{Codes, CodesBuilder, MISSING};
 pub use column::{Categories, Column, Data, Time, TimeKind};
+pub(crate) use consumer::{Collect, Consumer};
 pub use dictionary::Dictionary;
 pub(crate) use numbers::Domain;
 pub use numbers::{Buffer, Numbers};

@@ -4,7 +4,7 @@ use arrow_buffer::{NullBuffer, ScalarBuffer};
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Codes, CodesBuilder, MISSING, Number};
+use super::{Codes, CodesBuilder, Collect, Consumer, MISSING, Number};
 use crate::control::ranges;
 
 const SIGN: u64 = 1 << 63;
@@ -117,24 +117,18 @@ macro_rules! buffer {
                 }
             }
 
-            /// Appends `map(key)` for each of `rows`; the key of a missing value is `None`.
+            /// Hands `consumer` the reader of `map` of a row's key, which is `None` if it is missing.
             #[inline]
-            pub(crate) fn map_keys<T>(
-                &self,
-                rows: impl Iterator<Item = usize>,
-                out: &mut Vec<T>,
-                mut map: impl FnMut(Option<u64>) -> T,
-            ) {
+            pub(crate) fn by_key<T, C: Consumer<T>>(&self, map: impl Fn(Option<u64>) -> T, consumer: C) -> C::Output {
                 let stride = self.stride;
                 match (&self.buffer, &self.nulls) {
                     $((Buffer::$variant(values), None) => {
                         let values: &[$type] = values;
-                        out.extend(rows.map(move |row| map(values[row * stride].key())));
+                        consumer.run(move |row| map(values[row * stride].key()))
                     })+
-                    $((Buffer::$variant(values), Some(nulls)) => {
-                        let key = |row: usize| values[row * stride].key().filter(|_| nulls.is_valid(row));
-                        out.extend(rows.map(move |row| map(key(row))));
-                    })+
+                    $((Buffer::$variant(values), Some(nulls)) => consumer.run(move |row| {
+                        map(values[row * stride].key().filter(|_| nulls.is_valid(row)))
+                    }),)+
                 }
             }
 
@@ -211,18 +205,18 @@ impl Numbers {
         }
     }
 
-    pub(crate) fn keys(&self, rows: &mut dyn Iterator<Item = usize>) -> Vec<Option<u64>> {
-        let mut keys = Vec::new();
-        self.map_keys(rows, &mut keys, |key| key);
-        keys
+    pub(crate) fn keys(&self, rows: std::ops::Range<usize>) -> Vec<Option<u64>> {
+        self.by_key(|key| key, Collect(rows))
     }
 
     /// Every row as a float, with NaN where it is missing.
     pub fn to_floats(&self) -> Vec<f64> {
-        let (domain, mut floats) = (self.domain(), Vec::new());
+        if let (Buffer::F64(floats), None, 1) = (&self.buffer, &self.nulls, self.stride) {
+            return floats.to_vec();
+        }
+        let domain = self.domain();
         let float = |key: Option<u64>| key.map_or(f64::NAN, |key| domain.number(key).to_f64());
-        self.map_keys(0..self.len, &mut floats, float);
-        floats
+        self.by_key(float, Collect(0..self.len))
     }
 
     /// The distinct keys as they first occur, and each row's place among them, unless there are
@@ -235,14 +229,14 @@ impl Numbers {
         let mut recent = [(0, MISSING); 256];
         for rows in ranges(self.len, 1024) {
             chunk.clear();
-            self.map_keys(rows, &mut chunk, |key| {
+            chunk.extend(self.keys(rows).into_iter().map(|key| {
                 let Some(key) = key else { return MISSING };
                 let slot = &mut recent[(key.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 56) as usize];
                 if slot.0 != key || slot.1 == MISSING {
                     *slot = (key, place_of(key, &mut places, &mut keys));
                 }
                 slot.1
-            });
+            }));
             if keys.len() > limit {
                 return None;
             }
@@ -257,14 +251,10 @@ impl Numbers {
         let keys: Vec<u64> = edges.iter().filter_map(|&edge| domain.floor_key(edge)).collect();
         let below_every_key = edges.len() - keys.len();
         let mut codes = CodesBuilder::with_capacity(self.len);
-        let mut chunk = Vec::new();
+        let bin = |key| (below_every_key + keys.partition_point(|&edge| edge < key)) as i32;
         for rows in ranges(self.len, 1024) {
-            chunk.clear();
-            self.map_keys(rows, &mut chunk, |key| match key {
-                Some(key) => (below_every_key + keys.partition_point(|&edge| edge < key)) as i32,
-                None => MISSING,
-            });
-            codes.extend(&chunk, edges.len() + 1);
+            let bins = self.by_key(|key| key.map_or(MISSING, bin), Collect(rows));
+            codes.extend(&bins, edges.len() + 1);
         }
         codes.finish()
     }

@@ -6,7 +6,11 @@ use crate::count::summary::{Outputs, Summary, TIE};
 use crate::data::mix;
 use crate::data::table::Table;
 use crate::tree::Tree;
-use crate::tree::route::Portion;
+use crate::tree::portion::Portion;
+use crate::tree::route::Event;
+
+/// Error rates within this many standard errors of the least are told apart by Brier loss.
+const NEAR_TIE: f64 = 0.5;
 
 /// The fold that tests the row at `position`.
 pub fn fold_of(position: usize, folds: usize, seed: u64) -> usize {
@@ -66,11 +70,11 @@ pub fn node_losses<L: Label>(
     held_out: Portion,
 ) -> Vec<[Loss; 2]> {
     let mut losses = vec![[Loss::default(); 2]; tree.nodes.len()];
-    tree.walk(table, held_out, |id, arrived, ended| {
+    tree.walk(table, held_out, |id, event, rows| {
         let node = &tree.nodes[id];
-        losses[id][0] = Loss::of(&node.summary, arrived, labels, outputs);
-        if node.split.is_some() && !ended.rows.is_empty() {
-            losses[id][1] = Loss::of(&node.summary, ended, labels, outputs);
+        if event == Event::Arrive || node.split.is_some() {
+            losses[id][usize::from(event == Event::End)] =
+                Loss::of(&node.summary, rows, labels, outputs);
         }
     });
     losses
@@ -101,6 +105,7 @@ pub fn select(
     curves: &[Curve],
     rows_per_observation: f64,
     one_standard_error: bool,
+    regression: bool,
 ) -> usize {
     let mut totals = vec![Loss::default(); path.len()];
     for curve in curves {
@@ -124,18 +129,21 @@ pub fn select(
     for (index, step) in path.iter_mut().enumerate() {
         (step.cv_loss, step.standard_error) = (Some(error(index)), Some(spread(index)));
     }
-    if std::env::var("DTREE_TUNE").is_ok() {
-        for (index, step) in path.iter_mut().enumerate() {
-            step.training_loss = totals[index].brier / weight;
-        }
-        return path.len() - 1;
-    }
     let tolerance = TIE * error(0).max(totals[0].brier / weight);
     let first_least = |score: &dyn Fn(usize) -> f64| {
         let least = (0..totals.len()).map(score).fold(f64::INFINITY, f64::min);
         (0..totals.len()).find(|&step| score(step) <= least + tolerance).unwrap_or(0)
     };
     let best = first_least(&error);
-    let _ = (one_standard_error, spread(best));
-    best
+    let is_within =
+        |step, spreads: f64| error(step) <= error(best) + spreads * spread(best) + tolerance;
+    if one_standard_error {
+        (0..best).find(|&step| is_within(step, 1.0)).unwrap_or(best)
+    } else if regression {
+        best
+    } else {
+        // Errors cannot see a split that moves probabilities but no label, as a rare class needs.
+        let brier = |step: usize| totals[step].brier / weight;
+        first_least(&|step| if is_within(step, NEAR_TIE) { brier(step) } else { f64::INFINITY })
+    }
 }

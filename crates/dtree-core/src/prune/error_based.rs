@@ -5,9 +5,11 @@ use crate::control::map_each;
 use crate::count::label::{Cell, Label};
 use crate::count::summary::{Outputs, Summary};
 use crate::data::table::Table;
+use crate::input::Collect;
 use crate::params::{ErrorPruning, Params};
 use crate::split::{exceeds, reaches};
-use crate::tree::route::{BLEND, Portion, STOP, Source};
+use crate::tree::portion::{BLEND, Portion, STOP};
+use crate::tree::route::Source;
 use crate::tree::{Node, Rule, Split, Tree};
 use crate::{Control, Result};
 
@@ -86,7 +88,8 @@ impl Branch {
 
     fn into_tree(self) -> Tree {
         use std::mem::take;
-        Tree::breadth_first(self, |mut branch: Self| {
+        let most_nodes = 2 * self.leaves;
+        Tree::breadth_first(self, most_nodes, |mut branch: Self| {
             (
                 Node { split: branch.split.take(), ..Node::leaf(take(&mut branch.summary)) },
                 take(&mut branch.children),
@@ -237,7 +240,7 @@ impl<L: Label> Pruner<'_, L> {
 
     /// Divides `rows` by `split`, blending by the shares of the rows now arriving.
     fn send(&self, split: &Split, rows: &Portion) -> Sent {
-        let mut outcomes = split.outcomes(self.table, rows.indices());
+        let mut outcomes = split.outcomes(self.table, rows);
         let mut places: Vec<Option<usize>> = (0..split.branches()).map(Some).collect();
         let has = |outcomes: &[u32], wanted| {
             outcomes.iter().fold(false, |found, &outcome| found | (outcome == wanted))
@@ -247,15 +250,18 @@ impl<L: Label> Pruner<'_, L> {
             && has(&outcomes, STOP)
         {
             let stopped = rows.indices().zip(&outcomes).filter(|&(_, &outcome)| outcome == STOP);
-            let mut levels =
-                self.table.map_codes(split.test.feature, stopped.map(|(row, _)| row), |code| code);
+            let mut levels = self.table.by_code(
+                split.test.feature,
+                |code| code,
+                Collect(stopped.map(|(row, _)| row)),
+            );
             levels.extend(known);
             levels.sort_unstable();
             levels.dedup();
             places = levels.iter().map(|level| known.binary_search(level).ok()).collect();
             let wider = widened.insert(split.clone());
             wider.test.rule = Rule::Each(levels);
-            outcomes = wider.outcomes(self.table, rows.indices());
+            outcomes = wider.outcomes(self.table, rows);
         }
         let saw_missing = has(&outcomes, BLEND);
         let mut blend = vec![0.0; if saw_missing { places.len() } else { 0 }];

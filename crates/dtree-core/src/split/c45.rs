@@ -34,7 +34,7 @@ struct Valid {
 
 impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
     pub(super) fn c45(&self, min_gap: f64, workspace: &mut Workspace<L>) -> Option<Choice> {
-        let mut valid = self.each_run(workspace, |columns, workspace| {
+        let mut valid = self.each_run(&self.rules.in_order, workspace, |columns, workspace| {
             let score = |&column: &usize| match (
                 self.counts.sorted(column),
                 &self.table.columns[column].scale,
@@ -112,13 +112,13 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
             least_weight: side - SLACK,
             margin: SLACK * weight,
             record: 0.0,
-            places: 0,
+            places: Some(0),
         };
         let is_gap = |low, high| {
             low != high && (min_gap == 0.0 || encoding.scale.are_apart(low, high, min_gap))
         };
         let place = scan.run::<C>(items, len, S::zeros(self.counts.width()), is_gap)?;
-        let gain = (scan.record - (scan.places as f64).log2()) / weight;
+        let gain = (scan.record - (scan.places? as f64).log2()) / weight;
         exceeds(gain, 0.0).then(|| Valid {
             column,
             fall: scan.record,

@@ -42,13 +42,22 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
             self.rules.params.algorithm,
             Algorithm::Cart { pruning: CostPruning::Cp(_), .. }
         );
-        let candidates = self.each_run(workspace, |columns, workspace| {
+        // A high record lets columns be skipped. Those of many levels tend to set one, except in a
+        // tiny node or under a penalty, where an early column's perfect split ends the search.
+        let is_tiny = self.counts.rows_held() < 16 || charge > 0.0;
+        let (order, perfect) = (
+            if is_tiny { &self.rules.in_order } else { &self.rules.widest_first },
+            self.impurity(),
+        );
+        let candidates = self.each_run(order, workspace, |columns, workspace| {
             let mut candidates = Vec::new();
             let (mut best, mut best_column) = (f64::NEG_INFINITY, 0);
-            // Columns of many levels tend to gain most, and a high record lets others be skipped.
-            for &column in columns.iter().rev() {
+            for &column in columns {
                 // An earlier column only has to tie; a later one must do better.
                 let needed = best + if column < best_column { -2.0 } else { 0.01 } * self.tolerance;
+                if needed > perfect {
+                    continue;
+                }
                 let Some(candidate) = self.cart_column(column, charge, needed, workspace) else {
                     continue;
                 };
@@ -99,12 +108,12 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
         workspace: &mut Workspace<L>,
     ) -> Option<Candidate> {
         if let Some(sorted) = self.counts.sorted(column) {
-            return self.cart_cut(column, &sorted);
+            return self.cart_cut(column, &sorted, needed);
         }
         let encoding = &self.table.columns[column];
         let levels = self.count(column, workspace);
         if !matches!(encoding.scale, Scale::Nominal) {
-            return self.cart_cut(column, levels);
+            return self.cart_cut(column, levels, needed);
         }
         let known;
         let whole = if self.has_surrogates() {
@@ -117,27 +126,32 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
         if Self::multiway_gain(levels, whole) - penalty < needed {
             return None;
         }
-        let (gain, subset) = self.best_subset(&workspace.levels, whole, &mut workspace.subsets)?;
+        let (gain, subset) = self.best_subset(
+            &workspace.levels,
+            self.scan(whole, needed + penalty),
+            &mut workspace.subsets,
+        )?;
         Some(Candidate { column, gain, score: gain - penalty, division: Division::Subset(subset) })
     }
 
-    pub(super) fn scan<'s>(&self, whole: &'s S) -> Scan<'s, S> {
+    /// A scan that passes over gains well below `needed`.
+    fn scan<'s>(&self, whole: &'s S, needed: f64) -> Scan<'s, S> {
         Scan {
             whole,
             least_rows: self.rules.leaf_rows,
             least_weight: self.least_weight,
             margin: self.tolerance,
-            record: f64::NEG_INFINITY,
-            places: 0,
+            record: needed - 4.0 * self.tolerance,
+            places: None,
         }
     }
 
-    fn cart_cut(&self, column: usize, items: &impl Sequence) -> Option<Candidate> {
+    fn cart_cut(&self, column: usize, items: &impl Sequence, needed: f64) -> Option<Candidate> {
         let width = self.counts.width();
         let (len, missing) = items.split_off_missing::<S>(self.table.columns[column].levels, width);
         let (known, saw_missing) = (self.total.less(&missing), missing.rows() > 0.0);
         let learns_side = saw_missing && !self.has_surrogates();
-        let mut scan = self.scan(if learns_side { &self.total } else { &known });
+        let mut scan = self.scan(if learns_side { &self.total } else { &known }, needed);
         let cut = |index: usize, missing| Division::Cut {
             low: items.code(index - 1),
             high: items.code(index),

@@ -11,11 +11,19 @@ const RATIO_TIE: f64 = 1e-9;
 
 impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
     pub(super) fn id3(&self, gain_ratio: bool, workspace: &mut Workspace<L>) -> Option<Choice> {
-        let scores = self.each_run(workspace, |columns, workspace| {
-            let score = |&column| {
-                Some((column, self.id3_score(self.count(column, workspace), gain_ratio)?))
-            };
-            columns.iter().filter_map(score).collect()
+        let perfect = self.impurity() - 0.01 * self.tolerance;
+        let scores = self.each_run(&self.rules.in_order, workspace, |columns, workspace| {
+            let mut scores = Vec::with_capacity(columns.len());
+            for &column in columns {
+                let Some(score) = self.id3_score(self.count(column, workspace), gain_ratio) else {
+                    continue;
+                };
+                scores.push((column, score));
+                if !gain_ratio && score >= perfect {
+                    break;
+                }
+            }
+            scores
         });
         let tolerance = if gain_ratio { RATIO_TIE } else { self.tolerance };
         let (column, _) = first_best(scores, tolerance, |&score| score)?;

@@ -108,13 +108,13 @@ impl<'a, L: Label, C: Criterion, S: Sums> Search<'a, L, C, S> {
         }
     }
 
-    /// Runs `search` over runs of the columns that vary, on several threads at a large node.
+    /// Runs `search` over runs of `columns`, on several threads at a large node.
     fn each_run<T: Send>(
         &self,
+        columns: &[usize],
         workspace: &mut Workspace<L>,
         search: impl Fn(&[usize], &mut Workspace<L>) -> Vec<T> + Sync,
     ) -> Vec<T> {
-        let columns = &self.rules.shape.varying;
         if !self.rules.is_parallel_search(self.counts.rows_held()) {
             return search(columns, workspace);
         }
@@ -126,6 +126,11 @@ impl<'a, L: Label, C: Criterion, S: Sums> Search<'a, L, C, S> {
     fn count<'w>(&self, column: usize, workspace: &'w mut Workspace<L>) -> &'w mut Levels {
         self.counts.levels::<S>(column, &mut workspace.scratch, &mut workspace.levels);
         &mut workspace.levels
+    }
+
+    /// The node's impurity times its weight: what a perfect split gains.
+    fn impurity(&self) -> f64 {
+        self.counts.summary.impurity(self.rules.params.algorithm.impurity())
     }
 
     fn is_big_enough(&self, branch: &[f64]) -> bool {

@@ -10,6 +10,9 @@ pub struct Rules {
     pub params: Params,
     pub outputs: Outputs,
     pub shape: Shape,
+    /// The columns that vary: in order, and from most levels to fewest.
+    pub in_order: Vec<usize>,
+    pub widest_first: Vec<usize>,
     pub root: Summary,
     /// The classes that have weight at the root.
     pub classes: usize,
@@ -43,7 +46,15 @@ impl Rules {
         };
         let counted =
             table.columns.iter().zip(&table.layout.lists).filter(|(_, list)| list.is_none());
+        let in_order: Vec<usize> =
+            (0..table.columns.len()).filter(|&column| table.columns[column].slots() > 1).collect();
+        let mut widest_first = in_order.clone();
+        widest_first.sort_by_key(|&column| {
+            (table.layout.lists[column].is_some(), std::cmp::Reverse(table.columns[column].slots()))
+        });
         Self {
+            in_order,
+            widest_first,
             params: params.clone(),
             outputs: outputs.clone(),
             shape: Shape::new(table, outputs.lanes(), params.kernel),
@@ -87,7 +98,7 @@ impl Rules {
     /// Whether the search of a node of `rows` is long enough to share among threads.
     pub fn is_parallel_search(&self, rows: usize) -> bool {
         let (levels, lists) = self.breadth;
-        let read = levels.min(rows * self.shape.varying.len()) + rows * lists;
+        let read = levels.min(rows * self.in_order.len()) + rows * lists;
         self.params.kernel.is_parallel(read, 16)
     }
 }

@@ -1,7 +1,7 @@
 //! The one scan behind every two-way split: move rows across, and score each place between them.
 
 use crate::count::levels::Sequence;
-use crate::criterion::{Criterion, Sums};
+use crate::criterion::{Criterion, LANES, Sums};
 
 /// A later place must gain more than the record by `margin` to take it.
 pub struct Scan<'a, S> {
@@ -10,8 +10,8 @@ pub struct Scan<'a, S> {
     pub least_weight: f64,
     pub margin: f64,
     pub record: f64,
-    /// How many places have been allowed so far.
-    pub places: usize,
+    /// If it is set, the number of places that were allowed is added to it.
+    pub places: Option<usize>,
 }
 
 /// A place in a sequence, with the totals of what lies before it.
@@ -25,41 +25,91 @@ pub struct Place {
 impl<S: Sums> Scan<'_, S> {
     /// Adds the first `len` items to `left` in turn, and returns the last place between two of
     /// them that took the record. A place is allowed where `is_gap` holds for the codes around it.
-    #[inline]
+    #[inline(never)]
     pub fn run<C: Criterion>(
+        &mut self,
+        items: &impl Sequence,
+        len: usize,
+        left: S,
+        is_gap: impl Fn(u32, u32) -> bool,
+    ) -> Option<Place> {
+        match self.places {
+            Some(_) => self.run_counting::<C, true>(items, len, left, is_gap),
+            None => self.run_counting::<C, false>(items, len, left, is_gap),
+        }
+    }
+
+    #[inline]
+    fn run_counting<C: Criterion, const COUNT: bool>(
         &mut self,
         items: &impl Sequence,
         len: usize,
         mut left: S,
         is_gap: impl Fn(u32, u32) -> bool,
     ) -> Option<Place> {
-        let whole = self.whole.clone();
-        let (least_rows, least_weight, margin) = (self.least_rows, self.least_weight, self.margin);
-        let (most_rows, most_weight) = (whole.rows() - least_rows, whole.weight() - least_weight);
-        let base = C::purity(whole.as_ref());
-        let (mut to_beat, mut best, mut places) = (base + self.record + margin, None, 0);
+        let (whole, margin) = (self.whole, self.margin);
+        let rows_allowed = self.least_rows..=whole.rows() - self.least_rows;
+        let weight_allowed = self.least_weight..=whole.weight() - self.least_weight;
+        let (ceiling, base) = (Ceiling::new::<C>(whole), C::purity(whole.as_ref()));
+        let (mut record, mut best, mut places) = (self.record, None, 0);
         for index in 1..len {
             items.add_to(index - 1, &mut left);
             let (rows, weight) = (left.rows(), left.weight());
-            if rows > most_rows || weight > most_weight {
-                break;
+            let is_allowed = || {
+                rows_allowed.contains(&rows)
+                    && weight_allowed.contains(&weight)
+                    && is_gap(items.code(index - 1), items.code(index))
+            };
+            if COUNT {
+                places += usize::from(is_allowed());
             }
-            if rows < least_rows
-                || weight < least_weight
-                || !is_gap(items.code(index - 1), items.code(index))
-            {
+            if ceiling.is_below(&left, record) || !is_allowed() {
                 continue;
             }
-            places += 1;
-            let purity = C::split_purity(left.as_ref(), whole.as_ref());
-            if purity > to_beat {
-                to_beat = purity + margin;
-                best = Some((Place { index, rows, weight }, purity));
+            let gain = C::split_purity(left.as_ref(), whole.as_ref()) - base;
+            if gain > record + margin {
+                (record, best) = (gain, Some(Place { index, rows, weight }));
             }
         }
-        self.places += places;
-        let (place, purity) = best?;
-        self.record = purity - base;
-        Some(place)
+        (self.record, self.places) = (record, self.places.map(|before| before + places));
+        best
+    }
+}
+
+/// A bound on a place's gain that needs no division or logarithm, and rules out nearly all places.
+struct Ceiling<S> {
+    /// Each lane per unit of weight, in the whole.
+    means: S,
+    /// What a lane's squared departure from its mean counts for, times the whole's weight.
+    prices: S,
+    weight: f64,
+}
+
+impl<S: Sums> Ceiling<S> {
+    /// Two classes depart from their shares by the same amount, so the first speaks for both.
+    const ONE_LANE: bool = matches!(S::WIDTH, Some(..=4));
+
+    #[inline]
+    fn new<C: Criterion>(whole: &S) -> Self {
+        let (mut means, mut prices, weight) = (whole.clone(), whole.clone(), whole.weight());
+        for (mean, price) in means.as_mut()[LANES..].iter_mut().zip(&mut prices.as_mut()[LANES..]) {
+            *mean /= weight;
+            *price = C::curvature(*mean) * weight;
+        }
+        if Self::ONE_LANE {
+            prices.as_mut()[LANES] = prices.as_ref()[LANES..].iter().sum();
+        }
+        Self { means, prices, weight }
+    }
+
+    #[inline]
+    fn is_below(&self, left: &S, gain: f64) -> bool {
+        let lanes = if Self::ONE_LANE { LANES..LANES + 1 } else { LANES..left.as_ref().len() };
+        let [sums, means, prices] =
+            [left, &self.means, &self.prices].map(|sums| &sums.as_ref()[lanes.clone()]);
+        let departure =
+            |lane: usize| prices[lane] * (sums[lane] - means[lane] * left.weight()).powi(2);
+        (0..sums.len()).map(departure).sum::<f64>()
+            < gain * left.weight() * (self.weight - left.weight())
     }
 }

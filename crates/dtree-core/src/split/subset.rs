@@ -34,10 +34,9 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
     pub(super) fn best_subset(
         &self,
         levels: &Levels,
-        whole: &S,
+        mut scan: Scan<S>,
         buffers: &mut Buffers,
     ) -> Option<(f64, Subset)> {
-        let mut scan = self.scan(whole);
         let (order, total) = (&mut buffers.order, self.total.as_ref());
         let subset = if L::REGRESSION {
             let deviation = (self.counts.summary.squares / total[WEIGHT]).sqrt();
@@ -122,7 +121,7 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
             purities[subset] = if allowed { purity } else { f64::NEG_INFINITY };
         }
         // rpart meets subsets in Gray-code order, which settles its ties.
-        let (mut to_beat, mut best) = (f64::NEG_INFINITY, None);
+        let (mut to_beat, mut best) = (C::purity(whole) + scan.record + scan.margin, None);
         for subset in (1..count).map(|step| step ^ (step >> 1)) {
             if purities[subset] > to_beat {
                 (to_beat, best) = (purities[subset] + scan.margin, Some(subset));

@@ -61,8 +61,8 @@ pub fn add_surrogates<L: Label>(
     };
     let (placed, majority) = (weights[0] + weights[1], weights[0].max(weights[1]));
     let run_length =
-        if rules.is_parallel_search(rows.len()) { 1 } else { shape.varying.len().max(1) };
-    let found = map_each(run_length == 1, shape.varying.chunks(run_length), |columns| {
+        if rules.is_parallel_search(rows.len()) { 1 } else { rules.in_order.len().max(1) };
+    let found = map_each(run_length == 1, rules.in_order.chunks(run_length), |columns| {
         let (mut scratch, mut levels) = (Scratch::default(), Levels::default());
         let others = columns.iter().filter(|&&column| column != split.test.feature);
         let imitate = |&column: &usize| {

@@ -1,6 +1,7 @@
 //! A fitted tree: its nodes, where they send a row, and its saved form.
 
 mod model;
+pub(crate) mod portion;
 mod predict;
 pub(crate) mod route;
 mod saved;
@@ -131,9 +132,11 @@ impl Tree {
     /// Lays out the tree under `root`. `open` gives a node, and the keys of its children.
     pub(crate) fn breadth_first<K, I: IntoIterator<Item = K>>(
         root: K,
+        most_nodes: usize,
         mut open: impl FnMut(K) -> (Node, I),
     ) -> Self {
-        let (mut nodes, mut waiting) = (Vec::new(), std::collections::VecDeque::from([root]));
+        let (mut nodes, mut waiting) =
+            (Vec::with_capacity(most_nodes), std::collections::VecDeque::from([root]));
         while let Some(key) = waiting.pop_front() {
             let (node, children) = open(key);
             let first = nodes.len() + 1 + waiting.len();
@@ -145,7 +148,7 @@ impl Tree {
 
     /// The tree with a leaf in place of every node that is not to `keep` its split.
     pub(crate) fn keeping(&self, keep: impl Fn(usize) -> bool) -> Self {
-        Self::breadth_first(0, |id| match &self.nodes[id] {
+        Self::breadth_first(0, 0, |id| match &self.nodes[id] {
             node if node.split.is_some() && keep(id) => (node.clone(), node.children.clone()),
             node => (Node::leaf(node.summary.clone()), 0..0),
         })
@@ -163,11 +166,8 @@ impl Tree {
         std::iter::successors(Some(0), next_level).count() - 1
     }
 
-    /// Each child's share of a row that `node` blends; empty if it blends none.
+    /// Each child's share of a row that `node` blends.
     pub(crate) fn blend(&self, node: &Node) -> Vec<f64> {
-        if node.split.as_ref().is_none_or(|split| split.missing != Missing::Blend) {
-            return Vec::new();
-        }
         let weights = || self.nodes[node.children.clone()].iter().map(|child| child.summary.weight);
         let all: f64 = weights().sum();
         weights().map(|weight| weight / all).collect()

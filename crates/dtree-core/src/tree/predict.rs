@@ -1,10 +1,13 @@
 //! Sends new rows through a model, a block at a time, reading only the columns that it tests.
 
-use super::route::{Portion, Source, map_cut_by_code};
+use super::portion::Portion;
+use super::route::{Event, Source, side_of_cut};
 use super::{Cut, Missing, Model};
 use crate::control::map_each;
 use crate::count::summary::{TIE, first_greatest};
-use crate::input::{Categories, Codes, Column, Number, Numbers, Time, TimeKind, Value, with_codes};
+use crate::input::{
+    Categories, Codes, Column, Consumer, Number, Numbers, Time, TimeKind, Value, with_codes,
+};
 use crate::{Error, Feature, Kind, Result};
 
 /// Blocks are sized so that a node gets enough rows to pay for its visit.
@@ -89,9 +92,9 @@ impl<'m> Predictor<'m> {
     /// Calls `end` with each of `len` rows from `first`, counted from there, and where it ends.
     #[inline]
     fn each_ending(&self, first: usize, len: usize, mut end: impl FnMut(usize, &Portion)) {
-        self.model.tree.walk(self, Portion::whole(first..first + len), |node, _, ended| {
-            if !ended.rows.is_empty() {
-                end(node, ended);
+        self.model.tree.walk(self, Portion::whole(first..first + len), |node, event, rows| {
+            if event == Event::End {
+                end(node, rows);
             }
         });
     }
@@ -160,9 +163,10 @@ impl<'m> Predictor<'m> {
             self.model.tree.walk(
                 self,
                 Portion::whole(first..first + block.len()),
-                |node, arrived, ended| {
-                    let rows = if only_ends { ended } else { arrived };
-                    endings.extend(rows.iter().map(|(row, share)| Ending { row, node, share }));
+                |node, event, rows| {
+                    if (event == Event::End) == only_ends {
+                        endings.extend(rows.iter().map(|(row, share)| Ending { row, node, share }));
+                    }
                 },
             );
             endings
@@ -177,39 +181,49 @@ impl Source for Predictor<'_> {
     }
 
     #[inline]
-    fn map_codes(
+    fn by_code<C: Consumer<u32>>(
         &self,
         feature: usize,
-        rows: impl Iterator<Item = usize>,
         map: impl Fn(u32) -> u32,
-    ) -> Vec<u32> {
-        let Prepared::Levels(codes, places) = &self.columns[feature] else {
-            return rows.map(|_| map(self.levels(feature))).collect();
+        consumer: C,
+    ) -> C::Output {
+        let (codes, places) = match &self.columns[feature] {
+            Prepared::Levels(Codes::I8(codes), places) => {
+                // With few levels, one look-up can stand for two.
+                let outcomes: smallvec::SmallVec<[u32; 64]> =
+                    places.iter().map(|&place| map(place)).collect();
+                let (codes, outcomes, last) = (&codes[..], outcomes.as_slice(), places.len() - 1);
+                return consumer.run(move |row| outcomes[(codes[row] as usize).min(last)]);
+            }
+            Prepared::Levels(codes, places) => (codes, places.as_slice()),
+            _ => return consumer.run(|_| map(self.levels(feature))),
         };
-        let (places, last) = (places.as_slice(), places.len() - 1);
         with_codes!(codes, codes => {
-            let codes: &[_] = codes;
-            rows.map(move |row| map(places[(codes[row] as usize).min(last)])).collect()
+            let (codes, last) = (&codes[..], places.len() - 1);
+            consumer.run(move |row| map(places[(codes[row] as usize).min(last)]))
         })
     }
 
-    fn map_cut(
+    fn by_cut<C: Consumer<u32>>(
         &self,
         feature: usize,
-        rows: impl Iterator<Item = usize>,
         cut: Option<Cut>,
         missing: u32,
-    ) -> Vec<u32> {
+        consumer: C,
+    ) -> C::Output {
         let Prepared::Numbers(numbers) = &self.columns[feature] else {
-            return map_cut_by_code(self, feature, rows, cut, missing);
+            return self.by_code(
+                feature,
+                side_of_cut(self.levels(feature), cut, missing),
+                consumer,
+            );
         };
         let last_low = cut.map_or(Some(u64::MAX), |cut| numbers.domain().floor_key(cut.value));
         let (all_high, last_low) = (last_low.is_none(), last_low.unwrap_or(0));
-        let mut outcomes = Vec::new();
-        numbers.map_keys(rows, &mut outcomes, move |key| {
-            key.map_or(missing, |key| u32::from((key > last_low) | all_high))
-        });
-        outcomes
+        numbers.by_key(
+            move |key| key.map_or(missing, |key| u32::from((key > last_low) | all_high)),
+            consumer,
+        )
     }
 }
 

@@ -1,0 +1,98 @@
+//! Divides a node's sorted lists among its children, so that numbers are sorted only once.
+
+use crate::data::encode::Entry;
+use crate::tree::portion::{Portions, extract};
+
+const SECOND: u32 = 1 << 31;
+
+/// Where each row of a node lands.
+pub struct Moves {
+    sizes: Vec<usize>,
+    places: Places,
+}
+
+enum Places {
+    /// Every row goes to one of two children: by old position, the new one and the `SECOND` bit.
+    Two(Vec<u32>),
+    /// The children and new positions of old position `i` are `targets[starts[i]..starts[i + 1]]`.
+    Many { starts: Vec<u32>, targets: Vec<(u32, u32)> },
+}
+
+impl Moves {
+    /// `blocks` has each block's offset in the node and the portions that it was dealt into.
+    pub fn new(blocks: &[(usize, Portions)], rows: usize, children: usize) -> Self {
+        let portions = |child| {
+            blocks
+                .iter()
+                .map(move |(offset, portions): &(usize, Portions)| (*offset, &portions[child]))
+        };
+        let sizes: Vec<usize> = (0..=children)
+            .map(|child| {
+                portions(child)
+                    .map(|(_, part): (_, &crate::tree::portion::Portion)| part.rows.len())
+                    .sum()
+            })
+            .collect();
+        let each_move = |visit: &mut dyn FnMut(&[u32], usize, u32, u32)| {
+            for child in 0..children {
+                let mut first = 0;
+                for (offset, portion) in portions(child) {
+                    visit(&portion.rows, offset, child as u32, first);
+                    first += portion.rows.len() as u32;
+                }
+            }
+        };
+        if children == 2 && sizes[0] + sizes[1] == rows && sizes[2] == 0 {
+            let mut places = vec![0; rows];
+            each_move(&mut |from, offset, child, first| {
+                let places = &mut places[offset..];
+                from.iter()
+                    .zip(first + child * SECOND..)
+                    .for_each(|(&old, new)| places[old as usize] = new);
+            });
+            return Self { sizes, places: Places::Two(places) };
+        }
+        let mut starts = vec![0; rows + 1];
+        each_move(&mut |from, offset, _, _| {
+            from.iter().for_each(|&old| starts[offset + old as usize] += 1)
+        });
+        (1..=rows).for_each(|row| starts[row] += starts[row - 1]);
+        // Each entry is now a row's end, and moves back to its start as the row is filled in.
+        let mut targets = vec![(0, 0); starts[rows] as usize];
+        each_move(&mut |from, offset, child, first| {
+            for (&old, new) in from.iter().zip(first..) {
+                starts[offset + old as usize] -= 1;
+                targets[starts[offset + old as usize] as usize] = (child, new);
+            }
+        });
+        Self { sizes, places: Places::Many { starts, targets } }
+    }
+
+    /// Each child's list.
+    pub fn apply(&self, mut list: Vec<Entry>) -> smallvec::SmallVec<[Vec<Entry>; 2]> {
+        match &self.places {
+            Places::Two(places) => {
+                // The larger child keeps the memory.
+                let (places, smaller) =
+                    (places.as_slice(), usize::from(self.sizes[1] < self.sizes[0]));
+                let taken = extract(&mut list, self.sizes[smaller], |Entry { code, row }| {
+                    let place = places[row as usize];
+                    (Entry { code, row: place & !SECOND }, (place / SECOND) as usize == smaller)
+                });
+                if smaller == 0 { [taken, list] } else { [list, taken] }.into()
+            }
+            Places::Many { starts, targets } => {
+                let mut lists: Vec<Vec<Entry>> =
+                    self.sizes.iter().map(|&size| Vec::with_capacity(size)).collect();
+                for Entry { code, row } in list {
+                    for &(child, row) in
+                        &targets[starts[row as usize] as usize..starts[row as usize + 1] as usize]
+                    {
+                        lists[child as usize].push(Entry { code, row });
+                    }
+                }
+                lists.into()
+            }
+        }
+    }
+}
