@@ -219,6 +219,11 @@ def test_a_column_of_mixed_types(database):
             to_sql(tree, "t", database.dialect)
 
 
+def test_sqlite_refuses_values_that_it_stores_alike():
+    with pytest.raises(ValueError, match="column 'x' include two that SQLite stores alike"):
+        to_sql(matching("mixed", True, 1, "a"), "t")
+
+
 def test_a_collation_that_ignores_case_is_overruled(database):
     if database.dialect == "postgres":
         database.connection.execute(

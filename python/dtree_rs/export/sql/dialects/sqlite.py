@@ -60,7 +60,9 @@ class SQLite(Dialect):
         return double  # NaN is stored as NULL
 
     def check_one_type(self, values: Sequence[Any], what: str) -> None:
-        """Any column holds values of any type."""
+        """Any column holds values of any type, but a boolean is only a number."""
+        if len(set(map(type, values))) > 1 and len(set(map(self.literal, values))) < len(values):
+            raise ValueError(f"{what} include two that SQLite stores alike, such as True and 1")
 
     def float_literal(self, value: float) -> str:
         if math.isinf(value):
