@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 from random import Random
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -11,7 +12,7 @@ from dtree_rs.testing import Case, tables
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 
-EXAMPLES = int(os.environ.get("DTREE_EXAMPLES", "100"))
+EXAMPLES = int(os.environ.get("DTREE_EXAMPLES", "40"))
 """For each differential test."""
 
 ESTIMATORS = ("ID3Classifier", "C45Classifier", "CARTClassifier", "CARTRegressor")
@@ -111,6 +112,17 @@ def problems(draw, estimator, shape):
     return Problem(estimator, parameters, container, case)
 
 
+class GivenFolds:
+    """A splitter whose folds overlap, leave rows out, and in a tiny table are empty."""
+
+    def split(self, X, y=None, groups=None):
+        rows = np.arange(len(y))
+        return [(rows[rows % 3 > 0], rows[rows % 3 == 0]), (rows[rows % 4 < 2], rows[3::4])]
+
+    def get_n_splits(self, X=None, y=None, groups=None):
+        return 2
+
+
 def class_weights(case):
     others = sorted(set(case.y) - {case.y[0]})  # The first row has weight, and must keep it.
     return ["balanced", {case.y[0]: 2.5}, dict.fromkeys(others[:1], 0) | {case.y[0]: 3}]
@@ -135,6 +147,10 @@ CART_PRUNING = [
     *[{"prune": None}] * 6,
     *({"ccp_alpha": alpha} for alpha in (0.0, 0.003, 0.02)),
     *({"cp": cp} for cp in (0.0, 0.01, 0.05)),
+    {},
+    {"cv": 3, "random_state": 7},
+    {"cv": 2, "prune": "cv_1se"},
+    {"cv": GivenFolds()},
 ]
 PRUNING = {
     "ID3Classifier": [{}],

@@ -27,7 +27,12 @@ def assert_same_path(model, twin):
     for name in ours.columns:
         figures, expected = (np.array(path[name], float) for path in (ours, theirs))
         scale = np.nan_to_num(expected).max()
-        np.testing.assert_allclose(figures, expected, 1e-9, 1e-9 * scale, err_msg=name)
+        slack = 1e-9 * scale
+        if name in ("cv_loss", "standard_error") and not twin.tree_.classes:
+            # These rest on predictions, and the last bit of a mean near 1e9 is worth 1e-7.
+            root = twin.tree_.root
+            slack += 8 * np.spacing(abs(root.prediction)) * np.sqrt(max(root.impurity, scale))
+        np.testing.assert_allclose(figures, expected, 1e-9, slack, err_msg=name)
 
 
 def describe(features):

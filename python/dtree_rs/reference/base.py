@@ -66,15 +66,15 @@ class Estimator(ABC):
                 target=targets[at],
                 weight=sample_weights[at],
                 copies=int(sample_weights[at]) if are_counts else 1,
-                position=position,
+                number=at,
             )
-            for position, at in enumerate(kept)
+            for at in kept
         ]
         if self.max_bins is not None:
             for column in self._columns:
                 limit_bins(column, rows, self.max_bins)
         rows = self._weigh(rows, [factors[at] for at in kept])
-        self._adopt(self._learn(rows, self._limits(total_copies(rows))))
+        self._adopt(self._learn(rows, labels))
         return self
 
     def to_dict(self) -> Any:
@@ -85,7 +85,7 @@ class Estimator(ABC):
     def _encode_targets(self, labels: list[Any]) -> list[Any]: ...
 
     @abstractmethod
-    def _learn(self, rows: list[Row], limits: Limits) -> Draft: ...
+    def _learn(self, rows: list[Row], labels: list[Any]) -> Draft: ...
 
     def _class_factors(self, labels: list[Any], sample_weights: list[float]) -> list[float]:
         return [1.0] * len(labels)
@@ -99,9 +99,9 @@ class Estimator(ABC):
         self.tree_ = publish(root, self._columns, getattr(self, "classes_", ()))
         self.feature_importances_ = importances(self.tree_)
 
-    def _limits(self, n_rows: int) -> Limits:
+    def _limits(self, rows: list[Row]) -> Limits:
         def in_rows(size: float) -> int:
-            return ceil(size * n_rows) if isinstance(size, float) else size
+            return ceil(size * total_copies(rows)) if isinstance(size, float) else size
 
         return Limits(
             max_depth=inf if self.max_depth is None else self.max_depth,

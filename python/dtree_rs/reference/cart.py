@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from math import gcd
 from typing import Any, Literal, TypeVar
 
 from dtree_rs.reference.columns import Column
@@ -22,14 +21,14 @@ class CARTOptions:
     use_surrogates: bool
     category_penalty: float
     cp: float | None
+    row_unit: int
+    """What divides every row's count. Doubling each weight adds no evidence."""
 
 
 class CART(Grower):
     def learn(self, options: CARTOptions) -> Draft:
         self._options = options
         self._classes = sorted({row.target for row in self.root.rows})
-        # Doubling every weight adds no evidence, so the penalty counts rows in this unit.
-        self._row_unit = gcd(*(row.copies for row in self.root.rows))
         return self.grow()
 
     def should_stop(self, node: Draft) -> bool:
@@ -127,7 +126,7 @@ class CART(Grower):
             noise = max(2 * share * (1 - share) for share in node.answer)
         elif self.criterion.name == "entropy":
             noise = min(noise, 1)
-        return noise * node.weight / (node.total.rows / self._row_unit)
+        return noise * node.weight / (node.total.rows / self._options.row_unit)
 
 
 def _larger_side(first_rows: int, scored: Tally) -> int:

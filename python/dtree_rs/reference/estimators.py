@@ -2,14 +2,22 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from math import gcd
 from typing import Any, Literal
 
 from dtree_rs.reference.base import Classifier, Estimator, require_one_of
 from dtree_rs.reference.c45 import C45
 from dtree_rs.reference.cart import CART, CARTOptions
-from dtree_rs.reference.cost_complexity import Step, impurity, risk, rpart_path, weakest_link_path
+from dtree_rs.reference.cost_complexity import (
+    Path,
+    Step,
+    impurity,
+    risk,
+    rpart_path,
+    weakest_link_path,
+)
+from dtree_rs.reference.cross_validation import choose_step, cross_validate, folds
 from dtree_rs.reference.error_pruning import collapse, prune
-from dtree_rs.reference.grow import Limits
 from dtree_rs.reference.id3 import ID3
 from dtree_rs.reference.nodes import Criterion, Draft
 from dtree_rs.reference.rows import Row, total_copies, total_weight
@@ -22,10 +30,11 @@ class ID3Classifier(Classifier):
 
     criterion: Literal["entropy", "gain_ratio", "gini"] = "entropy"
 
-    def _learn(self, rows: list[Row], limits: Limits) -> Draft:
+    def _learn(self, rows: list[Row], labels: list[Any]) -> Draft:
         require_one_of("criterion", self.criterion, "entropy", "gain_ratio", "gini")
         criterion = Criterion("gini" if self.criterion == "gini" else "entropy", len(self.classes_))
-        return ID3(rows, self._columns, criterion, limits).learn(self.criterion == "gain_ratio")
+        grower = ID3(rows, self._columns, criterion, self._limits(rows))
+        return grower.learn(by_ratio=self.criterion == "gain_ratio")
 
 
 @dataclass(kw_only=True, eq=False)
@@ -44,10 +53,10 @@ class C45Classifier(Classifier):
         scale = total_copies(rows) / total_weight(rows)
         return super()._weigh(rows, [scale] * len(rows))
 
-    def _learn(self, rows: list[Row], limits: Limits) -> Draft:
+    def _learn(self, rows: list[Row], labels: list[Any]) -> Draft:
         require_one_of("prune", self.prune, "error", None)
         criterion = Criterion("entropy", len(self.classes_))
-        root = C45(rows, self._columns, criterion, limits).learn(self.min_gap)
+        root = C45(rows, self._columns, criterion, self._limits(rows)).learn(self.min_gap)
         collapse(root)
         if self.prune:
             prune(root, self.confidence, self.subtree_raising, self.max_leaf_nodes is None)
@@ -67,26 +76,48 @@ class _CART(Estimator):
     @abstractmethod
     def _criterion(self) -> Criterion: ...
 
-    def _learn(self, rows: list[Row], limits: Limits) -> Draft:
+    def _learn(self, rows: list[Row], labels: list[Any]) -> Draft:
         require_one_of("prune", self.prune, "cv", "cv_1se", None)
         require_one_of("missing", self.missing, "learned", "surrogate")
         if self.cp is not None and self.ccp_alpha is not None:
             raise ValueError("cp and ccp_alpha cannot both be set")
+        row_unit = gcd(*(row.copies for row in rows))
+        path = self._grow(rows, row_unit)
+        if self.cp is not None:
+            unit, alpha = risk(path.root) or 1, self.cp
+        else:
+            unit, alpha = path.root.weight, self.ccp_alpha or 0
+        steps = path.steps(unit, alpha)
+        root = path.tree_at(alpha * unit) if alpha else path.root
+
+        if self.prune and self.cp is None and self.ccp_alpha is None:
+            trials = [
+                (self._grow(training, row_unit), held_out)
+                for training, held_out in folds(self.cv, self.random_state, rows, labels)
+            ]
+            if trials:
+                scores = cross_validate([step.alpha for step in steps], trials, row_unit)
+                steps = [
+                    step._replace(cv_loss=score.loss, standard_error=score.standard_error)
+                    for step, score in zip(steps, scores, strict=True)
+                ]
+                chosen = choose_step(scores, self.prune == "cv_1se", root.criterion.is_regression)
+                root = path.tree_at(steps[chosen].alpha * unit)
+
+        self.pruning_path_ = Table(dict(zip(Step._fields, zip(*steps, strict=True), strict=True)))
+        return root
+
+    def _grow(self, rows: list[Row], row_unit: int) -> Path:
+        """Grow a tree in full, and price its splits."""
+        limits = self._limits(rows)
         if self.missing == "surrogate":
             rows = [row for row in rows if any(value is not None for value in row.values)] or rows
-        root = self._grow(rows, limits)
-        if self.cp is not None:
-            path, unit, alpha = rpart_path(root, self.cp * risk(root)), risk(root) or 1, self.cp
-        else:
-            path, unit, alpha = weakest_link_path(root, impurity), root.weight, self.ccp_alpha or 0
-        steps = path.steps(unit, alpha)
-        self.pruning_path_ = Table(dict(zip(Step._fields, zip(*steps, strict=True), strict=True)))
-        return path.tree_at(alpha * unit) if alpha else root
-
-    def _grow(self, rows: list[Row], limits: Limits) -> Draft:
         penalty = 1.0 if self.category_penalty == "auto" else self.category_penalty
-        options = CARTOptions(self.missing == "surrogate", penalty, self.cp)
-        return CART(rows, self._columns, self._criterion(), limits).learn(options)
+        options = CARTOptions(self.missing == "surrogate", penalty, self.cp, row_unit)
+        root = CART(rows, self._columns, self._criterion(), limits).learn(options)
+        if self.cp is None:
+            return weakest_link_path(root, impurity)
+        return rpart_path(root, self.cp * risk(root))
 
 
 @dataclass(kw_only=True, eq=False)

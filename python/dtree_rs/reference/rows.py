@@ -16,7 +16,8 @@ class Row(NamedTuple):
     weight: float
     copies: int
     """How many rows it counts as: its sample weight if all of those are whole, else 1."""
-    position: int
+    number: int
+    """Its place in the table."""
 
 
 def read_sample_weights(sample_weight: Any, n_rows: int) -> list[float]:
