@@ -24,15 +24,21 @@ def assert_same_path(model, twin):
     ours, theirs = model.pruning_path_, twin.pruning_path_
     assert ours.columns == theirs.columns
     assert ours["leaves"] == theirs["leaves"]
-    for name in ours.columns:
-        figures, expected = (np.array(path[name], float) for path in (ours, theirs))
-        scale = np.nan_to_num(expected).max()
-        slack = 1e-9 * scale
-        if name in ("cv_loss", "standard_error") and not twin.tree_.classes:
-            # These rest on predictions, and the last bit of a mean near 1e9 is worth 1e-7.
-            root = twin.tree_.root
-            slack += 8 * np.spacing(abs(root.prediction)) * np.sqrt(max(root.impurity, scale))
+
+    def check(name, slack, power=1):
+        figures, expected = (np.array(path[name], float) ** power for path in (ours, theirs))
         np.testing.assert_allclose(figures, expected, 1e-9, slack, err_msg=name)
+
+    check("alpha", 1e-9 * theirs["alpha"][0])
+    check("training_loss", 1e-9 * theirs["training_loss"][0])
+    root, loss = twin.tree_.root, max(figure or 0 for figure in theirs["cv_loss"])
+    slack = 1e-9 * loss
+    if not twin.tree_.classes:  # The last bit of a prediction near 1e9 is worth 1e-7.
+        slack += 8 * np.spacing(abs(root.prediction)) * np.sqrt(max(root.impurity, loss))
+    check("cv_loss", slack)
+    # Squared, because a square root would magnify the rounding of a variance near 0.
+    error = max(figure or 0 for figure in theirs["standard_error"])
+    check("standard_error", slack * max(loss, error), power=2)
 
 
 def describe(features):

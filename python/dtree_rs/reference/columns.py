@@ -51,6 +51,8 @@ class Column:
         if value is None or self._origin is None:  # A column that was empty is never tested.
             return None
         if self.feature.kind != "numeric":
+            if self.feature.type in ("boolean", "integer", "float") and value in (0, 1):
+                value = type(self._origin)(value)  # Frames turn booleans into 0 and 1, and back.
             return self._positions.get(category_key(value))
         if isinstance(value, str | bytes):
             raise TypeError(f"column {self.feature.name!r} was numeric, but now holds {value!r}")
