@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from dataclasses import replace
 from numbers import Integral
 from os import PathLike
 from typing import Any, ClassVar, Literal, Self
@@ -17,13 +18,29 @@ from dtree_rs import _core, _saving
 from dtree_rs._files import replacing
 from dtree_rs._fitted import Fitted
 from dtree_rs._input.tables import open_table
-from dtree_rs._input.target import Floats, read_class_weights, read_classes, read_weights
+from dtree_rs._input.target import (
+    Floats,
+    read_class_weights,
+    read_classes,
+    read_labels,
+    read_weights,
+)
 from dtree_rs._input.training import TrainingTable, read_training
 from dtree_rs._kernels import kernel
 from dtree_rs._parameters import RULES, Allowed, check
 from dtree_rs._progress import Progress
 from dtree_rs._views import Views
 from dtree_rs.tree import Tree
+
+_LIMITS = (
+    "max_depth",
+    "max_leaf_nodes",
+    "min_samples_split",
+    "min_samples_leaf",
+    "min_weight_fraction_leaf",
+    "min_impurity_decrease",
+    "max_bins",
+)
 
 
 class TreeEstimator(Views, BaseEstimator):  # type: ignore[misc]
@@ -39,6 +56,7 @@ class TreeEstimator(Views, BaseEstimator):  # type: ignore[misc]
     max_bins: int | None
     n_jobs: int | None
     verbose: bool | Literal["auto"]
+    _state: Fitted
 
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
         """Store a constructor's `locals()` unchanged, as scikit-learn requires."""
@@ -67,9 +85,7 @@ class TreeEstimator(Views, BaseEstimator):  # type: ignore[misc]
         for name, allowed in self._parameter_rules().items():
             if name in self.__dict__:
                 check(name, self.__dict__[name], *allowed)
-        limits = ("max_depth", "max_leaf_nodes", "min_samples_split", "min_samples_leaf")
-        limits += ("min_weight_fraction_leaf", "min_impurity_decrease", "max_bins")
-        settings = {name: getattr(self, name) for name in limits}
+        settings = {name: getattr(self, name) for name in _LIMITS}
         settings |= {"algorithm": self._algorithm(), "kernel": kernel.get()}
         return json.dumps(
             settings,
@@ -106,12 +122,24 @@ class TreeEstimator(Views, BaseEstimator):  # type: ignore[misc]
 
     @property
     def _fitted(self) -> Fitted:
-        if not self.__sklearn_is_fitted__():
-            raise NotFittedError(f"this {type(self).__name__} is not fitted yet; call fit first")
-        return self._state
+        try:
+            return self._state
+        except AttributeError:
+            message = f"this {type(self).__name__} is not fitted yet; call fit first"
+            raise NotFittedError(message) from None
 
     def _predictor(self, X: Any) -> _core.Predictor:
         return self._fitted.predictor(X, self.n_jobs, type(self).__name__)
+
+    def _to_score(
+        self, X: Any, y: Any, sample_weight: Any
+    ) -> tuple[_core.Predictor, _core.Column, Floats | None]:
+        predictor, target = self._fitted.predictor_and_target(
+            X, y, self.n_jobs, type(self).__name__
+        )
+        if predictor.rows == 0:
+            raise ValueError("X has no rows")
+        return predictor, target, read_weights(sample_weight, predictor.rows)
 
     @property
     def tree_(self) -> Tree:
@@ -163,7 +191,7 @@ class TreeEstimator(Views, BaseEstimator):  # type: ignore[misc]
 
     def _to_json(self) -> str:
         kind = next(kind for kind in type(self).__mro__ if kind.__module__ == "dtree_rs.estimators")
-        # How a model was run is not part of it, so that any number of threads saves the same bytes.
+        # How a model was run is no part of it, so that any number of threads saves the same bytes.
         names = sorted(set(kind._get_param_names()) - {"n_jobs", "verbose"})  # type: ignore[attr-defined]
         return _saving.to_json(
             self._fitted, kind.__name__, {name: getattr(self, name) for name in names}
@@ -178,13 +206,15 @@ class TreeEstimator(Views, BaseEstimator):  # type: ignore[misc]
     def __getstate__(self) -> dict[str, Any]:
         state = dict(self.__dict__)
         if self.__sklearn_is_fitted__():
-            state["_state"] = self._to_json()
+            # Unlike a file, a pickle can hold labels of any type.
+            state["_state"] = self._to_json(), self._fitted.classes
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
         if "_state" in state:
-            self._state = _saving.from_json(state["_state"].encode())[0]
+            text, classes = state["_state"]
+            self._state = replace(_saving.from_json(text.encode())[0], classes=classes)
 
 
 class TreeClassifier(ClassifierMixin, TreeEstimator):  # type: ignore[misc]
@@ -192,10 +222,8 @@ class TreeClassifier(ClassifierMixin, TreeEstimator):  # type: ignore[misc]
 
     def _target(self, table: TrainingTable, weights: Floats | None) -> tuple[Any, NDArray[Any]]:
         classes = read_classes(table.y, table.target)
-        return (
-            classes.ids,
-            read_class_weights(self.class_weight, classes, weights),
-        ), classes.labels
+        factors = read_class_weights(self.class_weight, classes, weights)
+        return (classes.ids, factors), classes.labels
 
     @property
     def classes_(self) -> NDArray[Any]:
@@ -218,3 +246,15 @@ class TreeClassifier(ClassifierMixin, TreeEstimator):  # type: ignore[misc]
     def predict_log_proba(self, X: Any) -> Floats:
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows predicted rightly. `y` may be the name of a column of `X`."""
+        predictor, target, weights = self._to_score(X, y, sample_weight)
+        labels, ids = read_labels(target)
+        known = {label: place for place, label in enumerate(self._fitted.plain_classes)}
+        if {isinstance(label, str) for label in labels}.isdisjoint(
+            isinstance(label, str) for label in known
+        ):
+            raise TypeError(f"y holds {labels[0]!r}, but the classes are {self.classes_!r}")
+        actual = np.array([known.get(label, -1) for label in labels])[ids]
+        return float(np.average(actual == self._fitted.class_ids(predictor), weights=weights))

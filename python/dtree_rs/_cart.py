@@ -85,7 +85,7 @@ class CARTEstimator(TreeEstimator):
         )
 
     def pruned(self, alpha: float | None = None, *, leaves: int | None = None) -> Self:
-        """A copy cut back to the price `alpha`, or to at most `leaves` leaves, without refitting."""
+        """A copy cut back, without refitting, to the price `alpha` or to at most `leaves`."""
         model = self._fitted.model
         if alpha is not None and leaves is None:
             check("alpha", alpha, NOT_NEGATIVE)
@@ -95,8 +95,8 @@ class CARTEstimator(TreeEstimator):
             model = model.pruned_to_leaves(leaves)
         else:
             raise ValueError("give either alpha or leaves")
-        smaller = type(self)(**self.get_params())
-        smaller._state = replace(self._fitted, model=model)
+        smaller = object.__new__(type(self))  # `copy` would go through the saved form
+        smaller.__dict__ = self.__dict__ | {"_state": replace(self._fitted, model=model)}
         return smaller
 
 

@@ -20,6 +20,13 @@ _SPLIT_KINDS: dict[str, Any] = {
 _ONLY_MISSING = Branch(values=())
 
 
+def _type_of(categories: list[Any]) -> str:
+    types = {_TYPES[type(value)] for value in categories} or {"text"}
+    if types == {"integer", "float"}:
+        return "float"
+    return "mixed" if len(types) > 1 else types.pop()
+
+
 class FeatureView:
     """A feature, and the user's own values for the codes and cuts in its tests."""
 
@@ -31,14 +38,7 @@ class FeatureView:
         if kind == "numeric":
             value_type = "integer" if is_integer else "float"
         else:
-            types = {_TYPES[type(value)] for value in values} or {"text"}
-            value_type = (
-                "float"
-                if types == {"integer", "float"}
-                else "mixed"
-                if len(types) > 1
-                else types.pop()
-            )
+            value_type = _type_of(values)
         categories = () if kind == "numeric" else self._values
         self.feature = Feature(
             index, name, kind, cast(ValueType, time_kind or value_type), categories

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -11,18 +11,22 @@ from numpy.typing import NDArray
 
 from dtree_rs import _core
 from dtree_rs._describe import describe
+from dtree_rs._input.columns import distinct_values, read_column
 from dtree_rs._input.tables import Source, open_table
-from dtree_rs._input.training import position_of
+from dtree_rs._input.target import as_vector
+from dtree_rs._input.training import position_of, read_target, refuse_repeats, target_position
 from dtree_rs.tree import Tree
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Fitted:
     model: _core.Model
     classes: NDArray[Any] | None
     target_name: str | None
     naming: str
     """Where the column names came from: `"text"` labels, other `"labels"`, or `"position"`."""
+    _last_match: tuple[Any, list[int]] = field(init=False, default=(None, []))
+    """The labels of the last frame, and the tested columns' positions among them."""
 
     @cached_property
     def names(self) -> list[str]:
@@ -33,12 +37,13 @@ class Fitted:
         return self.model.used_features
 
     @cached_property
+    def plain_classes(self) -> tuple[Any, ...]:
+        """The classes as the plain values that trees, views and files hold."""
+        return () if self.classes is None else tuple(distinct_values(read_column(self.classes))[0])
+
+    @cached_property
     def tree(self) -> Tree:
-        if self.classes is None:
-            return describe(self.model, ())
-        # tolist would turn nanosecond timestamps into integers.
-        keeps_numpy = self.classes.dtype in ("M8[ns]", "m8[ns]")
-        return describe(self.model, tuple(self.classes if keeps_numpy else self.classes.tolist()))
+        return describe(self.model, self.plain_classes)
 
     def predictor(self, X: Any, n_jobs: int | None, estimator_name: str) -> _core.Predictor:
         source = open_table(X)
@@ -46,12 +51,29 @@ class Fitted:
         columns, rows = source.read(self._positions(source, estimator_name))
         return _core.Predictor(self.model, columns, rows, n_jobs)
 
+    def predictor_and_target(
+        self, X: Any, y: Any, n_jobs: int | None, estimator_name: str
+    ) -> tuple[_core.Predictor, _core.Column]:
+        """`y` may name a column of `X`. Both are read in one pass, which is all a stream allows."""
+        if not isinstance(y, str):
+            predictor = self.predictor(X, n_jobs, estimator_name)
+            return predictor, read_target(as_vector(y), predictor.rows)
+        source = open_table(X)
+        source.n_jobs = n_jobs
+        wanted = [*self._positions(source, estimator_name), target_position(y, source)]
+        (*columns, target), rows = source.read(wanted)
+        return _core.Predictor(self.model, columns, rows, n_jobs), target
+
+    def class_ids(self, predictor: _core.Predictor) -> NDArray[np.int64]:
+        """The position of each row's predicted class."""
+        return predictor.classes(np.arange(self.model.classes, dtype=np.int64))
+
     def labels(self, predictor: _core.Predictor) -> NDArray[Any]:
         """Each row's predicted class."""
         assert self.classes is not None
-        if self.classes.dtype.kind in "iuf" and self.classes.itemsize == 8:
+        if self.classes.dtype.kind in "iuf" and self.classes.itemsize == 8:  # saves a pass
             return predictor.classes(self.classes.view(np.int64)).view(self.classes.dtype)
-        return self.classes.take(predictor.classes(np.arange(len(self.classes), dtype=np.int64)))
+        return self.classes.take(self.class_ids(predictor))
 
     def _positions(self, source: Source, estimator_name: str) -> list[int]:
         """Where the columns that the tree tests lie in `source`."""
@@ -62,16 +84,18 @@ class Fitted:
                     f"{len(self.names)} features as input"
                 )
             return self.used_features
-        if source.labels == self.names:
-            return self.used_features
-        names = source.names()
+        labels, positions = self._last_match
+        if source.labels != labels:
+            positions = self._match(source.names())
+            self._last_match = source.labels, positions
+        return positions
+
+    def _match(self, names: list[str]) -> list[int]:
+        trained = set(self.names)
+        refuse_repeats([name for name in names if name in trained])
         positions = {name: position for position, name in enumerate(names)}
         for name in self.names:
             if name not in positions:
-                strangers = sorted(set(names) - set(self.names))
-                position_of(
-                    name,
-                    strangers,
-                    f"X lacks the column {name!r}, which the model was trained with",
-                )
+                problem = f"X lacks the column {name!r}, which the model was trained with"
+                position_of(name, sorted(set(names) - trained), problem)
         return [positions[self.names[feature]] for feature in self.used_features]

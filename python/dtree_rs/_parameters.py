@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Iterable, Mapping
+import reprlib
+from collections.abc import Callable, Iterable, Mapping, Sized
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -28,9 +28,9 @@ def whole(least: int) -> Allowed:
     return Allowed(f"an integer of at least {least}", holds)
 
 
-def real(words: str, is_in_range: Callable[[float], bool]) -> Allowed:
+def real(words: str, is_in_range: Callable[[Any], bool]) -> Allowed:
     def holds(value: Any) -> bool:
-        return isinstance(value, Real) and not _is_flag(value) and is_in_range(float(value))
+        return isinstance(value, Real) and not _is_flag(value) and bool(is_in_range(value))
 
     return Allowed(words, holds)
 
@@ -43,7 +43,7 @@ def one_of(*choices: str) -> Allowed:
 
 NONE = Allowed("None", lambda value: value is None)
 FLAG = Allowed("True or False", _is_flag)
-NOT_NEGATIVE = real("a number of at least 0", lambda value: 0 <= value < math.inf)
+NOT_NEGATIVE = real("a number of at least 0", lambda value: 0 <= value < 2**127)
 _FRACTION = Allowed(
     "a fraction in (0, 1]",
     lambda value: isinstance(value, float | np.floating) and bool(0 < value <= 1),
@@ -64,7 +64,10 @@ RULES: dict[str, tuple[Allowed, ...]] = {
     "categorical_features": (
         one_of("from_dtype", "all"),
         NONE,
-        _LIST._replace(words="a list of names, positions or flags"),
+        Allowed(
+            "a list of names, positions or flags",
+            lambda value: _LIST.holds(value) and isinstance(value, Sized),
+        ),
     ),
     "class_weight": (
         NONE,
@@ -109,7 +112,7 @@ def check(name: str, value: Any, *allowed: Allowed) -> None:
     if not any(some.holds(value) for some in allowed):
         *others, last = (some.words for some in allowed)
         choices = f"{', '.join(others)} or {last}" if others else last
-        raise InvalidParameterError(f"{name} must be {choices}, not {value!r}")
+        raise InvalidParameterError(f"{name} must be {choices}, not {reprlib.repr(value)}")
 
 
 class InvalidParameterError(ValueError, TypeError):

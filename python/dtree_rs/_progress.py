@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 import time
+from contextlib import suppress
 from typing import Any, Literal, Self
 
 PATIENCE_SECONDS = 2.0
@@ -42,8 +43,12 @@ class Progress:
     def _is_wanted(self) -> bool:
         if self._verbose != "auto":
             return bool(self._verbose)
-        is_watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
-        return is_watched and time.monotonic() - self._start > PATIENCE_SECONDS
+        if time.monotonic() - self._start < PATIENCE_SECONDS:
+            return False
+        # A program may have closed its standard error, or put any writer in its place.
+        with suppress(AttributeError, ValueError):
+            return "ipykernel" in sys.modules or sys.stderr.isatty()
+        return False
 
     def __enter__(self) -> Self:
         return self

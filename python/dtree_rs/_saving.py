@@ -5,21 +5,25 @@ from __future__ import annotations
 import datetime as dt
 import json
 import math
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Collection, Mapping, Set
 from decimal import Decimal
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dtree_rs import _core
 from dtree_rs._fitted import Fitted
+from dtree_rs._input.columns import plain_value
 
 MAX_FILE_BYTES = 2**31
 
 # Values that JSON lacks are saved as {tag: text}. Subclasses come before their bases.
-_TAGS: dict[str, tuple[type, Callable[[Any], Any], Callable[[Any], Any]]] = {
+_TAGS: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Any]]] = {
     "integer": (int, lambda value: str(int(value)), int),
     "float": (float, repr, float),
     "decimal": (Decimal, str, Decimal),
@@ -32,25 +36,34 @@ _TAGS: dict[str, tuple[type, Callable[[Any], Any], Callable[[Any], Any]]] = {
         lambda span: str(span // dt.timedelta.resolution),
         lambda text: dt.timedelta(microseconds=int(text)),
     ),
+    "datetime64": (np.datetime64, str, np.datetime64),
+    "timedelta64": (
+        np.timedelta64,
+        lambda span: f"{span.astype(np.int64)} {np.datetime_data(span.dtype)[0]}",
+        lambda text: np.int64(text.split()[0]).astype(f"m8[{text.split()[1]}]"),
+    ),
 }
+# Text has no width here, so that a short file cannot ask for a vast array.
+_LABEL_DTYPE = re.compile(r"[OSU]|[<>|](b1|[iuf][1248]|[mM]8\[\w+\])")
 
 
 def _to_plain(value: Any) -> Any:
-    """Objects that only code could rebuild, such as splitters, become `None`."""
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
     if isinstance(value, Mapping):
         return {"pairs": [[_to_plain(key), _to_plain(item)] for key, item in value.items()]}
+    if isinstance(value, Collection) and not isinstance(value, str | bytes):
+        items = sorted(value, key=repr) if isinstance(value, Set) else value
+        return list(map(_to_plain, items))
+    if not isinstance(value, Decimal):
+        value = plain_value(value)
     if (
-        isinstance(value, str | bool)
+        isinstance(value, str | bool | None)
         or (isinstance(value, int) and abs(value) < 2**53)
         or (isinstance(value, float) and math.isfinite(value))
     ):
         return value
-    for tag, (kind, write, _) in _TAGS.items():
-        if isinstance(value, kind):
-            return {tag: write(value)}
-    return [_to_plain(item) for item in value] if hasattr(value, "__len__") else None
+    return next(
+        {tag: write(value)} for tag, (kind, write, _) in _TAGS.items() if isinstance(value, kind)
+    )
 
 
 def _from_plain(plain: Any) -> Any:
@@ -62,25 +75,29 @@ def _from_plain(plain: Any) -> Any:
     return dict(_from_plain(content)) if tag == "pairs" else _TAGS[tag][2](content)
 
 
+def _is_saved(name: str, value: Any) -> bool:
+    """Splitters and generators are code, and folds mean nothing without the training rows."""
+    return name not in ("cv", "random_state") or isinstance(value, Integral | None)
+
+
 def to_json(fitted: Fitted, name: str, parameters: dict[str, Any]) -> str:
-    classes = fitted.classes
-    plain = {key: _to_plain(value) for key, value in parameters.items()}
     record = {
         "name": name,
         "parameters": {
-            key: value
-            for key, value in plain.items()
-            if value is not None or parameters[key] is None
+            key: _to_plain(value) for key, value in parameters.items() if _is_saved(key, value)
         },
-        "classes": _to_plain(classes),
-        "classes_dtype": None
-        if classes is None
-        else "T"
-        if classes.dtype.kind == "T"
-        else classes.dtype.str,
+        "classes": None,
+        "classes_dtype": None,
         "target_name": fitted.target_name,
         "naming": fitted.naming,
     }
+    if fitted.classes is not None:
+        labels = zip(fitted.classes, fitted.plain_classes, strict=True)
+        dtype = fitted.classes.dtype
+        record |= {
+            "classes": _to_plain([own if type(own) is Decimal else plain for own, plain in labels]),
+            "classes_dtype": dtype.kind if dtype.kind in "OSU" else dtype.str,
+        }
     return fitted.model.to_json(json.dumps(record))
 
 
@@ -89,21 +106,27 @@ def from_json(text: bytes) -> tuple[Fitted, str, dict[str, Any]]:
     model, record_text = _core.Model.from_json(text)
     try:
         record = json.loads(record_text)
-        classes = None
-        if model.classes:
-            classes = np.array(
-                _from_plain(record["classes"]), dtype=record["classes_dtype"]
-            ).reshape(model.classes)
+        classes = _read_classes(record) if model.classes else None
+        fitted = Fitted(model, classes, record["target_name"], record["naming"])
+        if (
+            len(fitted.plain_classes) != model.classes
+            or (classes is not None and len(classes) != model.classes)
+            or not isinstance(fitted.target_name, str | None)
+            or fitted.naming not in ("text", "labels", "position")
+        ):
+            raise ValueError("its classes or names do not suit the tree")
         parameters = {key: _from_plain(value) for key, value in record["parameters"].items()}
-        return (
-            Fitted(model, classes, record["target_name"], record["naming"]),
-            str(record["name"]),
-            parameters,
-        )
-    except (ArithmeticError, AttributeError, KeyError, TypeError, ValueError) as error:
+        return fitted, str(record["name"]), parameters
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise ValueError(
             f"not a valid dtree_rs model: its estimator record is damaged ({error!r})"
         ) from None
+
+
+def _read_classes(record: dict[str, Any]) -> NDArray[Any]:
+    if not _LABEL_DTYPE.fullmatch(dtype := record["classes_dtype"]):
+        raise ValueError(f"labels cannot have the dtype {dtype}")
+    return np.array(_from_plain(record["classes"]), dtype=dtype)
 
 
 def read_file(path: str | PathLike[str]) -> bytes:

@@ -1,4 +1,4 @@
-"""The estimators' methods for reading and exporting a tree. Each imports its exporter when called."""
+"""The estimators' methods for reading and exporting a tree. Each imports only what it needs."""
 
 from __future__ import annotations
 
@@ -52,7 +52,7 @@ class Views:
         plot(self.tree_, path, _depth(max_depth))
 
     def rules(self, X: Any = None, y: Any = None, sample_weight: Any = None) -> Table:
-        """A row for each leaf, with figures from training or, if they are given, from `X` and `y`."""
+        """A row for each leaf, with figures from training, or from `X` and `y` if given."""
         from dtree_rs.export.rules import rules
 
         return rules(self, X, y, sample_weight)

@@ -164,6 +164,13 @@ class CARTRegressor(RegressorMixin, CARTEstimator):  # type: ignore[misc]
         """The mean target of the training rows where each row ends."""
         return self._predictor(X).means()
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², the share of the variance explained. `y` may be the name of a column of `X`."""
+        from sklearn.metrics import r2_score
+
+        predictor, target, weights = self._to_score(X, y, sample_weight)
+        return float(r2_score(read_responses(target), predictor.means(), sample_weight=weights))
+
 
 Estimator = ID3Classifier | C45Classifier | CARTClassifier | CARTRegressor
 _BY_NAME = {
@@ -177,6 +184,8 @@ def load(path: str | PathLike[str]) -> Estimator:
     kind = _BY_NAME.get(name)
     if kind is None or (kind is CARTRegressor) != (fitted.classes is None):
         raise ValueError(f"not a valid dtree_rs model: its tree is not that of a {name}")
-    estimator: Estimator = kind().set_params(**parameters)
+    if strangers := parameters.keys() - kind().get_params():
+        raise ValueError(f"not a valid dtree_rs model: {name} has no parameter {min(strangers)!r}")
+    estimator: Estimator = kind(**parameters)
     estimator._state = fitted
     return estimator

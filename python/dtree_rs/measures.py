@@ -5,11 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dtree_rs import _core
 from dtree_rs._describe import FeatureView
+from dtree_rs._input.columns import named, read_column
 from dtree_rs._input.tables import open_table
-from dtree_rs._input.target import read_classes, read_weights
+from dtree_rs._input.target import Floats, check_class_count, read_labels, read_weights
 from dtree_rs._input.training import read_training
 from dtree_rs._parameters import RULES, check
 from dtree_rs.table import Table
@@ -19,13 +21,13 @@ _COLUMNS = ("feature", "gain", "split_information", "gain_ratio", "gini_decrease
 
 def entropy(labels: Any) -> float:
     """The entropy of the labels' shares."""
-    # Labels tell everything about themselves.
-    return information_gain(*[_reusable(labels)] * 2)
+    shares = _shares(labels)
+    return abs(float(np.sum(shares * np.log2(shares))))
 
 
 def gini(labels: Any) -> float:
     """The chance that two labels drawn at random differ."""
-    return _measure("gini_decrease", *[_reusable(labels)] * 2)
+    return 1 - float(np.sum(_shares(labels) ** 2))
 
 
 def information_gain(column: Any, labels: Any) -> float:
@@ -59,7 +61,8 @@ def rank_features(
         weights = read_weights(
             _chosen(rows, table.rows) * (1 if weights is None else weights), table.rows
         )
-    labels, ids = read_classes(table.y, table.target, allow_fractions=True)
+    labels, ids = read_labels(table.target)
+    check_class_count(len(labels))
     training = _core.Training(table.inputs, (ids, [1.0] * len(labels)), weights)
     ranked = []
     for index, (feature, gain, information, decrease, cut) in enumerate(training.rank_features()):
@@ -74,7 +77,8 @@ def rank_features(
 
 def _chosen(rows: Any, count: int) -> Any:
     try:
-        chosen = np.bincount(np.arange(count)[np.asarray(rows)], minlength=count)
+        picked = np.arange(count)[np.asarray(rows) if np.size(rows) else []]
+        chosen = np.bincount(picked.ravel(), minlength=count)
     except IndexError as error:
         raise ValueError(f"rows must be a mask or positions of X's {count} rows: {error}") from None
     if not chosen.any():
@@ -82,13 +86,25 @@ def _chosen(rows: Any, count: int) -> Any:
     return chosen
 
 
-def _reusable(values: Any) -> Any:
-    return list(values) if hasattr(values, "__next__") or isinstance(values, str) else values
+def _read(name: str, values: Any) -> _core.Column:
+    return named(name, read_column, list(values) if isinstance(values, str) else values)
+
+
+def _label_ids(labels: Any) -> NDArray[np.uint32]:
+    _, ids = read_labels(_read("labels", labels), "labels")
+    if not len(ids):
+        raise ValueError("labels is empty")
+    return ids
+
+
+def _shares(labels: Any) -> Floats:
+    ids = _label_ids(labels)
+    return np.bincount(ids) / len(ids)
 
 
 def _measure(name: str, column: Any, labels: Any) -> float:
-    table = read_training(open_table({"column": _reusable(column)}), _reusable(labels), None, "all")
-    labels, ids = read_classes(table.y, table.target, allow_fractions=True)
-    # An ordered column is measured by its values too, not by a cut.
-    codes = table.inputs[0][1].factorize()[1]
+    # By its codes, so that numbers and ordered categories are not cut.
+    (_, codes), ids = _read("column", column).factorize(), _label_ids(labels)
+    if len(codes) != len(ids):
+        raise ValueError(f"column has {len(codes)} values, but labels has {len(ids)}")
     return float(rank_features({"column": codes}, ids, categorical_features="all")[name][0])

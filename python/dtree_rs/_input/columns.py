@@ -3,44 +3,58 @@
 from __future__ import annotations
 
 import sys
-import weakref
 from collections.abc import Callable, Iterable, Mapping, Set
 from decimal import Decimal
+from enum import Enum
 from fractions import Fraction
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dtree_rs import _core
-from dtree_rs._input.times import is_time, time_column, time_column_of_objects, zone_name
+from dtree_rs._input.libraries import is_from, once_for_each_index, readable_polars
+from dtree_rs._input.times import (
+    is_time,
+    time_column,
+    time_column_of_objects,
+    time_reader,
+    zone_name,
+)
 
-_FLAGS = _core.Levels(_core.read_rows([(False,), (True,)], 1, [0])[0])
-# By the identity of a pandas index of categories, which cannot change.
-_known_levels: dict[int, _core.Levels] = {}
+CORE_DTYPES = frozenset(map(np.dtype, np.typecodes["AllInteger"] + "fd"))
+"""The arrays that the core reads where they lie."""
+_FLAGS = np.array([False, True], dtype=object)
+COMPLAINTS = (TypeError, ValueError, OverflowError)
 
 
-def is_from(value: object, library: str, *types: str) -> bool:
-    """Whether `value` is of a type in `library`, which is never imported to find out."""
-    module = sys.modules.get(library)
-    return module is not None and isinstance(value, tuple(getattr(module, name) for name in types))
+def blamed(name: str, error: Exception) -> Exception:
+    """One of `COMPLAINTS`, with the name of the column that caused it."""
+    kind = TypeError if isinstance(error, TypeError) else ValueError
+    return kind(f"cannot use {name}: {error}")
 
 
-def named(name: str, read: Callable[..., _core.Column], *arguments: Any) -> _core.Column:
-    """`read(*arguments)`, with the column's name in any complaint."""
+def named(name: str, read: Callable[[Any], _core.Column], values: Any) -> _core.Column:
+    """`read(values)`, with the column's name in any complaint."""
     try:
-        return read(*arguments)
-    except TypeError as error:
-        raise TypeError(f"cannot use {name}: {error}") from None
-    except (ValueError, OverflowError) as error:
-        raise ValueError(f"cannot use {name}: {error}") from None
+        return read(values)
+    except COMPLAINTS as error:
+        raise blamed(name, error) from None
+
+
+def distinct_values(column: _core.Column) -> tuple[list[Any], NDArray[np.uint32]]:
+    """A column's plain values in order, and each row's place among them; past them if missing."""
+    values, ids = column.factorize()
+    kind, convert = time_reader(column.time)
+    return list(map(convert, values)) if kind else values, ids
 
 
 def read_column(values: Any) -> _core.Column:
     if isinstance(values, np.ndarray):
         return _read_numpy(values)
     if is_from(values, "pandas", "Categorical"):
-        return _read_categorical(values)
+        return read_categorical(values)
     if is_from(values, "pandas", "Series", "Index"):
         return read_column(values.array)
     if is_from(values, "pandas.api.extensions", "ExtensionArray"):
@@ -56,15 +70,6 @@ def read_column(values: Any) -> _core.Column:
     return read_objects(np.fromiter(values, dtype=object))
 
 
-def readable_polars(frame: Any) -> Any:
-    """`frame` without the types that polars alone understands."""
-    polars = sys.modules["polars"]
-    for name, dtype in frame.schema.items():
-        if dtype == polars.Object or str(dtype) in ("Int128", "UInt128"):
-            raise TypeError(f"column {name!r} has type {dtype}, which a tree cannot split on")
-    return frame
-
-
 def _read_stream(table: Any) -> _core.Column:
     return _core.ArrowStream(table.__arrow_c_stream__()).read([0], None, None)[0][0]
 
@@ -78,13 +83,13 @@ def _read_numpy(values: NDArray[Any], missing: NDArray[np.bool_] | None = None) 
     if not values.dtype.isnative:
         values = values.astype(values.dtype.newbyteorder("="))
     if kind in "iuf":
-        if kind == "f" and values.itemsize not in (4, 8):
+        if values.dtype not in CORE_DTYPES:
             values = values.astype(np.float64)
         return _core.Column.of_numbers(values, missing)
     if kind == "b":
         codes = np.ascontiguousarray(values).view(np.int8)
         return _core.Column.of_codes(
-            codes if missing is None else codes | -missing.view(np.int8), _FLAGS, False
+            codes if missing is None else codes | -missing.view(np.int8), _levels(_FLAGS), False
         )
     if kind in "mM":
         return time_column(
@@ -98,13 +103,15 @@ def _read_numpy(values: NDArray[Any], missing: NDArray[np.bool_] | None = None) 
     return read_objects(objects)
 
 
-def _read_categorical(values: Any) -> _core.Column:
-    dtype = values.dtype
-    key = id(categories := dtype.categories)
-    if (levels := _known_levels.get(key)) is None:
-        levels = _known_levels[key] = _core.Levels(read_column(categories))
-        weakref.finalize(categories, _known_levels.pop, key, None)
-    return _core.Column.of_codes(np.ascontiguousarray(values.codes), levels, bool(dtype.ordered))
+@once_for_each_index
+def _levels(categories: Any) -> _core.Levels:
+    return _core.Levels(read_column(categories))
+
+
+def read_categorical(values: Any) -> _core.Column:
+    # The public `codes` makes a read-only view, which would take as long as all the rest.
+    dtype, codes = values.dtype, np.ascontiguousarray(values._ndarray)
+    return _core.Column.of_codes(codes, _levels(dtype.categories), bool(dtype.ordered))
 
 
 def _read_pandas(values: Any) -> _core.Column:
@@ -115,10 +122,8 @@ def _read_pandas(values: Any) -> _core.Column:
         return _read_numpy(values.to_numpy(dtype.numpy_dtype, na_value=0), values.isna())
     if zone := getattr(dtype, "tz", None):
         return time_column(values.to_numpy(f"datetime64[{dtype.unit}]"), zone_name(zone))
-    if is_from(values, "pandas.arrays", "IntervalArray"):  # the categories of pandas.cut
-        return _read_numpy(
-            np.array([str(interval) for interval in values], dtype=object), values.isna()
-        )
+    if is_from(values, "pandas.arrays", "PeriodArray"):
+        values = values.to_timestamp()
     return _read_numpy(np.asarray(values))
 
 
@@ -129,7 +134,7 @@ def read_objects(values: NDArray[np.object_]) -> _core.Column:
 
 def read_unusual(values: Iterable[Any]) -> _core.Column:
     """Objects that are not all of Python's plain types."""
-    plain = [_plain(value) for value in values]
+    plain = list(map(plain_value, values))
     if any(map(is_time, plain)):
         return time_column_of_objects(plain)
     column = _core.read_objects(np.fromiter(plain, dtype=object)[:, None], [0])[0]
@@ -137,11 +142,12 @@ def read_unusual(values: Iterable[Any]) -> _core.Column:
     return column
 
 
-def _plain(value: Any) -> Any:
+def plain_value(value: Any) -> Any:
+    """`value` as text, bytes, a boolean, a number, a date or a time; `None` if it is missing."""
     if isinstance(value, str):
         value.encode()  # refuses lone surrogates
         return value
-    if value is None or isinstance(value, float | bytes):
+    if value is None or isinstance(value, bytes):
         return value
     if isinstance(value, int):
         if not -(2**63) <= value < 2**64:
@@ -149,12 +155,20 @@ def _plain(value: Any) -> Any:
         return value
     if is_time(value):
         return value if value == value else None
-    if isinstance(value, Decimal | Fraction | np.floating):
-        return float(value)
+    if isinstance(value, (float, Decimal, np.floating, Fraction)):
+        return float(value) if value == value else None
     if isinstance(value, np.integer | np.bool_):
         return value.item()
     if value is np.ma.masked or type(value).__name__ == "NAType":
         return None
+    if isinstance(value, bytearray | memoryview):
+        return bytes(value)
+    if isinstance(value, Enum):
+        return value.value if isinstance(value.value, str) else value.name
+    if isinstance(value, UUID) or is_from(value, "pandas", "Interval"):
+        return str(value)
+    if is_from(value, "pandas", "Period"):
+        return value.start_time
     raise TypeError(
         "each argument must be a string, bytes, a boolean, a date, a time or a real number, "
         f"not {type(value).__name__}"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from typing import Any
 
@@ -11,7 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtree_rs import _core
-from dtree_rs._input.columns import is_from, named, read_column, read_unusual, readable_polars
+from dtree_rs._input.columns import (
+    COMPLAINTS,
+    CORE_DTYPES,
+    blamed,
+    read_categorical,
+    read_column,
+    read_unusual,
+)
+from dtree_rs._input.libraries import is_from, once_for_each_index, readable_polars
 
 MAX_COLUMNS = 1_000_000
 MAX_SPARSE_CELLS = 2**29
@@ -31,51 +38,63 @@ class Source:
         self.n_jobs: int | None = None
         self.report: Callable[[int], None] | None = None
 
+    def name(self, index: int) -> str:
+        return f"x{index}" if self.labels is None else str(self.labels[index])
+
     def names(self) -> list[str]:
-        if self.labels is None:
-            return [f"x{index}" for index in range(self.width)]
-        names = list(map(str, self.labels))
-        if len(set(names)) < len(names):
-            raise ValueError(
-                f"X has more than one column named {Counter(names).most_common(1)[0][0]!r}"
-            )
-        return names
+        return list(map(self.name, range(self.width)))
 
     def read(self, wanted: list[int]) -> Columns:
         """The columns at the `wanted` positions, and the number of rows."""
         raise NotImplementedError
 
-    def _named(self, index: int, read: Callable[[Any], _core.Column], values: Any) -> _core.Column:
-        name = f"x{index}" if self.labels is None else str(self.labels[index])
-        return named(f"column {name!r}", read, values)
+    def given(self, index: int) -> Any:
+        """A column as the user holds it, if it can be had apart from the rest."""
+        return None
 
-    def _read_stream(self, stream: _core.ArrowStream, wanted: Iterable[int]) -> Columns:
-        return stream.read(list(wanted), self.n_jobs, self.report)
+    def _named(self, index: int, read: Callable[[Any], _core.Column], values: Any) -> _core.Column:
+        try:
+            return read(values)
+        except COMPLAINTS as error:
+            raise blamed(f"column {self.name(index)!r}", error) from None
+
+    def _completed(self, wanted: list[int], plain: list[_core.Column | None]) -> list[_core.Column]:
+        """`plain`, and the columns whose objects the core could not read by itself."""
+        return [
+            self._named(index, read_unusual, self.given(index)) if column is None else column
+            for index, column in zip(wanted, plain, strict=True)
+        ]
+
+    def _read_first(self, table: Any, count: int) -> Columns:
+        """The first `count` columns of anything that exports an Arrow stream."""
+        stream = _core.ArrowStream(table.__arrow_c_stream__())
+        return stream.read(list(range(count)), self.n_jobs, self.report)
 
 
 class _Array(Source):
     def read(self, wanted: list[int]) -> Columns:
-        array = self.data
-        if array.dtype != object or isinstance(array, np.ma.MaskedArray):
-            return [self._named(index, read_column, array[:, index]) for index in wanted], len(
-                array
-            )
-        read = zip(wanted, _core.read_objects(array, wanted), strict=True)
-        return [
-            self._named(index, read_unusual, array[:, index]) if column is None else column
-            for index, column in read
-        ], len(array)
+        array, by_column = self.data, self.data.T
+        is_plain = type(array) is np.ndarray
+        if is_plain and array.dtype in CORE_DTYPES:
+            of_numbers = _core.Column.of_numbers
+            columns = [of_numbers(by_column[index]) for index in wanted]
+        elif is_plain and array.dtype == object:
+            columns = self._completed(wanted, _core.read_objects(array, wanted))
+        else:
+            columns = [self._named(index, read_column, by_column[index]) for index in wanted]
+        return columns, len(array)
+
+    def given(self, index: int) -> Any:
+        return self.data[:, index]
 
 
 class _Rows(Source):
     def read(self, wanted: list[int]) -> Columns:
-        read = zip(wanted, _core.read_rows(self.data, self.width, wanted), strict=True)
-        return [
-            self._named(index, read_unusual, (row[index] for row in self.data))
-            if column is None
-            else column
-            for index, column in read
-        ], len(self.data)
+        plain = _core.read_rows(self.data, self.width, wanted)
+        return self._completed(wanted, plain), len(self.data)
+
+    def given(self, index: int) -> Any:
+        return [row[index] for row in self.data]
 
 
 class _Sparse(Source):
@@ -99,100 +118,147 @@ class _ColumnList(Source):
         columns = [self._named(index, read_column, self.data[index]) for index in wanted or [0]]
         return columns[: len(wanted)], len(columns[0])
 
+    def given(self, index: int) -> Any:
+        return self.data[index]
+
 
 class _Pandas(Source):
     def read(self, wanted: list[int]) -> Columns:
         # Going through a Series would cost more than the rest of a small prediction.
-        arrays = {index: self.data._get_column_array(index) for index in wanted}
-        in_arrow = [index for index, array in arrays.items() if hasattr(array, "_pa_array")]
-        columns: dict[int, _core.Column] = {}
-        if in_arrow:
-            names = self.names()
-            table = sys.modules["pyarrow"].table(
-                {names[index]: arrays[index].__arrow_array__() for index in in_arrow}
-            )
-            stream = _core.ArrowStream(table.__arrow_c_stream__())
-            columns.update(
-                zip(in_arrow, self._read_stream(stream, range(len(in_arrow)))[0], strict=True)
-            )
-        return [
-            columns[index] if index in columns else self._named(index, read_column, array)
-            for index, array in arrays.items()
-        ], len(self.data)
+        array_at, categorical = self.data._get_column_array, sys.modules["pandas"].Categorical
+        columns: list[Any] = []
+        in_arrow = {}
+        try:
+            for index in wanted:
+                array = array_at(index)
+                if type(array) is categorical:
+                    columns.append(read_categorical(array))
+                elif hasattr(array, "_pa_array"):
+                    in_arrow[len(columns)] = array.__arrow_array__()
+                    columns.append(None)
+                else:
+                    columns.append(read_column(array))
+        except COMPLAINTS as error:
+            raise blamed(f"column {self.name(index)!r}", error) from None
+        if in_arrow:  # together, so that threads can share them
+            names = [self.name(wanted[place]) for place in in_arrow]
+            table = sys.modules["pyarrow"].table(list(in_arrow.values()), names=names)
+            for place, column in zip(in_arrow, self._read_first(table, len(names))[0], strict=True):
+                columns[place] = column
+        return columns, len(self.data)
+
+    def given(self, index: int) -> Any:
+        return self.data.iloc[:, index]
 
 
 class _Polars(Source):
     def read(self, wanted: list[int]) -> Columns:
         frame = readable_polars(self.data[:, wanted])
-        stream = _core.ArrowStream(frame.__arrow_c_stream__())
-        return self._read_stream(stream, range(len(wanted)))[0], self.data.height
+        return self._read_first(frame, len(wanted))[0], self.data.height
+
+    def given(self, index: int) -> Any:
+        return self.data.to_series(index)
+
+
+class _LazyPolars(Source):
+    def read(self, wanted: list[int]) -> Columns:
+        frame = self.data.select(sys.modules["polars"].nth(wanted or [0]))
+        return self._read_first(readable_polars(frame).collect_batches(), len(wanted))
+
+
+class _Dataset(Source):
+    def read(self, wanted: list[int]) -> Columns:
+        scanner = self.data.scanner(columns=list(map(self.name, wanted)))
+        return self._read_first(scanner.to_reader(), len(wanted))
 
 
 class _Stream(Source):
     def read(self, wanted: list[int]) -> Columns:
-        return self._read_stream(self.data, wanted)
+        stream: _core.ArrowStream = self.data
+        return stream.read(wanted, self.n_jobs, self.report)
 
 
 def open_table(X: Any) -> Source:
     if isinstance(X, np.ndarray):
         return _open_array(X)
+    if isinstance(X, list):
+        return _open_rows(X)
     if is_from(X, "pandas", "DataFrame"):
-        labels = X.columns.tolist()
+        labels = _labels_in(X.columns)
         return _Pandas(X, labels, len(labels))
     if is_from(X, "polars", "DataFrame"):
         return _Polars(X, X.columns, X.width)
     if is_from(X, "polars", "LazyFrame"):
-        X = X.collect_batches()
-    elif is_from(X, "pyarrow.dataset", "Dataset"):
-        X = X.scanner().to_reader()
-    elif is_from(X, "pyarrow.dataset", "Scanner"):
-        X = X.to_reader()
-    elif is_from(X, "dask.dataframe", "DataFrame"):
+        labels = X.collect_schema().names()
+        return _LazyPolars(X, labels, len(labels))
+    if is_from(X, "pyarrow.dataset", "Dataset"):
+        return _Dataset(X, X.schema.names, len(X.schema))
+    if is_from(X, "pyarrow.dataset", "Scanner"):
+        return _open_stream(X.to_reader())
+    if is_from(X, "dask.dataframe", "DataFrame"):
         raise TypeError("X is a Dask DataFrame: use dtree_rs.dask, or compute it first")
-    if is_from(X, "scipy.sparse", "sparray", "spmatrix") and X.ndim == 2:
+    if is_from(X, "scipy.sparse", "sparray", "spmatrix"):
+        if X.ndim != 2:
+            raise _not_a_table(f"has shape {X.shape}")
         return _Sparse(X, None, X.shape[1])
     if isinstance(X, Mapping):
         return _ColumnList(list(X.values()), list(X), len(X))
-    if _is_stream(X):
-        stream = _core.ArrowStream(X.__arrow_c_stream__())
-        return _Stream(stream, stream.names, len(stream.names))
+    if hasattr(type(X), "__arrow_c_stream__") and not _is_column(X):
+        return _open_stream(X)
     if hasattr(X, "__array__"):
         return _open_array(np.asarray(X))
-    if isinstance(X, str | bytes | Set) or not isinstance(X, Iterable):
+    if not _is_sequence(X):
         raise TypeError(
-            f"X must be a table, such as a frame, an array or a list of rows, not {type(X).__name__}"
+            "X must be a table, such as a frame, an array or a list of rows, "
+            f"not {type(X).__name__}"
         )
-    return _open_rows(X if isinstance(X, list) else list(X))
+    return _open_rows(list(X))
 
 
-def _is_stream(X: Any) -> bool:
-    is_column = any(is_from(X, library, "Series") for library in ("pandas", "polars"))
-    return hasattr(type(X), "__arrow_c_stream__") and not is_column
+@once_for_each_index
+def _labels_in(index: Any) -> list[Any]:
+    return list(np.asarray(index, dtype=object))
+
+
+def _is_column(X: Any) -> bool:
+    return type(X).__name__ in ("Series", "ChunkedArray")
+
+
+def _is_sequence(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes | Set | Mapping)
+
+
+def _open_stream(X: Any) -> Source:
+    stream = _core.ArrowStream(X.__arrow_c_stream__())
+    names = stream.names
+    return _Stream(stream, names, len(names))
 
 
 def _open_array(array: NDArray[Any]) -> Source:
     if (fields := array.dtype.names) and array.ndim == 1:
         return _ColumnList([array[field] for field in fields], fields, len(fields))
     if array.ndim != 2:
-        raise ValueError(_not_a_table(f"has shape {array.shape}"))
-    return _Array(
-        np.asarray(array) if isinstance(array, np.matrix) else array, None, array.shape[1]
-    )
+        raise _not_a_table(f"has shape {array.shape}")
+    plain = array if isinstance(array, np.ma.MaskedArray) else np.asarray(array)
+    return _Array(plain, None, array.shape[1])
 
 
 def _open_rows(rows: list[Any]) -> Source:
     if not rows:
         raise ValueError("X has no rows")
-    first = rows[0]
-    if all(isinstance(row, Mapping) for row in rows):
+    if all(hasattr(row, "keys") for row in rows):  # dicts, pandas Series, a database's rows
+        rows = [row if isinstance(row, dict) else dict(row) for row in rows]
         labels = list(dict.fromkeys(label for row in rows for label in row))
         return _Rows([[row.get(label) for label in labels] for row in rows], labels, len(labels))
-    if isinstance(first, str | bytes) or not isinstance(first, Iterable):
-        raise ValueError(_not_a_table("is a list of single values"))
-    if not isinstance(first, list | tuple):
-        rows = [list(row) for row in rows]
-    return _Rows(rows, None, len(rows[0]))
+    if not isinstance(rows[0], list | tuple):
+        if not _is_sequence(rows[0]):
+            raise _not_a_table(f"is a list whose first item is of type {type(rows[0]).__name__}")
+        rows = [list(row) if _is_sequence(row) else row for row in rows]
+    return _Rows(rows, getattr(rows[0], "_fields", None), len(rows[0]))
 
 
-def _not_a_table(problem: str) -> str:
-    return f"X must have rows and columns, but it {problem}. Reshape your data: one row is [[a, b]], and one column [[a], [b]]"
+def _not_a_table(problem: str) -> ValueError:
+    return ValueError(
+        f"X must have rows and columns, but it {problem}. "
+        "Reshape your data: one row is [[a, b]], and one column [[a], [b]]"
+    )

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dtree_rs import _core
-from dtree_rs._input.columns import is_from, named, read_column
-from dtree_rs._input.times import time_reader
+from dtree_rs._input.columns import distinct_values, named, read_column
+from dtree_rs._input.libraries import is_from
 
 MAX_CLASSES = 10_000
 # Squares of sums of such values, times weights, stay within a float.
@@ -46,47 +47,54 @@ def as_vector(y: Any) -> Any:
     return y.to_series() if is_from(y, "polars", "DataFrame") else np.asarray(y)[:, 0]
 
 
-def read_classes(y: Any, column: _core.Column, *, allow_fractions: bool = False) -> Classes:
+def read_labels(column: _core.Column, name: str = "y") -> tuple[list[Any], NDArray[np.uint32]]:
+    """The distinct labels as plain values, and each row's place among them."""
+    values, ids = distinct_values(column)
+    if len(ids) and ids.max() >= len(values):
+        raise ValueError(f"{name} has a missing label (None or NaN) at row {ids.argmax()}")
+    return values, ids
+
+
+def read_classes(y: Any, column: _core.Column) -> Classes:
     """`column` is `y` as the core reads it."""
-    values, ids = column.factorize()
-    if ids.max(initial=0) >= len(values) and len(ids):
-        raise ValueError(f"y has a missing label (None or NaN) at row {ids.argmax()}")
+    values, ids = read_labels(column)
     fraction = next((v for v in values if isinstance(v, float) and not v.is_integer()), None)
-    if fraction is not None and not allow_fractions:
+    if fraction is not None:
         raise ValueError(
             f"Unknown label type: continuous. y holds {fraction}, so it looks like a quantity: "
             "use CARTRegressor, or give the labels as text"
         )
-    if len(values) > MAX_CLASSES:
-        raise ValueError(f"y has {len(values)} classes, and the limit is {MAX_CLASSES}")
-    return Classes(_in_own_type(values, ids, y, column), ids)
+    check_class_count(len(values))
+    return Classes(_in_own_type(values, ids, y), ids)
 
 
-def _in_own_type(
-    values: list[Any], ids: NDArray[np.uint32], y: Any, column: _core.Column
-) -> NDArray[Any]:
-    dtype = getattr(y, "dtype", None)
-    dtype = getattr(getattr(dtype, "categories", None), "dtype", dtype)
-    dtype = getattr(dtype, "numpy_dtype", dtype)
-    if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
+def check_class_count(count: int) -> None:
+    if count > MAX_CLASSES:
+        raise ValueError(f"y has {count} classes, and the limit is {MAX_CLASSES}")
+
+
+def _in_own_type(values: list[Any], ids: NDArray[np.uint32], y: Any) -> NDArray[Any]:
+    """The plain `values` as the labels that `y` holds: its dtype, or its very objects."""
+    if is_from(y, "pandas", "Series", "Index"):
+        y = y.array  # which goes by position, whatever the index
+    dtype = np.asarray(y[:1]).dtype if hasattr(y, "__array__") else np.dtype(object)
+    if dtype.kind in "biuf" and dtype.itemsize <= 8:
         return np.array(values, dtype=dtype)
-    values = list(map(time_reader(column.time)[1], values))
-    is_text = all(isinstance(value, str) for value in values)
-    if isinstance(y, list | tuple | np.ndarray) or is_from(y, "pandas", "Series"):
-        if not is_text:
-            # Decimals, enums and the like come back as themselves.
-            rows = np.empty(len(values), dtype=np.intp)
-            rows[ids] = np.arange(len(ids))
-            values = list(y.iloc[rows]) if hasattr(y, "iloc") else [y[row] for row in rows]
-    if isinstance(dtype, np.dtype) and dtype.kind in "USmM":
-        return np.array(values, dtype=dtype)
-    types = set(map(type, values))
-    if len(types) == 1 and (
-        types <= {bool, int, float} or issubclass(*types, np.number | np.bool_)
+    is_array = isinstance(y, np.ndarray) or is_from(y, "pandas.api.extensions", "ExtensionArray")
+    if (is_array or isinstance(y, Sequence)) and not (
+        type(y[0]) is str and all(isinstance(value, str) for value in values)
     ):
-        plain = np.array(values)
-        if plain.tolist() == values:
-            return plain
+        rows = np.empty(len(values), dtype=np.intp)
+        rows[ids] = np.arange(len(ids))
+        if dtype.kind in "USmM":
+            return np.asarray(y[rows])
+        if dtype.kind == "O":
+            values = [y[row] for row in rows]
+    kind, *others = set(map(type, values))
+    if not others and (kind in (bool, int, float) or issubclass(kind, np.number | np.bool_)):
+        numbers = np.array(values)
+        if numbers.tolist() == values:  # NumPy makes floats of some wide integers
+            return numbers
     return np.fromiter(values, dtype=object)
 
 
@@ -99,17 +107,13 @@ def _floats(name: str, column: _core.Column) -> Floats:
 
 def read_responses(column: _core.Column) -> Floats:
     responses = _floats("y", column)
-    if (
-        not -LARGEST_RESPONSE
-        <= responses.min(initial=0)
-        <= responses.max(initial=0)
-        <= LARGEST_RESPONSE
-    ):
+    if not max(-responses.min(initial=0), responses.max(initial=0)) <= LARGEST_RESPONSE:
         row = np.argmin(np.abs(responses) <= LARGEST_RESPONSE)
         if np.isnan(responses[row]):
             raise ValueError(f"y has a missing value (None or NaN) at row {row}")
         raise ValueError(
-            f"y holds {responses[row]} at row {row}; infinity and sizes above {LARGEST_RESPONSE} cannot be averaged"
+            f"y holds {responses[row]} at row {row}; "
+            f"infinity and sizes above {LARGEST_RESPONSE} cannot be averaged"
         )
     return responses
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime as dt
 import json
+import math
 import re
 from collections.abc import Callable
 from functools import partial
@@ -17,62 +18,88 @@ from dtree_rs import _core
 
 _EPOCH = dt.datetime(1970, 1, 1)
 _DAY = 86_400 * 10**9
+_TIME_TYPES = (dt.date, dt.time, dt.timedelta, np.datetime64, np.timedelta64)
 _NANOSECONDS = {"D": _DAY, "s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 
 
-def time_column(values: NDArray[Any], zone: str | None = None, kind: str = "") -> _core.Column:
+def time_column(values: NDArray[Any], zone: str | None = None) -> _core.Column:
     """A column of `datetime64` or `timedelta64` values; in UTC if there is a `zone`."""
-    unit, multiple = np.datetime_data(values.dtype)
-    if unit in ("ps", "fs", "as"):
-        raise TypeError(f"its unit, {unit}, is finer than a nanosecond")
-    unit = "D" if unit in "YMW" else unit if unit in _NANOSECONDS else "s"
-    values = values.astype(f"{values.dtype.kind}8[{unit}]", copy=multiple != 1)
-    kind = kind or (
-        "duration" if values.dtype.kind == "m" else "date" if unit == "D" else "datetime"
-    )
-    missing = np.isnat(values)
-    time = json.dumps({"kind": kind, "zone": zone}), _NANOSECONDS[unit]
-    return _core.Column.of_numbers(values.view(np.int64), missing if missing.any() else None, time)
+    counts, tick = _counts(values)
+    kind = "duration" if values.dtype.kind == "m" else "date" if tick == _DAY else "datetime"
+    return _column(counts, np.isnat(values), tick, kind, zone)
 
 
 def time_column_of_objects(values: list[Any]) -> _core.Column:
     """A column of Python, pandas or NumPy date and time objects, with `None` for missing."""
     known = [value for value in values if value is not None]
-    kinds = {_kind(value) for value in known}
+    kinds = set(map(_kind, known))
+    if "datetime" in kinds:
+        kinds.discard("date")
     if len(kinds) > 1:
         raise TypeError(f"it mixes {' and '.join(sorted(kinds))} values")
-    zone = zone_name(known[0].tzinfo) if kinds == {"zoned datetime"} else None
-    array = np.array(
-        [
-            np.array("NaT", _to_numpy(known[0]).dtype) if value is None else _to_numpy(value)
-            for value in values
-        ]
+    kind = kinds.pop()
+    zone = zone_name(known[0].tzinfo) if kind == "zoned datetime" else None
+    counts = [0 if value is None else _nanoseconds(value) for value in values]
+    common = math.gcd(*counts)
+    tick = max(tick for tick in _NANOSECONDS.values() if common % tick == 0)
+    if max(map(abs, counts)) // tick >= 2**63:
+        raise ValueError("its times are too far apart for 64 bits to hold at their precision")
+    return _column(
+        np.array([count // tick for count in counts], dtype=np.int64),
+        np.array([value is None for value in values]),
+        tick,
+        kind.removeprefix("zoned "),
+        zone,
     )
-    return time_column(array, zone, "time" if kinds == {"time"} else "")
 
 
 def is_time(value: object) -> bool:
-    return isinstance(value, dt.date | dt.time | dt.timedelta | np.datetime64 | np.timedelta64)
+    return isinstance(value, _TIME_TYPES)
+
+
+def _column(
+    counts: NDArray[np.int64], missing: NDArray[np.bool_], tick: int, kind: str, zone: str | None
+) -> _core.Column:
+    time = json.dumps({"kind": kind, "zone": zone}), tick
+    return _core.Column.of_numbers(counts, missing if missing.any() else None, time)
+
+
+def _counts(values: Any) -> tuple[Any, int]:
+    """NumPy's times as integers, and the nanoseconds in their unit."""
+    unit, _ = np.datetime_data(values.dtype)
+    if unit in ("ps", "fs", "as"):
+        raise TypeError(f"its unit, {unit}, is finer than a nanosecond")
+    unit = "D" if unit in "YMW" else unit if unit in _NANOSECONDS else "s"
+    converted = np.asarray(values, dtype=f"{values.dtype.kind}8[{unit}]")
+    return converted.view(np.int64), _NANOSECONDS[unit]
 
 
 def _kind(value: object) -> str:
-    if isinstance(value, dt.datetime) and value.tzinfo is not None:
-        return "zoned datetime"
-    if isinstance(value, dt.date | np.datetime64):
-        return "datetime"
+    if isinstance(value, dt.datetime):
+        return "datetime" if value.tzinfo is None else "zoned datetime"
+    if isinstance(value, dt.date):
+        return "date"
+    if isinstance(value, np.datetime64):
+        return "date" if _counts(value)[1] == _DAY else "datetime"
     if isinstance(value, dt.timedelta | np.timedelta64):
         return "duration"
     return "time" if isinstance(value, dt.time) else type(value).__name__
 
 
-def _to_numpy(value: Any) -> Any:
-    if hasattr(value, "asm8"):  # pandas' scalars, which may hold nanoseconds
-        return value.asm8
-    if isinstance(value, dt.time):
-        value = dt.datetime.combine(_EPOCH, value, tzinfo=None) - _EPOCH
-    if isinstance(value, dt.datetime) and value.tzinfo is not None:
-        value = value.astimezone(dt.UTC).replace(tzinfo=None)
-    return np.datetime64(value) if _kind(value) == "datetime" else np.timedelta64(value)
+def _nanoseconds(value: Any) -> int:
+    value = getattr(value, "asm8", value)  # pandas' scalars may hold nanoseconds
+    if isinstance(value, np.generic):
+        count, tick = _counts(value)
+        return int(count) * tick
+    if isinstance(value, dt.datetime):
+        value -= _EPOCH if value.tzinfo is None else _EPOCH.replace(tzinfo=dt.UTC)
+    elif isinstance(value, dt.date):
+        value -= _EPOCH.date()
+    elif isinstance(value, dt.time):
+        if value.tzinfo is not None:
+            raise TypeError(f"a time of day with a zone, such as {value}, has no place in an order")
+        value = dt.datetime.combine(_EPOCH, value) - _EPOCH
+    return int(value // dt.timedelta.resolution) * 1000
 
 
 def zone_name(zone: dt.tzinfo) -> str:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from difflib import get_close_matches
 from typing import Any, NamedTuple
 
@@ -13,13 +14,15 @@ from dtree_rs._input.columns import named, read_column
 from dtree_rs._input.tables import Source
 from dtree_rs._input.target import as_vector
 
+MAX_ROWS = 2**31 - 1
+
 
 class TrainingTable(NamedTuple):
     inputs: list[tuple[str, _core.Column, bool]]
     """Each column's name, its values, and whether numbers in it are categories."""
     rows: int
     y: Any
-    """The target as it was given; `None` if it was a column of the table."""
+    """The target as it was given; `None` if it was a column of a stream."""
     target: _core.Column
     target_name: str | None
     naming: str
@@ -33,6 +36,17 @@ def position_of(name: str, names: Sequence[str], problem: str) -> int:
     raise ValueError(problem + (f"; did you mean {close[0]!r}?" if close else ""))
 
 
+def target_position(y: str, source: Source) -> int:
+    return position_of(y, source.names(), f"y is {y!r}, which is not a column of X")
+
+
+def refuse_repeats(names: Sequence[str]) -> None:
+    if len(set(names)) < len(names):
+        raise ValueError(
+            f"X has more than one column named {Counter(names).most_common(1)[0][0]!r}"
+        )
+
+
 def read_training(
     source: Source, y: Any, feature_names: Any = None, categorical: Any = "from_dtype"
 ) -> TrainingTable:
@@ -41,44 +55,51 @@ def read_training(
     if feature_names is not None:
         _give_names(source, feature_names)
     names = source.names()
-    wanted = list(range(source.width))
-    if isinstance(y, str):
-        wanted.append(wanted.pop(position_of(y, names, f"y is {y!r}, which is not a column of X")))
-    feature_count = len(wanted) - isinstance(y, str)
-    if feature_count == 0:
-        shape = getattr(source.data, "shape", (0,))[0], 0
-        raise ValueError(f"X has 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
-    feature_names = [names[index] for index in wanted[:feature_count]]
-    flags = _categorical_flags(categorical, feature_names)
+    refuse_repeats(names)
+    target_at = [target_position(y, source)] if isinstance(y, str) else []
+    features = [index for index in range(source.width) if index not in target_at]
+    _check_shape(getattr(source.data, "shape", (0,))[0], len(features))
+    names = [names[index] for index in features]
+    flags = _categorical_flags(categorical, names)
 
-    columns, rows = source.read(wanted)
+    columns, rows = source.read(features + target_at)
     if rows == 0:
         raise ValueError("X has no rows")
-    if isinstance(y, str):
-        target_name, y, target = y, None, columns.pop()
+    if target_at:
+        target_name, y, target = y, source.given(*target_at), columns.pop()
     else:
         y = as_vector(y)
-        name = getattr(y, "name", None)
-        target_name, target = (
-            name if name and isinstance(name, str) else None,
-            named("y", read_column, y),
-        )
+        target_name, target = getattr(y, "name", None), read_target(y, rows)
+    if not (isinstance(target_name, str) and target_name):
+        target_name = None
+    inputs = list(zip(names, columns, flags, strict=True))
+    return TrainingTable(inputs, rows, y, target, target_name, _naming(source))
+
+
+def read_target(y: Any, rows: int) -> _core.Column:
+    target = named("y", read_column, y)
     if len(target) != rows:
         raise ValueError(f"X has {rows} rows, but y has {len(target)}")
-    labels = source.labels
-    naming = (
-        "position"
-        if labels is None
-        else "text"
-        if all(isinstance(label, str) for label in labels)
-        else "labels"
-    )
-    inputs = list(zip(feature_names, columns, flags, strict=True))
-    return TrainingTable(inputs, rows, y, target, target_name, naming)
+    return target
+
+
+def _check_shape(rows: int, features: int) -> None:
+    """Refuse before anything is read. `rows` is 0 for a table that cannot tell yet."""
+    if features == 0:
+        raise ValueError(f"X has 0 feature(s) (shape={rows, 0}) while a minimum of 1 is required.")
+    if rows > MAX_ROWS:
+        raise ValueError(f"X has {rows} rows, and the limit is {MAX_ROWS}")
+
+
+def _naming(source: Source) -> str:
+    if source.labels is None:
+        return "position"
+    return "text" if all(isinstance(label, str) for label in source.labels) else "labels"
 
 
 def _give_names(source: Source, feature_names: Any) -> None:
-    if isinstance(feature_names, str) or not hasattr(feature_names, "__len__"):
+    is_unordered = isinstance(feature_names, set | frozenset)
+    if is_unordered or isinstance(feature_names, str) or not isinstance(feature_names, Collection):
         raise TypeError(f"feature_names must be a list of names, not {feature_names!r}")
     names = list(map(str, feature_names))
     if len(names) != source.width:
@@ -97,14 +118,16 @@ def _categorical_flags(categorical: Any, names: list[str]) -> list[bool]:
     if entries and all(isinstance(entry, bool | np.bool_) for entry in entries):
         if len(entries) != len(names):
             raise ValueError(
-                f"categorical_features is a mask of {len(entries)} flags, but X has {len(names)} columns"
+                f"categorical_features is a mask of {len(entries)} flags, "
+                f"but X has {len(names)} columns"
             )
         return list(map(bool, entries))
     flags = [False] * len(names)
+    positions = {name: position for position, name in enumerate(names)}
     for entry in entries:
         problem = f"categorical_features has {entry!r}, which is not a column of X"
         if isinstance(entry, str):
-            flags[position_of(entry, names, problem)] = True
+            flags[positions.get(entry) or position_of(entry, names, problem)] = True
         elif isinstance(entry, int | np.integer) and -len(names) <= entry < len(names):
             flags[entry] = True
         else:

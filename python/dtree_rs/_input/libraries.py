@@ -1,0 +1,43 @@
+"""Recognises the objects of libraries that the package does not depend on."""
+
+from __future__ import annotations
+
+import sys
+import weakref
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+def is_from(value: object, library: str, *types: str) -> bool:
+    """Whether `value` is of a type in `library`, which is never imported to find out."""
+    if module := sys.modules.get(library):
+        for name in types:
+            if isinstance(value, getattr(module, name, ())):
+                return True
+    return False
+
+
+def once_for_each_index(read: Callable[[Any], T]) -> Callable[[Any], T]:
+    """Remember what `read` made of a pandas index, which cannot change, for as long as it lives."""
+    known: dict[int, T] = {}
+
+    def recall(index: Any) -> T:
+        if (key := id(index)) not in known:
+            known[key] = read(index)
+            weakref.finalize(index, known.pop, key, None)
+        return known[key]
+
+    return recall
+
+
+def readable_polars(frame: Any) -> Any:
+    """A polars frame, eager or lazy, without the types that it exports in a way of its own."""
+    polars = sys.modules["polars"]
+    for name, dtype in frame.collect_schema().items():
+        if type(dtype).__name__ in ("Object", "Int128", "UInt128", "List", "Array", "Struct"):
+            raise TypeError(f"column {name!r} has type {dtype}, which a tree cannot split on")
+        if isinstance(dtype, polars.Null):
+            return readable_polars(frame.cast({polars.Null: polars.String}))
+    return frame
