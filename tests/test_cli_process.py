@@ -90,3 +90,21 @@ def test_ctrl_c_is_quiet_and_leaves_nothing_behind(tmp_path):
         _, errors = process.communicate()
     assert (process.returncode, errors) == (130, b"")
     assert list(tmp_path.iterdir()) == []
+
+
+@posix_only
+def test_ctrl_c_during_a_query_stops_it():
+    script = """
+import os, signal, sys, threading
+from dtree_rs.cli import commands, main
+
+def train(source, *_):
+    threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
+    source.connection.execute("SELECT sum(hash(range)) FROM range(1000000000000)").fetchall()
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+commands.train = train
+sys.exit(main(["fit", sys.argv[1], "--target", "repaid"]))
+"""
+    result = subprocess.run([sys.executable, "-c", script, LOANS], capture_output=True, timeout=20)
+    assert (result.returncode, result.stderr) == (130, b"")

@@ -37,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _INTERRUPTED
     except Exception as error:
-        if isinstance(error.__cause__, KeyboardInterrupt):  # as DuckDB reports it
+        if str(error) == "Query interrupted":  # DuckDB turns Ctrl-C into a RuntimeError
             return _INTERRUPTED
         if options.traceback:
             raise
