@@ -2,14 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from math import ceil, floor, log2
 from typing import Any
 
 from dtree_rs.reference.columns import Column
 from dtree_rs.reference.grow import record_holder
 from dtree_rs.reference.measures import total_entropy
-from dtree_rs.reference.nodes import TIE, Tally, combined
+from dtree_rs.reference.nodes import TIE, Tally, combined, partitions
 from dtree_rs.reference.rows import Row, mix
 
 SAMPLE_SIZE = 32768
@@ -57,12 +57,10 @@ def fayyad_irani_edges(column: Column, tallies: Mapping[Any, Tally]) -> list[Any
 
 def _paying_cut(tallies: Sequence[Tally], scale: float) -> int | None:
     """The position of the last level below the best cut, if that cut is worth making."""
-    lows = list(accumulate(tallies))
-    highs = list(accumulate(reversed(tallies)))[::-1]
-    whole = lows[-1]
+    whole, sides = combined(tallies), partitions(tallies)
     falls = [
         total_entropy(whole.sums) - total_entropy(low.sums) - total_entropy(high.sums)
-        for low, high in zip(lows[:-1], highs[1:], strict=True)
+        for low, high in sides
     ]
     best = record_holder(((fall, at) for at, fall in enumerate(falls)), TIE * whole.weight)
     if best is None or best[0] <= TIE * whole.weight:
@@ -76,5 +74,5 @@ def _paying_cut(tallies: Sequence[Tally], scale: float) -> int | None:
         return n_classes(tally) * total_entropy(tally.sums) / tally.weight
 
     cost = log2(max(whole.weight * scale - 1, 1)) + log2(3 ** n_classes(whole) - 2)
-    cost += code_book(lows[at]) + code_book(highs[at + 1]) - code_book(whole)
+    cost += sum(map(code_book, sides[at])) - code_book(whole)
     return at if fall * scale > cost else None

@@ -3,13 +3,13 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import accumulate
+from itertools import pairwise
 from math import isnan, log2
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from dtree_rs.reference.columns import Column
 from dtree_rs.reference.grow import Grower, record_holder
-from dtree_rs.reference.nodes import Draft, Tally, combined
+from dtree_rs.reference.nodes import Draft, Tally, combined, partitions
 from dtree_rs.reference.routing import branch_of
 from dtree_rs.reference.rows import total_weight
 from dtree_rs.tree import Branch, Split
@@ -72,16 +72,16 @@ class C45(Grower):
         return _make_test(node, column, "multiway", branches, tallies, cost=0.0)
 
     def _threshold_test(self, node: Draft, column: Column, levels: dict[Any, Tally]) -> Test | None:
-        values, lows = list(levels), list(accumulate(levels.values()))
-        known = lows[-1]
+        tallies = list(levels.values())
+        known = combined(tallies)
         least = max(self._min_weight, min(0.1 * known.weight / self._n_classes, 25))
         if exceeds(2 * least, known.rows):
             return None
         cuts = [
-            (below, above, [low, known - low])
-            for below, above, low in zip(values, values[1:], lows, strict=False)
+            (below, above, sides)
+            for (below, above), sides in zip(pairwise(levels), partitions(tallies), strict=True)
             if self._are_apart(column, below, above)
-            and at_least(min(low.weight, known.weight - low.weight), least)
+            and all(at_least(side.weight, least) for side in sides)
         ]
         best = loose_scan((_gain(node, cut[2]), cut) for cut in cuts)
         if best is None:

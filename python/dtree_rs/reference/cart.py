@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 from typing import Any, Literal, TypeVar
 
 from dtree_rs.reference.columns import Column
 from dtree_rs.reference.cost_complexity import risk
 from dtree_rs.reference.grow import Grower, first_near_best, record_holder
-from dtree_rs.reference.nodes import TIE, Draft, Tally, combined
+from dtree_rs.reference.nodes import TIE, Draft, Tally, combined, partitions
 from dtree_rs.reference.subsets import subsets
 from dtree_rs.reference.surrogates import divide_with_surrogates
 from dtree_rs.tree import Branch, Split
@@ -74,27 +73,28 @@ class CART(Grower):
         self, node: Draft, column: Column, levels: dict[Any, Tally], scored: Tally
     ) -> tuple[float, tuple[Branch, ...], int] | None:
         values = [level for level in levels if level is not None]
-        lows = list(accumulate(levels[value] for value in values))
-        # A candidate is the first child's tally, its last known value, and the side for missing.
-        candidates = [(low, (at, 1)) for at, low in enumerate(lows[:-1])]
-        if None in levels:
-            candidates.append((lows[-1], (len(values) - 1, 1)))
-            candidates += [(low + levels[None], (at, 0)) for at, low in enumerate(lows[:-1])]
+        known = [levels[value] for value in values]
+        cuts, missing = partitions(known), levels.get(None, node.tally([]))
+        # A candidate names the first child's last known value, and the side for missing.
+        candidates = [(low, high + missing, (at, 1)) for at, (low, high) in enumerate(cuts)]
+        if missing.rows:
+            candidates.append((combined(known), missing, (len(cuts), 1)))
+            candidates += [(low + missing, high, (at, 0)) for at, (low, high) in enumerate(cuts)]
         best = self._best(node, scored, candidates)
         if best is None:
             return None
         gain, (at, side) = best
-        if at == len(values) - 1:
-            known = Branch() if column.feature.kind == "numeric" else Branch(tuple(column.distinct))
-            return gain, (known, Branch(values=())), side
+        if at == len(cuts):
+            every = None if column.feature.kind == "numeric" else tuple(column.distinct)
+            return gain, (Branch(values=every), Branch(values=())), side
         branches = column.sides(column.cut(values[at], values[at + 1]))
-        return gain, branches, side if None in levels else _larger_side(lows[at].rows, scored)
+        return gain, branches, side if missing.rows else _larger_side(cuts[at][0].rows, scored)
 
     def _best_subset(
         self, node: Draft, levels: dict[Any, Tally], scored: Tally
     ) -> tuple[float, tuple[Branch, ...], int] | None:
         candidates = subsets(node, list(levels.values()), self._classes)
-        best = self._best(node, scored, ((tally, subset) for subset, tally in candidates))
+        best = self._best(node, scored, candidates)
         if best is None:
             return None
         gain, subset = best
@@ -107,15 +107,15 @@ class CART(Grower):
         return gain, branches, _larger_side(sum(levels[at].rows for at in sides[0]), scored)
 
     def _best(
-        self, node: Draft, scored: Tally, candidates: Iterable[tuple[Tally, T]]
+        self, node: Draft, scored: Tally, candidates: Iterable[tuple[Tally, Tally, T]]
     ) -> tuple[float, T] | None:
-        """The greatest gain among candidates, each given by the tally of one of its sides."""
+        """The greatest gain among candidates, each given by the tallies of its two sides."""
         impurity = self.criterion.impurity
         before = impurity(scored)
         gains = (
             (before - impurity(one) - impurity(other), candidate)
-            for one, candidate in candidates
-            if self.is_big_enough(one, node) and self.is_big_enough(other := scored - one, node)
+            for one, other, candidate in candidates
+            if self.is_big_enough(one, node) and self.is_big_enough(other, node)
         )
         return record_holder(gains, node.tolerance)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from operator import add, sub
 from typing import Any, Literal
 
@@ -111,6 +112,13 @@ class Draft:
 
 def combined(tallies: Sequence[Tally]) -> Tally:
     return sum(tallies[1:], tallies[0])
+
+
+def partitions(tallies: Sequence[Tally]) -> list[tuple[Tally, Tally]]:
+    """The two sides of each cut in a list. Both are sums: a difference would blur a light side."""
+    lows = accumulate(tallies[:-1])
+    highs = list(accumulate(reversed(tallies[1:])))
+    return list(zip(lows, reversed(highs), strict=True))
 
 
 def most_probable(probabilities: Sequence[float]) -> int:

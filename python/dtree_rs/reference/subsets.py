@@ -4,46 +4,47 @@ from collections.abc import Iterator, Sequence
 from math import floor, hypot, sqrt
 from operator import mul
 
-from dtree_rs.reference.nodes import Draft, Tally
+from dtree_rs.reference.nodes import Draft, Tally, combined, partitions
 
 MAX_EXHAUSTIVE_LEVELS = 12
 ROWS_PER_LEVEL = 8
 POWER_STEPS = 4
 
+Candidates = Iterator[tuple[Tally, Tally, frozenset[int]]]
+"""The tallies of two sides, and the positions of the levels on one of them."""
 
-def subsets(
-    node: Draft, levels: Sequence[Tally], classes: Sequence[int]
-) -> Iterator[tuple[frozenset[int], Tally]]:
-    """Yield sets of positions in `levels`, with their tallies. `classes` are those at the root."""
+
+def subsets(node: Draft, levels: Sequence[Tally], classes: Sequence[int]) -> Candidates:
+    """`classes` are those that have weight at the root."""
     if node.criterion.is_regression:
-        walks = [_in_order(_scaled_means(node, levels))]
+        yield from _prefixes(levels, _scaled_means(node, levels))
     elif len(classes) <= 2:  # Breiman's theorem: the best subset is a prefix of this order.
-        walks = [_in_order(_shares(levels, classes[0]))]
+        yield from _prefixes(levels, _shares(levels, classes[0]))
     elif len(levels) <= MAX_EXHAUSTIVE_LEVELS:
-        walks = [_gray_code(len(levels) - 1)]
+        yield from _every_subset(node, levels)
     else:
-        walks = [_in_order(_principal_component(node, levels))]
+        yield from _prefixes(levels, _principal_component(node, levels))
         for target, share in enumerate(node.answer):
             if share * node.total.rows >= ROWS_PER_LEVEL * len(levels) - 1e-6:
-                walks.append(_in_order(_shares(levels, target)))
-
-    for walk in walks:  # Each step of a walk moves one level into the subset, or out of it.
-        subset: frozenset[int] = frozenset()
-        tally = node.tally([])
-        for moved in walk:
-            tally = tally - levels[moved] if moved in subset else tally + levels[moved]
-            subset ^= {moved}
-            yield subset, tally
+                yield from _prefixes(levels, _shares(levels, target))
 
 
-def _gray_code(n_levels: int) -> list[int]:
-    """The moves that visit every subset once: at each step, its count of trailing zero bits."""
-    return [(step & -step).bit_length() - 1 for step in range(1, 2**n_levels)]
+def _every_subset(node: Draft, levels: Sequence[Tally]) -> Candidates:
+    """In Gray-code order: each step moves the level numbered by its count of trailing zero bits."""
+    subset: frozenset[int] = frozenset()
+    inside, whole = node.tally([]), combined(levels)
+    for step in range(1, 2 ** (len(levels) - 1)):
+        moved = (step & -step).bit_length() - 1
+        inside = inside - levels[moved] if moved in subset else inside + levels[moved]
+        subset ^= {moved}
+        yield inside, whole - inside, subset
 
 
-def _in_order(keys: Sequence[float]) -> list[int]:
-    """The moves that visit each prefix. Keys are rounded so that equal ones keep level order."""
-    return sorted(range(len(keys)), key=lambda at: floor(keys[at] * 2**36 + 0.5))[:-1]
+def _prefixes(levels: Sequence[Tally], keys: Sequence[float]) -> Candidates:
+    """Keys are rounded, so that equal ones keep their levels' order."""
+    order = sorted(range(len(keys)), key=lambda at: floor(keys[at] * 2**36 + 0.5))
+    for length, (low, high) in enumerate(partitions([levels[at] for at in order]), start=1):
+        yield low, high, frozenset(order[:length])
 
 
 def _shares(levels: Sequence[Tally], target: int) -> list[float]:

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import accumulate
 from math import sqrt
 from typing import Any, Literal
 
 from dtree_rs.reference.columns import Column
 from dtree_rs.reference.grow import record_holder, rounded
-from dtree_rs.reference.nodes import TIE, Criterion, Draft, Tally, combined
+from dtree_rs.reference.nodes import TIE, Criterion, Draft, Tally, combined, partitions
 from dtree_rs.reference.routing import branch_of, first_direction
 from dtree_rs.reference.rows import Row, mean_target
 from dtree_rs.tree import Branch, Split, Surrogate
@@ -60,10 +59,8 @@ def _find(
 
 
 def _mimic_by_cut(node: Draft, column: Column, levels: dict[Any, Tally]) -> Mimic | None:
-    lows = list(accumulate(levels.values()))
     candidates = []
-    for value, low in zip(levels, lows, strict=True):
-        high = lows[-1] - low
+    for value, (low, high) in zip(levels, partitions(list(levels.values())), strict=False):
         if min(low.rows, high.rows) >= 2:
             candidates.append((low.sums[0] + high.sums[1], (value, False)))
             candidates.append((low.sums[1] + high.sums[0], (value, True)))

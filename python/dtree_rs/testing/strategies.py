@@ -36,7 +36,7 @@ _POOLS: dict[str, Sequence[Any]] = {
     "mixed": [False, True, 0, 1, 2.5, "1", "a", b"a", "unseen"],
     "date": [date(1969, 12, 1) + timedelta(days=step * step) for step in range(14)],
     "datetime": [datetime(2020, 2, 28) + timedelta(microseconds=7**step) for step in range(16)],
-    "time": [time(hour, 30, hour) for hour in range(12)],
+    "time": [time(hour, 30, 2 * hour) for hour in range(12)],  # Midpoints exact in any unit.
     "duration": [timedelta(seconds=step**3, microseconds=step % 2) for step in range(-5, 7)],
     "constant": [1.5, 2.5],
 }
