@@ -135,7 +135,7 @@ pub struct Entropy;
 static X_LG_X: LazyLock<Vec<f64>> =
     LazyLock::new(|| (0..4096).map(|count| compute_x_lg_x(f64::from(count))).collect());
 
-#[inline]
+#[inline(never)]
 fn compute_x_lg_x(x: f64) -> f64 {
     if x > 0.0 { x * x.log2() } else { 0.0 }
 }
@@ -149,9 +149,11 @@ impl Criterion for Entropy {
 
     #[inline]
     fn term(lane: f64) -> f64 {
-        let count = lane as u32;
-        match X_LG_X.get(count as usize) {
-            Some(&known) if f64::from(count) == lane => known,
+        // Adding this rounds to a whole number and leaves it in the low bits, far faster than a cast.
+        const ROUNDER: f64 = (1u64 << 52) as f64;
+        let rounded = lane + ROUNDER;
+        match X_LG_X.get(rounded.to_bits().wrapping_sub(ROUNDER.to_bits()) as usize) {
+            Some(&known) if rounded - ROUNDER == lane => known,
             _ => compute_x_lg_x(lane),
         }
     }

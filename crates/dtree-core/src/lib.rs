@@ -15,6 +15,7 @@ mod error;
 mod fit;
 mod grow;
 pub mod input;
+mod local;
 mod measures;
 pub mod params;
 mod prune;

@@ -137,7 +137,7 @@ impl Kernel {
     }
 
     pub(crate) fn is_joint(self, rows: usize, lanes: usize) -> bool {
-        self == Self::Joint || (self == Self::Auto && rows >= 256 * lanes)
+        self == Self::Joint || (self == Self::Auto && rows >= 128 * lanes)
     }
 
     /// The most cells that a column may have and still be counted into a node's histogram.

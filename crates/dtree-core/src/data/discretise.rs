@@ -9,17 +9,17 @@ use super::labels::are_counts;
 use super::scale::Scale;
 use super::training::Target;
 use crate::criterion::entropy;
+use crate::input::Codes;
 
 /// A column of this many distinct numbers, or fewer, gets an interval for each.
 const FEW_NUMBERS: usize = 8;
 
 pub fn discretised(column: Encoded, target: &Target, weights: Option<&[f64]>) -> Encoded {
     let Target::Classes { ids, weights: class_weights } = target else { return column };
-    let (places, classes) = (column.places(), class_weights.len());
-    let Encoded { mut encoding, raw, .. } = column;
+    let (codes, classes, mut encoding) = (column.codes(), class_weights.len(), column.encoding);
     let counts = weights.filter(|weights| are_counts(weights));
     let (mut by_level, mut rows) = (vec![0.0; encoding.levels as usize * classes], 0.0);
-    for (row, (code, &class)) in raw.map(&places).into_iter().zip(ids).enumerate() {
+    for (row, (&code, &class)) in codes.iter().zip(ids).enumerate() {
         if code < encoding.levels {
             let weight =
                 weights.map_or(1.0, |weights| weights[row]) * class_weights[usize::from(class)];
@@ -28,7 +28,8 @@ pub fn discretised(column: Encoded, target: &Target, weights: Option<&[f64]>) ->
         }
     }
     let intervals = discretise(&mut encoding, &by_level, classes, rows);
-    Encoded::new(encoding, raw, places.into_iter().map(|code| intervals[code as usize]).collect())
+    let raw = Codes::I32(codes.into_iter().map(|code| code as i32).collect());
+    Encoded::new(encoding, raw, intervals)
 }
 
 /// Makes `encoding` a column of intervals, and returns the interval of each of its old codes.

@@ -4,10 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use super::bins;
 use super::feature::{Feature, Kind};
+use super::rank::rank;
 use super::scale::Scale;
 use super::training::Input;
-use crate::control::ranges;
-use crate::input::{Codes, Collect, Data, Domain, MISSING, Number, Numbers};
+
+use crate::input::{Codes, Collect, Data, Domain, Number, Numbers};
 use crate::params::Params;
 
 /// A column's codes are `0..levels`, and `levels` itself where the value is missing.
@@ -33,26 +34,43 @@ pub struct Entry {
     pub row: u32,
 }
 
-/// Row `i` has code `places[raw[i]]`; without `places`, `raw[i]`. Packing does the look-up.
 pub struct Encoded {
     pub encoding: Encoding,
-    pub raw: Codes,
-    pub places: Option<Vec<u32>>,
-    /// For numbers too varied to count by level.
-    pub sorted: Option<Vec<Entry>>,
+    pub stored: Stored,
+}
+
+pub enum Stored {
+    /// Row `i` has code `places[raw[i]]`; without `places`, `raw[i]`. Packing does the look-up.
+    Counted { raw: Codes, places: Option<Vec<u32>> },
+    /// For numbers too varied to count by level: the rows by code, missing last.
+    Sorted(Vec<Entry>),
 }
 
 impl Encoded {
+    /// The last of `places` is for missing values.
     pub fn new(encoding: Encoding, raw: Codes, places: Vec<u32>) -> Self {
-        let unchanged = places.len() == encoding.levels as usize + 1
-            && (0..encoding.levels).eq(places[..places.len() - 1].iter().copied());
-        Self { encoding, raw, places: (!unchanged).then_some(places), sorted: None }
+        let unchanged = (0..encoding.levels).eq(places[..places.len() - 1].iter().copied());
+        Self { encoding, stored: Stored::Counted { raw, places: (!unchanged).then_some(places) } }
     }
 
-    /// The table from raw codes to codes, whose last entry is for missing values.
-    pub fn places(&self) -> Vec<u32> {
-        self.places.clone().unwrap_or_else(|| (0..=self.encoding.levels).collect())
+    pub fn is_sorted(&self) -> bool {
+        matches!(self.stored, Stored::Sorted(_))
     }
+
+    /// Every row's code.
+    pub fn codes(&self) -> Vec<u32> {
+        match &self.stored {
+            Stored::Counted { raw, places: Some(places) } => raw.map(places),
+            Stored::Counted { raw, .. } => raw.map(&Vec::from_iter(0..=self.encoding.levels)),
+            Stored::Sorted(list) => codes_by_row(list),
+        }
+    }
+}
+
+pub fn codes_by_row(list: &[Entry]) -> Vec<u32> {
+    let mut codes = vec![0; list.len()];
+    list.iter().for_each(|entry| codes[entry.row as usize] = entry.code);
+    codes
 }
 
 pub fn encode(input: &Input, weights: Option<&[f64]>, params: &Params) -> Encoded {
@@ -74,24 +92,25 @@ pub fn encode(input: &Input, weights: Option<&[f64]>, params: &Params) -> Encode
     };
     let (domain, is_time) = (numbers.domain(), input.column.time.is_some());
     let feature = feature(Kind::Numbers { integer: domain != Domain::Float });
-    let exact = |keys: Vec<u64>, raw: &Codes| Encoding {
+    let exact = |keys: Vec<u64>, has_missing| Encoding {
         feature: feature.clone(),
         levels: keys.len() as u32,
         scale: Scale::Exact { keys, domain, is_time },
-        has_missing: raw.has_missing(),
+        has_missing,
     };
     let limit = params.max_bins.unwrap_or(params.kernel.counted_numbers(numbers.len));
     if let Some((first_seen, raw)) = numbers.factorize(limit) {
         let mut keys = first_seen.clone();
         keys.sort_unstable();
         let places = places_among(&first_seen, &keys);
-        Encoded::new(exact(keys, &raw), raw, places)
+        Encoded::new(exact(keys, raw.has_missing()), raw, places)
     } else if let Some(bins) = params.max_bins {
         let sample = sample(numbers, weights, 0, numbers.len);
         binned(feature, numbers, bins::edges(sample, domain, is_time, bins))
     } else {
-        let (keys, raw, sorted) = rank(numbers);
-        Encoded { encoding: exact(keys, &raw), raw, places: None, sorted: Some(sorted) }
+        let (keys, list) = rank(numbers);
+        let has_missing = list.last().is_some_and(|last| last.code as usize == keys.len());
+        Encoded { encoding: exact(keys, has_missing), stored: Stored::Sorted(list) }
     }
 }
 
@@ -124,52 +143,5 @@ fn binned(feature: Feature, numbers: &Numbers, edges: Vec<Number>) -> Encoded {
     let raw = numbers.bin(&edges);
     let (levels, has_missing) = (edges.len() as u32 + 1, raw.has_missing());
     let encoding = Encoding { feature, scale: Scale::Bins { edges }, levels, has_missing };
-    Encoded { encoding, raw, places: None, sorted: None }
-}
-
-/// The distinct keys in order, each row's rank among them, and the rows by rank, missing last.
-fn rank(numbers: &Numbers) -> (Vec<u64>, Codes, Vec<Entry>) {
-    let (mut by_row, mut missing) = (Vec::with_capacity(numbers.len), Vec::new());
-    let (mut least, mut most) = (u64::MAX, 0);
-    for rows in ranges(numbers.len, 1024) {
-        by_row.extend(numbers.keys(rows.clone()).into_iter().zip(rows).map(|(key, row)| {
-            match key {
-                Some(key) => (least, most) = (least.min(key), most.max(key)),
-                None => missing.push(row as u32),
-            }
-            key.unwrap_or(0)
-        }));
-    }
-    let order = sort_rows(&by_row, &missing, least, most);
-
-    let mut keys: Vec<u64> = Vec::with_capacity(order.len());
-    let mut ranks = vec![MISSING; numbers.len];
-    let mut sorted = Vec::with_capacity(numbers.len);
-    sorted.extend(order.into_iter().map(|row| {
-        let key = by_row[row as usize];
-        if keys.last() != Some(&key) {
-            keys.push(key);
-        }
-        ranks[row as usize] = keys.len() as i32 - 1;
-        Entry { code: keys.len() as u32 - 1, row }
-    }));
-    sorted.extend(missing.into_iter().map(|row| Entry { code: keys.len() as u32, row }));
-    (keys, Codes::I32(ranks.into()), sorted)
-}
-
-/// The rows that are not `missing`, by key and then by row.
-fn sort_rows(keys: &[u64], missing: &[u32], least: u64, most: u64) -> Vec<u32> {
-    // The leading bits of a key share one word with its row, which halves the bytes to move.
-    let shift = 32u32.saturating_sub(most.saturating_sub(least).leading_zeros());
-    let mut missing = missing.iter().peekable();
-    let known = (0u32..).zip(keys).filter(|(row, _)| missing.next_if_eq(&row).is_none());
-    let mut words: Vec<u64> = Vec::with_capacity(keys.len());
-    words.extend(known.map(|(row, key)| (key - least) >> shift << 32 | u64::from(row)));
-    radsort::sort_by_key(&mut words, |word| (word >> 32) as u32);
-    if shift > 0 {
-        for run in words.chunk_by_mut(|a, b| a >> 32 == b >> 32).filter(|run| run.len() > 1) {
-            run.sort_by_key(|&word| keys[word as u32 as usize]);
-        }
-    }
-    words.into_iter().map(|word| word as u32).collect()
+    Encoded { encoding, stored: Stored::Counted { raw, places: None } }
 }

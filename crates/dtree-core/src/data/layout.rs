@@ -26,9 +26,7 @@ pub struct Layout {
     pub planes: Vec<Vec<usize>>,
     /// The first planes hold only columns that lie within one byte.
     pub byte_planes: usize,
-    /// The planes that move with a node's rows. The rest belong to columns kept in sorted lists.
-    pub carried_planes: usize,
-    /// The position of each column's sorted list, if it has one.
+    /// The position of each column's sorted list, if it has one and so lies in no plane.
     pub lists: Vec<Option<usize>>,
 }
 
@@ -50,10 +48,9 @@ impl Layout {
         layout.pack(narrow.into_iter().map(|column| (column, bits(column))), 8);
         layout.byte_planes = layout.planes.len();
         layout.pack(wide.into_iter().map(|column| (column, bits(column))), 32);
-        layout.carried_planes = layout.planes.len();
-        layout.pack(sorted.iter().map(|&column| (column, 32)), 32);
         for (list, column) in sorted.into_iter().enumerate() {
             layout.lists[column] = Some(list);
+            layout.fields[column].mask = u32::MAX;
         }
         layout
     }

@@ -1,7 +1,9 @@
 //! The encoded training table.
 
+use std::sync::OnceLock;
+
 use super::discretise::discretised;
-use super::encode::{Encoded, Encoding, Entry, encode};
+use super::encode::{Encoded, Encoding, Entry, Stored, codes_by_row, encode};
 use super::feature::Kind;
 use super::layout::Layout;
 use super::training::{Input, Target, check_cells};
@@ -19,6 +21,8 @@ pub struct Table {
     pub layout: Layout,
     pub planes: Vec<Vec<u32>>,
     pub lists: Vec<Vec<Entry>>,
+    /// The codes of each list by row, which only pruning asks for.
+    listed_codes: Vec<OnceLock<Vec<u32>>>,
 }
 
 impl Table {
@@ -39,7 +43,7 @@ impl Table {
                 (params.algorithm, &feature.kind),
                 (Algorithm::Id3 { .. }, Kind::Numbers { .. })
             );
-            if is_discretised || encoded.sorted.is_none() {
+            if is_discretised || !encoded.is_sorted() {
                 check_cells(&feature.name, *levels as usize, classes)?;
             }
             Ok(if is_discretised { discretised(encoded, target, weights) } else { encoded })
@@ -55,7 +59,7 @@ impl Table {
         parallel: bool,
         control: &Control,
     ) -> Result<Self> {
-        let shape = |column: &Encoded| (column.encoding.slots(), column.sorted.is_some());
+        let shape = |column: &Encoded| (column.encoding.slots(), column.is_sorted());
         let layout = Layout::new(&encoded.iter().map(shape).collect::<Vec<_>>());
         let planes = map_each(parallel, &layout.planes, |columns| {
             let mut plane = vec![0; rows];
@@ -68,23 +72,38 @@ impl Table {
             plane
         });
         control.check()?;
-        let (columns, lists): (_, Vec<_>) =
-            encoded.into_iter().map(|column| (column.encoding, column.sorted)).unzip();
-        Ok(Self { rows, columns, layout, planes, lists: lists.into_iter().flatten().collect() })
+        let (mut columns, mut lists) = (Vec::new(), Vec::new());
+        for Encoded { encoding, stored } in encoded {
+            columns.push(encoding);
+            if let Stored::Sorted(list) = stored {
+                lists.push(list);
+            }
+        }
+        let listed_codes = vec![OnceLock::new(); lists.len()];
+        Ok(Self { rows, columns, layout, planes, lists, listed_codes })
+    }
+
+    /// The words that hold a column's codes.
+    fn words(&self, column: usize) -> &[u32] {
+        match self.layout.lists[column] {
+            Some(list) => self.listed_codes[list].get_or_init(|| codes_by_row(&self.lists[list])),
+            None => &self.planes[self.layout.fields[column].plane],
+        }
     }
 
     pub fn is_missing_everywhere(&self, row: usize) -> bool {
-        let mut columns = self.columns.iter().zip(&self.layout.fields);
-        columns.all(|(column, field)| field.code(self.planes[field.plane][row]) == column.levels)
+        let code = |column: usize| self.layout.fields[column].code(self.words(column)[row]);
+        (0..self.columns.len()).all(|column| code(column) == self.levels(column))
     }
 }
 
 /// Codes are clamped, so they stay in range even if another thread changes the caller's array.
 fn pack_into(words: &mut [u32], column: &Encoded, first_row: usize, shift: u32) {
     let last_code = column.encoding.slots().saturating_sub(1) as u32;
-    with_codes!(&column.raw, raw => {
+    let Stored::Counted { raw, places } = &column.stored else { return };
+    with_codes!(raw, raw => {
         let rows = words.iter_mut().zip(&raw[first_row..]);
-        match &column.places {
+        match places {
             Some(places) => {
                 let place = |raw: usize| places[raw.min(places.len() - 1)].min(last_code);
                 rows.for_each(|(word, &raw)| *word |= place(raw as usize) << shift);
@@ -111,7 +130,7 @@ impl Source for Table {
         consumer: C,
     ) -> C::Output {
         let field = self.layout.fields[feature];
-        let plane = self.planes[field.plane].as_slice();
+        let plane = self.words(feature);
         consumer.run(move |row| map(field.code(plane[row])))
     }
 }

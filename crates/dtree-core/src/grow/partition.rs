@@ -5,6 +5,7 @@ use crate::control::map_each;
 use crate::count::label::Label;
 use crate::count::rows::{Block, Rows};
 use crate::count::summary::Summary;
+use crate::data::encode::codes_by_row;
 use crate::data::table::Table;
 use crate::input::Consumer;
 use crate::split::Rules;
@@ -36,9 +37,7 @@ impl ListedCodes {
     ) -> Self {
         let codes = |test: &Test| {
             let list = &rows.lists[table.layout.lists[test.feature]?];
-            let mut codes = vec![0; list.len()];
-            list.iter().for_each(|entry| codes[entry.row as usize] = entry.code);
-            Some((test.feature, codes))
+            Some((test.feature, codes_by_row(list)))
         };
         Self(tests.into_iter().filter_map(codes).collect())
     }
@@ -105,7 +104,7 @@ impl Partition<'_> {
         let parallel = kernel.is_parallel(len, self.table.columns.len());
         let Rows { mut blocks, lists } = rows;
         if self.children > MANY_CHILDREN && blocks.len() > 1 {
-            blocks = vec![Rows::joined(&blocks, self.table.layout.carried_planes)];
+            blocks = vec![Rows::joined(&blocks, self.table.planes.len())];
         }
         let is_last = self.rules.params.limits.max_depth == Some(self.depth);
         let deal =
@@ -176,7 +175,7 @@ impl Partition<'_> {
         }
         let (mut rows, summary) = (Rows::empty(), L::summarise(&labels, &self.rules.outputs));
         if len > 0 && is_wanted(&summary) {
-            let planes = self.table.layout.carried_planes;
+            let planes = self.table.planes.len();
             let mut words = Vec::with_capacity(len * planes);
             for plane in 0..planes {
                 for (block, portion) in parts.clone() {

@@ -46,10 +46,8 @@ impl Grower<'_> {
         let (mut nodes, mut pending) = (vec![Node::leaf(root.summary.clone())], vec![(0, root)]);
         let (mut workspace, mut settled) = (Workspace::default(), 0.0);
         while let Some((place, mut bud)) = pending.pop() {
-            let Some(choice) = self.choose(&mut bud, &mut workspace) else {
-                settled += bud.summary.weight;
-                continue;
-            };
+            settled += bud.summary.weight;
+            let Some(choice) = self.choose(&mut bud, &mut workspace) else { continue };
             let mut children = match self.sprout(&mut nodes, place, bud, choice) {
                 Ok(children) => children,
                 Err(error) => {
@@ -57,8 +55,13 @@ impl Grower<'_> {
                     return;
                 }
             };
+            settled -= children.iter().map(|(_, child)| child.summary.weight).sum::<f64>();
             // The largest child stays here, and waits: what is held meanwhile is then least.
-            children.sort_by_key(|(_, child)| Reverse(child.rows.len()));
+            if let Some(largest) =
+                (0..children.len()).max_by_key(|&child| children[child].1.rows.len())
+            {
+                children.swap(0, largest);
+            }
             for (rank, (place, child)) in children.into_iter().enumerate() {
                 if rank > 0
                     && self.rules.params.kernel.is_task(child.rows.len(), self.table.columns.len())
@@ -104,7 +107,7 @@ impl Grower<'_> {
         Ok(assemble(vec![Fragment { id: 0, nodes }]))
     }
 
-    /// Splits the node at `place`, and returns its children with their places.
+    /// Splits the node at `place`, and returns the children that may be split too, with their places.
     fn sprout<'t, L: Label>(
         &self,
         nodes: &mut Vec<Node>,
@@ -116,7 +119,8 @@ impl Grower<'_> {
         let places = nodes.len()..nodes.len() + children.len();
         nodes.extend(children.iter().map(|child| Node::leaf(child.summary.clone())));
         (nodes[place].split, nodes[place].children) = (Some(Box::new(split)), places.clone());
-        Ok(places.zip(children).collect())
+        let is_open = |(_, child): &(_, Bud<L>)| self.rules.may_split(&child.summary, child.depth);
+        Ok(places.zip(children).filter(is_open).collect())
     }
 }
 

@@ -95,7 +95,7 @@ impl<'t> Prices<'t> {
         let step = |alpha, leaves, cost: f64| PathStep {
             alpha,
             leaves,
-            training_loss: cost.max(0.0) / weight,
+            training_loss: if cost > TIE * self.costs[0] { cost / weight } else { 0.0 },
             cv_loss: None,
             standard_error: None,
         };

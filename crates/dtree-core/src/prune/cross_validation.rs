@@ -5,16 +5,60 @@ use crate::count::label::{Cell, Label};
 use crate::count::summary::{Outputs, Summary, TIE};
 use crate::data::mix;
 use crate::data::table::Table;
+use crate::params::{Algorithm, CostPruning, Impurity, Params};
 use crate::tree::Tree;
 use crate::tree::portion::Portion;
 use crate::tree::route::Event;
 
 /// Error rates within this many standard errors of the least are told apart by Brier loss.
 const NEAR_TIE: f64 = 0.5;
+/// A tree this many of one fold's standard errors worse than its best will not be chosen.
+const HOPELESS: f64 = 2.0;
 
-/// The fold that tests the row at `position`.
-pub fn fold_of(position: usize, folds: usize, seed: u64) -> usize {
-    (mix(mix(seed).wrapping_add(position as u64)) % folds as u64) as usize
+pub enum Folds {
+    /// The number of folds, and the one that tests each row.
+    Dealt(usize, Vec<u32>),
+    /// For each fold, the rows that it trains on and those that it tests on.
+    Given(Vec<[Vec<bool>; 2]>),
+}
+
+impl Folds {
+    /// The folds of the rows at `positions` in a table of `rows`; none if it is too small.
+    pub fn dealt(params: &Params, positions: std::ops::Range<usize>, rows: usize) -> Self {
+        match params.algorithm {
+            Algorithm::Cart {
+                pruning: CostPruning::CrossValidation { folds, seed, .. }, ..
+            } if folds <= rows / 2 => {
+                let fold =
+                    |row: usize| (mix(mix(seed).wrapping_add(row as u64)) % folds as u64) as u32;
+                Self::Dealt(folds, positions.map(fold).collect())
+            }
+            _ => Self::Dealt(0, Vec::new()),
+        }
+    }
+
+    pub fn count(&self) -> usize {
+        match self {
+            Self::Dealt(count, _) => *count,
+            Self::Given(folds) => folds.len(),
+        }
+    }
+
+    #[inline]
+    pub fn trains_on(&self, fold: usize, row: usize) -> bool {
+        match self {
+            Self::Dealt(..) => !self.tests_on(fold, row),
+            Self::Given(folds) => folds[fold][0][row],
+        }
+    }
+
+    #[inline]
+    pub fn tests_on(&self, fold: usize, row: usize) -> bool {
+        match self {
+            Self::Dealt(_, folds) => folds[row] as usize == fold,
+            Self::Given(folds) => folds[fold][1][row],
+        }
+    }
 }
 
 /// Weighted sums over held-out rows.
@@ -38,26 +82,45 @@ impl Loss {
         self.brier += sign * other.brier;
     }
 
+    fn mean(&self) -> f64 {
+        (self.error / self.weight).max(0.0)
+    }
+
+    fn standard_error(&self, rows_per_observation: f64) -> f64 {
+        let variance = (self.error_squared / self.weight - self.mean().powi(2)).max(0.0);
+        (variance * rows_per_observation / self.rows).sqrt()
+    }
+
     /// The loss from giving `rows` the answer of `node`.
     fn of<L: Label>(node: &Summary, rows: &Portion, labels: &[L], outputs: &Outputs) -> Self {
+        if !L::REGRESSION {
+            return Self::of_classes(
+                node,
+                &L::summarise(&rows.indices().map(|row| labels[row]).collect::<Vec<_>>(), outputs),
+            );
+        }
         let mut loss = Self::default();
-        let majority = node.majority();
-        let sharpness: f64 = node.values.iter().map(|value| (value / node.weight).powi(2)).sum();
-        let per_weight = 2.0 / node.weight;
         for label in rows.indices().map(|row| labels[row]) {
             let weight = outputs.weight(label);
-            let error = if L::REGRESSION {
-                (label.response() - node.values[0] - node.remainder).powi(2)
-            } else {
-                loss.brier += weight * (1.0 + sharpness - per_weight * node.values[label.lane()]);
-                f64::from(u8::from(label.lane() != majority))
-            };
+            let error = (label.response() - node.values[0] - node.remainder).powi(2);
             loss.rows += label.cell(0.0).rows();
             loss.weight += weight;
             loss.error += weight * error;
             loss.error_squared += weight * error * error;
         }
         loss
+    }
+
+    fn of_classes(node: &Summary, held_out: &Summary) -> Self {
+        let Summary { rows, weight, ref values, .. } = *held_out;
+        let error = weight - values[node.majority()];
+        let shares = node.values.iter().map(|value| value / node.weight);
+        let brier = weight
+            + shares
+                .zip(values)
+                .map(|(share, class)| share * (share * weight - 2.0 * class))
+                .sum::<f64>();
+        Self { rows, weight, error, error_squared: error, brier }
     }
 }
 
@@ -88,14 +151,31 @@ pub struct Curve {
 }
 
 impl Curve {
-    pub fn new(tree: &Tree, prices: &Prices, losses: &[[Loss; 2]]) -> Self {
+    /// `None` if no row was held out.
+    pub fn new(tree: &Tree, prices: &Prices, losses: &[[Loss; 2]]) -> Option<Self> {
         let step = |id: usize| {
             let [as_leaf, mut change] = losses[id];
             tree.nodes[id].children.clone().for_each(|child| change.add(&losses[child][0], 1.0));
             change.add(&as_leaf, -1.0);
             (prices.of_node[id] - prices.tolerance, change)
         };
-        Self { root: losses[0][0], steps: prices.splits().into_iter().map(step).collect() }
+        let steps = prices.splits().into_iter().map(step).collect();
+        (losses[0][0].rows > 0.0).then_some(Self { root: losses[0][0], steps })
+    }
+
+    /// The price below which every tree is hopeless: far worse than the best. 0 if there is none.
+    pub fn hopeless_price(&self, rows_per_observation: f64) -> f64 {
+        let (mut loss, mut best, mut price) = (self.root, self.root, None);
+        for (step_price, change) in &self.steps {
+            loss.add(change, 1.0);
+            if loss.error < best.error {
+                best = loss;
+            }
+            let is_hopeless =
+                loss.mean() > best.mean() + HOPELESS * best.standard_error(rows_per_observation);
+            price = if is_hopeless { price.or(Some(*step_price)) } else { None };
+        }
+        price.map_or(0.0, |price| price.max(0.0))
     }
 }
 
@@ -105,7 +185,7 @@ pub fn select(
     curves: &[Curve],
     rows_per_observation: f64,
     one_standard_error: bool,
-    regression: bool,
+    impurity: Impurity,
 ) -> usize {
     let mut totals = vec![Loss::default(); path.len()];
     for curve in curves {
@@ -120,12 +200,9 @@ pub fn select(
             total.add(&loss, 1.0);
         }
     }
-    let Loss { rows, weight, .. } = totals[0];
-    let error = |step: usize| (totals[step].error / weight).max(0.0);
-    let spread = |step: usize| {
-        let variance = (totals[step].error_squared / weight - error(step).powi(2)).max(0.0);
-        (variance * rows_per_observation / rows).sqrt()
-    };
+    let weight = totals[0].weight;
+    let error = |step: usize| totals[step].mean();
+    let spread = |step: usize| totals[step].standard_error(rows_per_observation);
     for (index, step) in path.iter_mut().enumerate() {
         (step.cv_loss, step.standard_error) = (Some(error(index)), Some(spread(index)));
     }
@@ -139,7 +216,7 @@ pub fn select(
         |step, spreads: f64| error(step) <= error(best) + spreads * spread(best) + tolerance;
     if one_standard_error {
         (0..best).find(|&step| is_within(step, 1.0)).unwrap_or(best)
-    } else if regression {
+    } else if impurity == Impurity::SquaredError {
         best
     } else {
         // Errors cannot see a split that moves probabilities but no label, as a rare class needs.

@@ -18,16 +18,6 @@ const SIMPLICITY: f64 = 0.1;
 /// Subtrees go to other threads only this near the top, which bounds the call stack.
 const PARALLEL_DEPTH: usize = 16;
 
-/// Makes a leaf of every node whose leaves err no less than it does.
-pub fn collapse(tree: &Tree) -> Tree {
-    let own: Vec<f64> = tree.nodes.iter().map(|node| node.summary.risk(false)).collect();
-    let mut below = own.clone();
-    for (id, node) in tree.nodes.iter().enumerate().rev().filter(|(_, node)| node.split.is_some()) {
-        below[id] = below[node.children.clone()].iter().sum();
-    }
-    tree.keeping(|id| below[id] < own[id] - 1e-3)
-}
-
 impl ErrorPruning {
     /// The upper confidence limit on the errors of a leaf.
     fn estimate(&self, leaf: &Summary) -> f64 {
@@ -77,16 +67,28 @@ impl Drop for Branch {
 }
 
 impl Branch {
-    fn of_tree(tree: Tree) -> Self {
-        let mut built: std::collections::VecDeque<Self> = Default::default();
+    /// `tree` with a leaf for every node whose leaves err no less than it does.
+    pub fn collapsed(tree: Tree) -> Self {
+        // Breadth first and backwards, a node's children are the oldest branches built.
+        let mut built = std::collections::VecDeque::<(Self, f64)>::new();
         for Node { summary, split, children } in tree.nodes.into_iter().rev() {
-            let children = built.split_off(built.len() - children.len()).into();
-            built.push_front(Self { summary, split, children, estimate: 0.0, leaves: 0 });
+            let (own, count) = (summary.risk(false), children.len());
+            let below =
+                if count == 0 { own } else { built.range(..count).map(|child| child.1).sum() };
+            let mut branch =
+                Self { summary, split: None, children: Vec::new(), estimate: 0.0, leaves: 1 };
+            let children = built.drain(..count).rev().map(|child| child.0);
+            if below < own - 1e-3 {
+                (branch.split, branch.children) = (split, children.collect());
+            } else {
+                drop(children);
+            }
+            built.push_back((branch, below));
         }
-        built.pop_front().unwrap_or_default()
+        built.pop_back().unwrap_or_default().0
     }
 
-    fn into_tree(self) -> Tree {
+    pub fn into_tree(self) -> Tree {
         use std::mem::take;
         let most_nodes = 2 * self.leaves;
         Tree::breadth_first(self, most_nodes, |mut branch: Self| {
@@ -127,13 +129,13 @@ struct Sent {
 }
 
 impl<L: Label> Pruner<'_, L> {
-    pub fn prune(&self, tree: Tree) -> Result<Tree> {
+    pub fn prune(&self, root: Branch) -> Result<Branch> {
         let rows = if self.settings.subtree_raising {
             Portion::whole(0..self.table.rows)
         } else {
             Portion::default()
         };
-        Ok(self.prune_branch(Branch::of_tree(tree), rows, false, 0)?.into_tree())
+        self.prune_branch(root, rows, false, 0)
     }
 
     fn prune_branch(

@@ -4,7 +4,7 @@ use super::scan::Scan;
 use super::{Choice, Search, Workspace};
 use crate::count::label::Label;
 use crate::count::levels::{Levels, Sequence};
-use crate::criterion::{Criterion, Sums, WEIGHT, entropy};
+use crate::criterion::{Criterion, LANES, Sums, WEIGHT};
 use crate::data::scale::Scale;
 use crate::tree::{Missing, Rule, Split, Test};
 
@@ -34,7 +34,7 @@ struct Valid {
 
 impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
     pub(super) fn c45(&self, min_gap: f64, workspace: &mut Workspace<L>) -> Option<Choice> {
-        let mut valid = self.each_run(&self.rules.in_order, workspace, |columns, workspace| {
+        let valid = self.each_run(&self.rules.in_order, workspace, |columns, workspace| {
             let score = |&column: &usize| match (
                 self.counts.sorted(column),
                 &self.table.columns[column].scale,
@@ -43,9 +43,11 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
                 (None, Scale::Nominal) => self.c45_multiway(column, self.count(column, workspace)),
                 (None, _) => self.c45_cut(column, self.count(column, workspace), min_gap),
             };
-            columns.iter().filter_map(score).collect()
+            let mut valid = Vec::with_capacity(columns.len());
+            valid.extend(columns.iter().filter_map(score));
+            valid
         });
-        valid.sort_unstable_by_key(|valid| valid.column);
+
         let best = self.best_ratio(&valid)?;
 
         let encoding = &self.table.columns[best.column];
@@ -86,13 +88,21 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
 
     fn c45_multiway(&self, column: usize, levels: &mut Levels) -> Option<Valid> {
         let missing: S = levels.take_missing(self.table.columns[column].levels);
-        let weights = || levels.iter::<S>().map(|level| level[WEIGHT]);
-        weights().filter(|&weight| reaches(weight, self.rules.c45_leaf_weight())).nth(1)?;
+        let least = self.rules.c45_leaf_weight();
+        let (mut big_enough, mut lane_terms, mut weight_terms) = (0, 0.0, 0.0);
+        for level in levels.iter::<S>() {
+            big_enough += usize::from(reaches(level[WEIGHT], least));
+            lane_terms += level[LANES..].iter().map(|&lane| C::term(lane)).sum::<f64>();
+            weight_terms += C::term(level[WEIGHT]);
+        }
+        if big_enough < 2 {
+            return None;
+        }
         let known = self.total.less(&missing);
-        let fall = Self::multiway_gain(levels, &known);
+        let fall = lane_terms - weight_terms - C::purity(known.as_ref());
         let matters = exceeds(fall * known.weight() / self.total.weight(), 0.0);
         let gain = if matters { fall / self.total.weight() } else { 0.0 };
-        let ratio = self.ratio(gain, weights().chain([missing.weight()]));
+        let ratio = self.ratio(gain, weight_terms + C::term(missing.weight()));
         Some(Valid { column, fall, gain, ratio, saw_missing: missing.rows() > 0.0, cut: None })
     }
 
@@ -123,8 +133,13 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
             column,
             fall: scan.record,
             gain,
-            ratio: self
-                .ratio(gain, [place.weight, known.weight() - place.weight, missing.weight()]),
+            ratio: self.ratio(
+                gain,
+                [place.weight, known.weight() - place.weight, missing.weight()]
+                    .map(C::term)
+                    .iter()
+                    .sum(),
+            ),
             saw_missing: missing.rows() > 0.0,
             cut: Some((
                 items.code(place.index - 1),
@@ -134,8 +149,9 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
         })
     }
 
-    fn ratio(&self, gain: f64, branches: impl IntoIterator<Item = f64>) -> f64 {
-        let information = entropy(branches);
+    /// `weight_terms` sums the terms of the weights of the branches, and of the missing values.
+    fn ratio(&self, gain: f64, weight_terms: f64) -> f64 {
+        let information = C::term(self.total.weight()) - weight_terms;
         if exceeds(information, 0.0) { gain * self.total.weight() / information } else { 0.0 }
     }
 }

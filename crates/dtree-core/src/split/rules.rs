@@ -24,6 +24,8 @@ pub struct Rules {
     pub least_gain: f64,
     /// No split pays for itself at a node whose risk is at most this.
     pub least_risk: f64,
+    /// Nor at one whose impurity is at most this.
+    pub least_impurity: f64,
     /// The levels and sorted entries that a search reads, at most.
     breadth: (usize, usize),
 }
@@ -65,6 +67,7 @@ impl Rules {
             split_rows: limits.min_samples_split.out_of(table_rows).max(2.0),
             least_gain: limits.min_impurity_decrease * root.weight,
             least_risk,
+            least_impurity: 0.0,
             breadth: (counted.map(|(column, _)| column.slots()).sum(), table.lists.len()),
             root,
         }
@@ -93,6 +96,8 @@ impl Rules {
         is_mixed
             && node.rows >= self.split_rows.max(2.0 * self.leaf_rows)
             && node.risk(self.is_regression()) > self.least_risk
+            && (self.least_impurity == 0.0
+                || node.impurity(self.params.algorithm.impurity()) > self.least_impurity)
     }
 
     /// Whether the search of a node of `rows` is long enough to share among threads.

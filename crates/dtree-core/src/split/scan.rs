@@ -34,20 +34,21 @@ impl<S: Sums> Scan<'_, S> {
         is_gap: impl Fn(u32, u32) -> bool,
     ) -> Option<Place> {
         match self.places {
-            Some(_) => self.run_counting::<C, true>(items, len, left, is_gap),
-            None => self.run_counting::<C, false>(items, len, left, is_gap),
+            Some(_) => self.run_counting::<C, true>(items, len, &left, is_gap),
+            None => self.run_counting::<C, false>(items, len, &left, is_gap),
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn run_counting<C: Criterion, const COUNT: bool>(
         &mut self,
         items: &impl Sequence,
         len: usize,
-        mut left: S,
+        start: &S,
         is_gap: impl Fn(u32, u32) -> bool,
     ) -> Option<Place> {
-        let (whole, margin) = (self.whole, self.margin);
+        // Copies of their own let the sums live in registers.
+        let (mut left, whole, margin) = (start.clone(), &self.whole.clone(), self.margin);
         let rows_allowed = self.least_rows..=whole.rows() - self.least_rows;
         let weight_allowed = self.least_weight..=whole.weight() - self.least_weight;
         let (ceiling, base) = (Ceiling::new::<C>(whole), C::purity(whole.as_ref()));
@@ -102,14 +103,16 @@ impl<S: Sums> Ceiling<S> {
         Self { means, prices, weight }
     }
 
-    #[inline]
+    #[inline(always)]
     fn is_below(&self, left: &S, gain: f64) -> bool {
-        let lanes = if Self::ONE_LANE { LANES..LANES + 1 } else { LANES..left.as_ref().len() };
-        let [sums, means, prices] =
-            [left, &self.means, &self.prices].map(|sums| &sums.as_ref()[lanes.clone()]);
-        let departure =
-            |lane: usize| prices[lane] * (sums[lane] - means[lane] * left.weight()).powi(2);
-        (0..sums.len()).map(departure).sum::<f64>()
-            < gain * left.weight() * (self.weight - left.weight())
+        let (sums, weight) = (left.as_ref(), left.weight());
+        let end = if Self::ONE_LANE { LANES + 1 } else { sums.len() };
+        let (means, prices) = (&self.means.as_ref()[..end], &self.prices.as_ref()[..end]);
+        let mut bound = -0.0;
+        for lane in LANES..end {
+            let departure = sums[lane] - means[lane] * weight;
+            bound += prices[lane] * departure * departure;
+        }
+        bound < gain * weight * (self.weight - weight)
     }
 }

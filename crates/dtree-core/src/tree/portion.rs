@@ -97,13 +97,14 @@ pub fn extract<T: Copy + Default>(
     rewrite: impl Fn(T) -> (T, bool),
 ) -> Vec<T> {
     let mut taken = vec![T::default(); most + 1];
-    let (from, to, mut count) = (items.as_mut_slice(), taken.as_mut_slice(), 0);
+    let (from, to, mut kept, mut count) = (items.as_mut_slice(), taken.as_mut_slice(), 0, 0);
     for index in 0..from.len() {
         let (item, is_taken) = rewrite(from[index]);
-        (from[index - count], to[count]) = (item, item);
+        (from[kept], to[count]) = (item, item);
+        kept += usize::from(!is_taken);
         count += usize::from(is_taken);
     }
-    items.truncate(items.len() - count);
+    items.truncate(kept);
     taken.truncate(count);
     taken
 }

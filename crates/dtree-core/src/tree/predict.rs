@@ -1,5 +1,7 @@
 //! Sends new rows through a model, a block at a time, reading only the columns that it tests.
 
+use std::mem::discriminant;
+
 use super::portion::Portion;
 use super::route::{Event, Source, side_of_cut};
 use super::{Cut, Missing, Model};
@@ -188,12 +190,12 @@ impl Source for Predictor<'_> {
         consumer: C,
     ) -> C::Output {
         let (codes, places) = match &self.columns[feature] {
-            Prepared::Levels(Codes::I8(codes), places) => {
-                // With few levels, one look-up can stand for two.
-                let outcomes: smallvec::SmallVec<[u32; 64]> =
-                    places.iter().map(|&place| map(place)).collect();
-                let (codes, outcomes, last) = (&codes[..], outcomes.as_slice(), places.len() - 1);
-                return consumer.run(move |row| outcomes[(codes[row] as usize).min(last)]);
+            Prepared::Levels(Codes::I8(codes), places) if places.len() <= 256 => {
+                // With few levels, one unchecked look-up can stand for two.
+                let mut outcomes = [map(self.levels(feature)); 256];
+                outcomes.iter_mut().zip(places).for_each(|(outcome, &place)| *outcome = map(place));
+                let (codes, outcomes) = (&codes[..], &outcomes);
+                return consumer.run(move |row| outcomes[usize::from(codes[row] as u8)]);
             }
             Prepared::Levels(codes, places) => (codes, places.as_slice()),
             _ => return consumer.run(|_| map(self.levels(feature))),
@@ -281,13 +283,14 @@ fn match_levels<'c>(
             .map(|rank| by_value[rank]),
         false => known.binary_search(value).ok(),
     };
+    let is_mixed = known.first().map(discriminant) != known.last().map(discriminant);
     let (mut next, mut any_found) = (0, false);
     let place = |value: &Value| {
         // A frame's levels are usually the model's, in the same order.
         let found = if known.get(next) == Some(value) {
             Some(next)
         } else {
-            find(value).or_else(|| find(&as_flag_or_number(value)?))
+            find(value).or_else(|| find(&as_flag_or_number(value).filter(|_| !is_mixed)?))
         };
         next = found.map_or(next, |place| place + 1);
         any_found |= found.is_some();
@@ -301,9 +304,8 @@ fn match_levels<'c>(
             .iter()
             .zip(present)
             .filter_map(|(value, present)| present.then_some(value));
-        let is_alike = |value: &Value| {
-            known.iter().any(|level| std::mem::discriminant(level) == std::mem::discriminant(value))
-        };
+        let is_alike =
+            |value: &Value| known.iter().any(|level| discriminant(level) == discriminant(value));
         if let Some(value) = values.next().filter(|value| !is_alike(value)) {
             return Err(value);
         }
