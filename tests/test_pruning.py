@@ -1,0 +1,82 @@
+"""CART's cross-validated size, its pruning path, and `pruned`."""
+
+import numpy as np
+import pytest
+from models import each_estimator, loans, reloaded
+from sklearn.model_selection import KFold
+
+from dtree_rs import C45Classifier, CARTClassifier, CARTRegressor
+from dtree_rs.testing import assert_same_tree
+
+each_cart = pytest.mark.parametrize("kind", [CARTClassifier, CARTRegressor])
+
+
+@each_cart
+def test_the_path_runs_from_one_leaf_up(kind):
+    model = kind().fit(*loans())
+    path = model.pruning_path_
+    assert path.columns == ["alpha", "leaves", "training_loss", "cv_loss", "standard_error"]
+    assert path["leaves"][0] == 1
+    assert model.get_n_leaves() in path["leaves"][1:-1]
+    assert (np.diff(path["leaves"]) > 0).all()
+    assert (np.diff(path["alpha"]) < 0).all()
+    assert (np.diff(path["training_loss"]) <= 0).all()
+    assert min(path["cv_loss"]) > 0 < min(path["standard_error"])
+    assert kind(prune="cv_1se").fit(*loans()).get_n_leaves() <= model.get_n_leaves()
+
+
+@each_cart
+def test_pruned_gives_each_tree_of_the_path_as_a_refit_would(kind):
+    X, y = loans()
+    full = kind(prune=None).fit(X, y)
+    path = full.pruning_path_
+    assert set(path["cv_loss"]) == {None}
+    for step in path[:-1]:
+        by_alpha = full.pruned(step["alpha"])
+        assert by_alpha.get_n_leaves() == step["leaves"]
+        assert_same_tree(by_alpha, full.pruned(leaves=step["leaves"]))
+        assert_same_tree(by_alpha, kind(ccp_alpha=step["alpha"]).fit(X, y))
+    assert full.get_n_leaves() >= path["leaves"][-1]
+
+
+@each_cart
+def test_a_pruned_model_is_a_whole_model(kind, tmp_path):
+    X, y = loans()
+    model = kind().fit(X, y)
+    leaves, small = model.get_n_leaves(), reloaded(model, tmp_path).pruned(leaves=3)
+    assert 1 < len(set(small.apply(X))) == small.get_n_leaves() <= 3 < leaves
+    assert_same_tree(reloaded(small, tmp_path), model.pruned(leaves=3))
+    assert model.pruned(leaves=10_000).get_n_leaves() == model.get_n_leaves() == leaves
+
+
+@pytest.mark.parametrize("size", [{}, {"alpha": 0.1, "leaves": 2}, {"alpha": -1}, {"leaves": 0}])
+def test_pruned_needs_one_good_size(size):
+    with pytest.raises(ValueError, match=r"alpha|leaves"):
+        CARTClassifier().fit(*loans()).pruned(**size)
+
+
+@each_cart
+def test_folds_from_a_splitter_or_pairs(kind, tmp_path):
+    X, y = loans()
+    split, listed = (kind(cv=cv).fit(X, y) for cv in (KFold(4), list(KFold(4).split(X))))
+    assert split.pruning_path_ == listed.pruning_path_ != kind(cv=4).fit(X, y).pruning_path_
+    assert reloaded(listed, tmp_path).cv == kind().cv
+
+
+def test_two_percent_of_positives_keep_their_segments():
+    random = np.random.default_rng(0)
+    X = {"segment": random.integers(0, 10, 20_000), "noise": random.random(20_000)}
+    y = random.random(20_000) < np.where(X["segment"] == 9, 0.11, 0.01)
+    model = CARTClassifier().fit(X, y)
+    rates = model.predict_proba({"segment": [2, 9], "noise": [0.5, 0.5]})[:, 1]
+    assert rates == pytest.approx([0.01, 0.11], rel=0.25)
+    assert model.get_n_leaves() < 10
+
+
+@each_estimator
+@pytest.mark.parametrize(("off", "on"), [(0, 1), ("off", "on")])
+def test_xor_of_four_rows(kind, off, on):
+    X, y = [[off, off], [off, on], [on, off], [on, on]], [0, 1, 1, 0]
+    # C4.5 alone stops where no column gains anything.
+    expected = [0] * 4 if kind is C45Classifier else y
+    assert list(kind().fit(X, y).predict(X)) == expected
