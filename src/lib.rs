@@ -2,6 +2,7 @@
 
 mod arrow;
 mod column;
+mod distributed;
 mod error;
 mod model;
 mod objects;
@@ -20,6 +21,7 @@ mod _core {
     use crate::{
         arrow::ArrowStream,
         column::{Column, Levels},
+        distributed::{Part, Shard, fit_partitions},
         model::{Model, Predictor},
         objects::{read_objects, read_rows},
         training::Training,

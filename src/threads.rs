@@ -38,11 +38,16 @@ pub fn pool(_: Python<'_>, n_jobs: Option<isize>) -> PyResult<&'static ThreadPoo
     if let Some(&(_, pool)) = pools.iter().find(|(known, _)| *known == key) {
         return Ok(pool);
     }
-    let builder = ThreadPoolBuilder::new().num_threads(key.1).stack_size(16 << 20);
-    let pool = builder.build().map_err(|error| PyRuntimeError::new_err(error.to_string()))?;
-    let pool = Box::leak(Box::new(pool));
+    let pool = Box::leak(Box::new(new_pool(key.1)?));
     pools.push((key, pool));
     Ok(pool)
+}
+
+pub fn new_pool(threads: usize) -> PyResult<ThreadPool> {
+    let builder = ThreadPoolBuilder::new().num_threads(threads).stack_size(16 << 20);
+    builder.build().map_err(|error| {
+        PyRuntimeError::new_err(format!("cannot start {threads} threads: {error}"))
+    })
 }
 
 /// Runs `work` without the GIL. Meanwhile this thread reports to `progress`, and cancels the work

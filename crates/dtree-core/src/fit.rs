@@ -5,9 +5,9 @@ use crate::data::labels::{Labelled, with_labels};
 use crate::data::table::Table;
 use crate::local::Local;
 use crate::params::{Algorithm, CostPruning, ErrorPruning, Params};
+use crate::prune::branch::Branch;
 use crate::prune::cost_complexity::{Cost, Prices};
 use crate::prune::cross_validation::{self, Curve, Folds, Loss};
-use crate::prune::error_based::Branch;
 use crate::tree::{Model, Tree};
 use crate::{Control, PathStep, Result, Training};
 
@@ -31,7 +31,7 @@ pub fn fit(training: Training, params: &Params, control: &Control) -> Result<Mod
 }
 
 /// What to grow.
-#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy)]
 pub struct Growth {
     /// The fold whose held-out rows are left out.
     pub fold: Option<usize>,

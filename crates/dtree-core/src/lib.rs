@@ -11,6 +11,7 @@ mod control;
 mod count;
 mod criterion;
 mod data;
+pub mod distributed;
 mod error;
 mod fit;
 mod grow;

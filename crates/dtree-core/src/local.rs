@@ -9,8 +9,10 @@ use crate::grow::Grower;
 use crate::grow::partition::{ListedCodes, Partition};
 use crate::input::Consumer;
 use crate::params::{Algorithm, ErrorPruning, Params};
+use crate::prune::branch::Branch;
 use crate::prune::cross_validation::{Folds, Loss, node_losses};
-use crate::prune::error_based::{Branch, Pruner};
+use crate::prune::error_based::Pruner;
+use crate::prune::flow::LocalFlow;
 use crate::split::Rules;
 use crate::tree::Tree;
 use crate::tree::portion::{Bisect, Portion};
@@ -31,6 +33,11 @@ impl<'a, L: Label> Local<'a, L> {
         let mut rules = Rules::new(self.params, self.table, self.outputs, root, table_rows);
         rules.rows_per_observation = self.rows_per_observation;
         rules
+    }
+
+    pub fn flow(&self) -> LocalFlow<'a, L> {
+        let Self { table, labels, outputs, control, .. } = *self;
+        LocalFlow { table, labels, outputs, control, kernel: self.params.kernel, is_partial: false }
     }
 
     /// The rows that a tree starts from, their totals, and the number of blank rows left out.
@@ -92,7 +99,8 @@ impl<L: Label> Ground for Local<'_, L> {
     }
 
     fn prune_by_error(&self, root: Branch, settings: ErrorPruning) -> Result<Branch> {
-        let Self { table, labels, outputs, params, control, .. } = *self;
-        Pruner { table, labels, outputs, params, settings, control }.prune(root)
+        let pruner =
+            Pruner { flow: &self.flow(), settings, params: self.params, control: self.control };
+        pruner.prune(root, Portion::whole(0..self.table.rows))
     }
 }

@@ -77,9 +77,11 @@ class Grower(ABC):
             parts[route(split, row.values)].append(row)
         node.split, node.children = split, [Draft(rows, self.criterion) for rows in parts.values()]
 
+    def is_heavy_enough(self, branch: Tally, node: Draft) -> bool:
+        return branch.weight >= self.min_leaf_weight - TIE * node.weight
+
     def is_big_enough(self, branch: Tally, node: Draft) -> bool:
-        is_heavy_enough = branch.weight >= self.min_leaf_weight - TIE * node.weight
-        return branch.rows >= self.limits.min_samples_leaf and is_heavy_enough
+        return branch.rows >= self.limits.min_samples_leaf and self.is_heavy_enough(branch, node)
 
     def _worthwhile_split(self, node: Draft) -> Split | None:
         split = None if self.should_stop(node) else self.choose(node)

@@ -32,6 +32,8 @@ class ID3(Grower):
             branches.append(Branch(values=()))
         if sum(self.is_big_enough(tally, node) for tally in tallies) < 2:
             return None
+        if not all(self.is_heavy_enough(tally, node) for tally in tallies):
+            return None
 
         gain = node.impurity - sum(map(self.criterion.impurity, tallies))
         split = Split(

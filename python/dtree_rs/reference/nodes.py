@@ -65,7 +65,7 @@ class Draft:
         self.total = self.tally(rows)
         self.weight = self.total.weight
         self.impurity = criterion.impurity(self.total)
-        self.tolerance = TIE * (self.impurity if criterion.is_regression else self.weight)
+        self.tolerance = TIE * (100 * self.impurity if criterion.is_regression else self.weight)
         self.split: Split | None = None
         self.children: list[Draft] = []
 

@@ -39,6 +39,10 @@ impl Shape {
         Self { lanes, starts, ends, kernel }
     }
 
+    pub fn all_cells(&self) -> usize {
+        self.ends.last().map_or(0, |&(_, end)| end)
+    }
+
     /// The length of the histogram of a node of `rows`.
     pub fn cells_for(&self, rows: usize) -> usize {
         let most = self.kernel.dense_cells(rows);

@@ -2,10 +2,14 @@
 //!
 //! The four labels let the compiler make each kernel as narrow as the task allows.
 
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_big_array::BigArray;
+
 use super::summary::{Outputs, Summary};
 
 /// The count of the rows that share a level and a lane.
-pub trait Cell: Copy + Default + Send + Sync {
+pub trait Cell: Copy + Default + Send + Sync + Serialize + DeserializeOwned {
     fn add(&mut self, other: Self);
     fn remove(&mut self, other: Self);
     fn rows(self) -> f64;
@@ -16,6 +20,9 @@ pub trait Cell: Copy + Default + Send + Sync {
     fn response(self) -> f64 {
         0.0
     }
+
+    /// Adds `by` to every response.
+    fn shift(&mut self, _by: f64) {}
 }
 
 impl Cell for u32 {
@@ -41,8 +48,8 @@ impl Cell for u32 {
 }
 
 /// `N` sums. The first is the rows, the one at `WEIGHT` the weight, and the last the response.
-#[derive(Clone, Copy)]
-pub struct Floats<const N: usize, const WEIGHT: usize>([f64; N]);
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Floats<const N: usize, const WEIGHT: usize>(#[serde(with = "BigArray")] [f64; N]);
 
 impl<const N: usize, const WEIGHT: usize> Default for Floats<N, WEIGHT> {
     fn default() -> Self {
@@ -80,9 +87,13 @@ impl<const N: usize, const WEIGHT: usize> Cell for Floats<N, WEIGHT> {
     fn response(self) -> f64 {
         self.0[N - 1]
     }
+
+    fn shift(&mut self, by: f64) {
+        self.0[N - 1] += self.weight() * by;
+    }
 }
 
-pub trait Label: Copy + Send + Sync + 'static {
+pub trait Label: Copy + Send + Sync + Serialize + DeserializeOwned + 'static {
     type Cell: Cell;
     const REGRESSION: bool;
     /// Whether cells hold integers, so that subtracting them loses nothing.
@@ -119,10 +130,10 @@ fn count_classes<L: Label>(labels: &[L], outputs: &Outputs) -> Summary {
     Summary::of_classes(cells, outputs)
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Class(pub u16);
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct WeightedClass {
     pub class: u16,
     /// How many rows this one stands for.
@@ -130,10 +141,10 @@ pub struct WeightedClass {
     pub weight: f64,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Response(pub f64);
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct WeightedResponse {
     pub response: f64,
     pub rows: f32,

@@ -91,6 +91,15 @@ impl<'t, L: Label> Rows<'t, L> {
         summary
     }
 
+    /// The blocks, with a copy of whatever they borrow. Sorted lists are not kept.
+    pub fn into_owned(self, planes: usize) -> Rows<'static, L> {
+        let own = |block: Block<L>| match block.words {
+            Words::Packed(words) => Block::new(words.into_owned(), block.labels.into_owned()),
+            Words::Table(..) => Rows::joined(&[block], planes),
+        };
+        Rows { blocks: self.blocks.into_iter().map(own).collect(), lists: Vec::new() }
+    }
+
     /// The blocks joined into one.
     pub fn joined(blocks: &[Block<'_, L>], planes: usize) -> Block<'t, L> {
         let plane = |plane| blocks.iter().map(move |block| block.plane(plane));

@@ -124,9 +124,9 @@ impl Summary {
         first_greatest(&self.values, TIE * self.weight)
     }
 
-    /// The size of the gains at this node, against which rounding is judged.
-    pub fn magnitude(&self, regression: bool) -> f64 {
-        if regression { self.squares } else { self.weight }
+    /// Gains at this node that are closer than this are tied. Sums of responses round more than counts.
+    pub fn tolerance(&self, regression: bool) -> f64 {
+        TIE * if regression { 100.0 * self.squares } else { self.weight }
     }
 }
 

@@ -15,21 +15,32 @@ use crate::input::Codes;
 const FEW_NUMBERS: usize = 8;
 
 pub fn discretised(column: Encoded, target: &Target, weights: Option<&[f64]>) -> Encoded {
-    let Target::Classes { ids, weights: class_weights } = target else { return column };
-    let (codes, classes, mut encoding) = (column.codes(), class_weights.len(), column.encoding);
+    let (by_level, rows) = weights_by_level(&column, target, weights);
+    let raw = Codes::I32(column.codes().into_iter().map(|code| code as i32).collect());
+    let mut encoding = column.encoding;
+    let intervals = discretise(&mut encoding, &by_level, target.class_weights().len(), rows);
+    Encoded::new(encoding, raw, intervals)
+}
+
+/// The weight of each class at each level of `column`, and the number of rows that have a value.
+pub fn weights_by_level(
+    column: &Encoded,
+    target: &Target,
+    weights: Option<&[f64]>,
+) -> (Vec<f64>, f64) {
+    let Target::Classes { ids, weights: class_weights } = target else { return (Vec::new(), 0.0) };
+    let (levels, classes) = (column.encoding.levels as usize, class_weights.len());
     let counts = weights.filter(|weights| are_counts(weights));
-    let (mut by_level, mut rows) = (vec![0.0; encoding.levels as usize * classes], 0.0);
-    for (row, (&code, &class)) in codes.iter().zip(ids).enumerate() {
-        if code < encoding.levels {
-            let weight =
-                weights.map_or(1.0, |weights| weights[row]) * class_weights[usize::from(class)];
-            by_level[code as usize * classes + usize::from(class)] += weight;
+    let (mut by_level, mut rows) = (vec![0.0; levels * classes], 0.0);
+    for (row, (code, &class)) in column.codes().into_iter().zip(ids).enumerate() {
+        let (code, class) = (code as usize, usize::from(class));
+        if code < levels {
+            by_level[code * classes + class] +=
+                weights.map_or(1.0, |all| all[row]) * class_weights[class];
             rows += counts.map_or(1.0, |counts| counts[row]);
         }
     }
-    let intervals = discretise(&mut encoding, &by_level, classes, rows);
-    let raw = Codes::I32(codes.into_iter().map(|code| code as i32).collect());
-    Encoded::new(encoding, raw, intervals)
+    (by_level, rows)
 }
 
 /// Makes `encoding` a column of intervals, and returns the interval of each of its old codes.

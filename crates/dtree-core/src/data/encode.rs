@@ -115,7 +115,7 @@ pub fn encode(input: &Input, weights: Option<&[f64]>, params: &Params) -> Encode
 }
 
 /// The place of each of `some` among `all`, which is sorted, and then the place of missing values.
-pub fn places_among<T: Ord>(some: &[T], all: &[T]) -> Vec<u32> {
+fn places_among<T: Ord>(some: &[T], all: &[T]) -> Vec<u32> {
     let place = |value| all.binary_search(value).unwrap_or(all.len()) as u32;
     some.iter().map(place).chain([all.len() as u32]).collect()
 }

@@ -6,6 +6,7 @@ use crate::count::label::{Class, Response, WeightedClass, WeightedResponse};
 use crate::count::summary::Outputs;
 use crate::params::{Algorithm, Params};
 
+#[derive(serde::Serialize, serde::Deserialize)]
 pub enum Labels {
     Classes(Vec<Class>),
     WeightedClasses(Vec<WeightedClass>),
@@ -48,52 +49,87 @@ fn greatest_common_divisor(counts: &[f64]) -> u64 {
     counts.iter().fold(0, |divisor, &count| euclid(divisor, count as u64))
 }
 
+fn is_c45(params: &Params) -> bool {
+    matches!(params.algorithm, Algorithm::C45 { .. })
+}
+
+/// C4.5's rules depend on scale, so its class weights must leave the total of `class_totals` as it is.
+pub fn keep_total_weight(
+    class_weights: &mut [f64],
+    class_totals: impl FnOnce() -> Vec<f64>,
+    params: &Params,
+) {
+    if is_c45(params) && class_weights.iter().any(|&weight| weight != 1.0) {
+        let totals = class_totals();
+        let present = || totals.iter().zip(&*class_weights).filter(|&(_, &weight)| weight > 0.0);
+        let weighted: f64 = present().map(|(total, weight)| total * weight).sum();
+        let scale = present().map(|(total, _)| total).sum::<f64>() / weighted;
+        class_weights.iter_mut().for_each(|weight| *weight *= scale);
+    }
+}
+
 impl Labelled {
-    pub fn new(target: Target, weights: Option<Vec<f64>>, table: &Table, params: &Params) -> Self {
-        let is_c45 = matches!(params.algorithm, Algorithm::C45 { .. });
-        // C4.5 divides a row that lacks a value among branches, so it needs a weight.
-        let divides_rows = is_c45 && table.columns.iter().any(|column| column.has_missing);
-        let mut weights = weights.or_else(|| divides_rows.then(|| vec![1.0; table.rows]));
+    pub fn new(
+        target: Target,
+        mut weights: Option<Vec<f64>>,
+        table: &Table,
+        params: &Params,
+    ) -> Self {
         let counts = weights.as_deref().filter(|weights| are_counts(weights));
-        let (are_counts, rows_per_observation) =
-            (counts.is_some(), counts.map_or(1, greatest_common_divisor) as f64);
-        let rows = |weight: f64| if are_counts { weight as f32 } else { 1.0 };
-        let mut class_weights = target.class_weights().to_vec();
-
-        // C4.5's rules depend on scale, so a unit of weight has to stay about one row.
-        if let Target::Classes { ids, .. } = &target
-            && is_c45
-        {
-            if let Some(weights) = weights.as_mut().filter(|_| !are_counts) {
-                let mean = weights.iter().sum::<f64>() / weights.len() as f64;
-                weights.iter_mut().for_each(|weight| *weight /= mean);
-            }
-            if class_weights.iter().any(|&weight| weight != 1.0) {
-                let weight = |row: usize| weights.as_ref().map_or(1.0, |weights| weights[row]);
-                let weighted = |row: usize| weight(row) * class_weights[usize::from(ids[row])];
-                let scale = (0..ids.len()).map(weight).sum::<f64>()
-                    / (0..ids.len()).map(weighted).sum::<f64>();
-                class_weights.iter_mut().for_each(|weight| *weight *= scale);
-            }
+        let (are_counts, common_factor) =
+            (counts.is_some(), counts.map_or(1, greatest_common_divisor));
+        // For C4.5, a unit of weight has to stay about one row.
+        if let Some(weights) = weights.as_mut().filter(|_| is_c45(params) && !are_counts) {
+            let mean = weights.iter().sum::<f64>() / weights.len() as f64;
+            weights.iter_mut().for_each(|weight| *weight /= mean);
         }
+        let mut class_weights = target.class_weights().to_vec();
+        if let Target::Classes { ids, weights: classes } = &target {
+            let class_totals = || {
+                let mut totals = vec![0.0; classes.len()];
+                for (row, &class) in ids.iter().enumerate() {
+                    totals[usize::from(class)] += weights.as_ref().map_or(1.0, |all| all[row]);
+                }
+                totals
+            };
+            keep_total_weight(&mut class_weights, class_totals, params);
+        }
+        let labels = Labels::new(target, weights, are_counts, table, params);
+        Self {
+            labels,
+            outputs: Outputs { class_weights },
+            rows_per_observation: common_factor as f64,
+        }
+    }
+}
 
-        let labels = match (target, weights) {
+impl Labels {
+    pub fn new(
+        target: Target,
+        weights: Option<Vec<f64>>,
+        are_counts: bool,
+        table: &Table,
+        params: &Params,
+    ) -> Self {
+        // C4.5 divides a row that lacks a value among branches, so it needs a weight.
+        let divides_rows = is_c45(params) && table.columns.iter().any(|column| column.has_missing);
+        let rows = |weight: f64| if are_counts { weight as f32 } else { 1.0 };
+        match (target, weights.or_else(|| divides_rows.then(|| vec![1.0; table.rows]))) {
             (Target::Classes { ids, .. }, None) => {
-                Labels::Classes(ids.into_iter().map(Class).collect())
+                Self::Classes(ids.into_iter().map(Class).collect())
             }
             (Target::Numbers(responses), None) => {
-                Labels::Responses(responses.into_iter().map(Response).collect())
+                Self::Responses(responses.into_iter().map(Response).collect())
             }
             (Target::Classes { ids, .. }, Some(weights)) => {
                 let label = |(class, weight)| WeightedClass { class, rows: rows(weight), weight };
-                Labels::WeightedClasses(ids.into_iter().zip(weights).map(label).collect())
+                Self::WeightedClasses(ids.into_iter().zip(weights).map(label).collect())
             }
             (Target::Numbers(responses), Some(weights)) => {
                 let label =
                     |(response, weight)| WeightedResponse { response, rows: rows(weight), weight };
-                Labels::WeightedResponses(responses.into_iter().zip(weights).map(label).collect())
+                Self::WeightedResponses(responses.into_iter().zip(weights).map(label).collect())
             }
-        };
-        Self { labels, outputs: Outputs { class_weights }, rows_per_observation }
+        }
     }
 }

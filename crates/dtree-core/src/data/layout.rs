@@ -5,7 +5,9 @@
 
 use std::cmp::Reverse;
 
-#[derive(Clone, Copy, Debug, Default)]
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Field {
     pub plane: usize,
     pub shift: u32,
@@ -19,7 +21,7 @@ impl Field {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Layout {
     pub fields: Vec<Field>,
     /// The columns in each plane.

@@ -15,13 +15,17 @@ use crate::{Control, Result};
 
 const PACKING_ROWS: usize = 1 << 14;
 
+/// Only a table without sorted lists is ever sent to another process.
+#[derive(serde::Serialize, serde::Deserialize)]
 pub struct Table {
     pub rows: usize,
     pub columns: Vec<Encoding>,
     pub layout: Layout,
     pub planes: Vec<Vec<u32>>,
+    #[serde(skip)]
     pub lists: Vec<Vec<Entry>>,
     /// The codes of each list by row, which only pruning asks for.
+    #[serde(skip)]
     listed_codes: Vec<OnceLock<Vec<u32>>>,
 }
 
@@ -81,6 +85,19 @@ impl Table {
         }
         let listed_codes = vec![OnceLock::new(); lists.len()];
         Ok(Self { rows, columns, layout, planes, lists, listed_codes })
+    }
+
+    /// The outline of a table whose rows are elsewhere.
+    pub fn without_rows(columns: Vec<Encoding>) -> Self {
+        let layout =
+            Layout::new(&Vec::from_iter(columns.iter().map(|column| (column.slots(), false))));
+        let planes = vec![Vec::new(); layout.planes.len()];
+        Self { rows: 0, columns, layout, planes, lists: Vec::new(), listed_codes: Vec::new() }
+    }
+
+    /// A table of the same columns with other rows.
+    pub fn with_rows(&self, planes: Vec<Vec<u32>>, rows: usize) -> Self {
+        Self { rows, planes, ..Self::without_rows(self.columns.clone()) }
     }
 
     /// The words that hold a column's codes.

@@ -1,5 +1,7 @@
 //! The training set as callers give it, and its limits.
 
+use serde::{Deserialize, Serialize};
+
 use crate::input::Column;
 use crate::{Error, Result};
 
@@ -8,7 +10,7 @@ pub const MAX_CLASSES: usize = 10_000;
 /// The most levels times classes in one column: what a node may have to count.
 const MAX_COLUMN_CELLS: usize = 1 << 26;
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Input {
     pub name: String,
     pub column: Column,
@@ -16,7 +18,7 @@ pub struct Input {
     pub categorical: bool,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Target {
     /// Each row's class, and each class's weight.
     Classes { ids: Vec<u16>, weights: Vec<f64> },

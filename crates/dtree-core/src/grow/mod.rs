@@ -2,11 +2,13 @@
 
 mod lists;
 pub mod partition;
-mod schedule;
+pub mod rounds;
+mod tasks;
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use partition::{ListedCodes, Partition};
+use rounds::{Here, grow_in_rounds};
 
 use crate::control::map_each;
 use crate::count::histogram::{self, Histogram};
@@ -17,7 +19,7 @@ use crate::count::summary::Summary;
 use crate::data::table::Table;
 use crate::params::Algorithm;
 use crate::split::surrogate::add_surrogates;
-use crate::split::{self, Choice, Rules, Workspace, exceeds};
+use crate::split::{self, Choice, Rules, Workspace};
 use crate::tree::route::UNPLACED;
 use crate::tree::{Missing, Split, Tree};
 use crate::{Control, Error, Result};
@@ -37,11 +39,23 @@ pub struct Grower<'a> {
 }
 
 /// A node whose fate is not settled.
-struct Bud<'t, L: Label> {
-    rows: Rows<'t, L>,
-    summary: Summary,
+pub struct Bud<'t, L: Label> {
+    pub rows: Rows<'t, L>,
+    pub summary: Summary,
     histogram: Option<Histogram<L::Cell>>,
     depth: usize,
+}
+
+impl<'t, L: Label> Bud<'t, L> {
+    pub fn new(rows: Rows<'t, L>, summary: Summary, depth: usize) -> Self {
+        Self { rows, summary, histogram: None, depth }
+    }
+
+    /// The bud with a copy of whatever it borrows from `table`.
+    pub fn into_owned(self, table: &Table) -> Bud<'static, L> {
+        let Self { rows, summary, histogram, depth } = self;
+        Bud { rows: rows.into_owned(table.planes.len()), summary, histogram, depth }
+    }
 }
 
 impl<'a> Grower<'a> {
@@ -51,9 +65,12 @@ impl<'a> Grower<'a> {
 
     /// Grows from `rows`, which have `summary` and lie at `depth`.
     pub fn grow<L: Label>(&self, rows: Rows<L>, summary: Summary, depth: usize) -> Result<Tree> {
-        let root = Bud { rows, summary, histogram: None, depth };
+        let root = Bud::new(rows, summary, depth);
         match self.rules.params.limits.max_leaf_nodes {
-            Some(leaves) => self.grow_best_first(root, leaves),
+            Some(most_leaves) => {
+                let mut site = Here { grower: self, workspace: Workspace::default(), most_leaves };
+                grow_in_rounds(&mut site, root, Some(most_leaves)).map(Tree::of_arena)
+            }
             None => self.grow_depth_first(root),
         }
     }
@@ -66,16 +83,31 @@ impl<'a> Grower<'a> {
         )
     }
 
+    /// The first `cells` of a bud's histogram, which is counted unless it inherited them.
+    fn histogram<L: Label>(&self, bud: &mut Bud<L>, cells: usize) -> Histogram<L::Cell> {
+        let mut histogram = match bud.histogram.take() {
+            Some(inherited)
+                if inherited.cells.len() >= cells && inherited.suits::<L>(&bud.summary) =>
+            {
+                inherited
+            }
+            _ => self.count(bud, cells, bud.summary.values[0]),
+        };
+        histogram.cells.truncate(cells);
+        histogram
+    }
+
+    /// The counts of every column, however many levels it has.
+    pub fn count_in_full<'b, L: Label>(&self, bud: &'b mut Bud<L>) -> &'b Histogram<L::Cell> {
+        let histogram = self.histogram(bud, self.rules.shape.all_cells());
+        bud.histogram.insert(histogram)
+    }
+
     fn choose<L: Label>(&self, bud: &mut Bud<L>, workspace: &mut Workspace<L>) -> Option<Choice> {
         if !self.rules.may_split(&bud.summary, bud.depth) {
             return None;
         }
-        let cells = self.rules.shape.cells_for(bud.rows.len());
-        let mut histogram = match bud.histogram.take() {
-            Some(inherited) if inherited.suits::<L>(&bud.summary) => inherited,
-            _ => self.count(bud, cells, bud.summary.values[0]),
-        };
-        histogram.cells.truncate(cells);
+        let histogram = self.histogram(bud, self.rules.shape.cells_for(bud.rows.len()));
         let context = (self.table, &self.rules.shape, &self.rules.outputs);
         let counts = Counts::new(context, &bud.rows, &histogram, &bud.summary);
         let choice = split::choose(self.table, self.rules, &counts, workspace);
@@ -85,17 +117,16 @@ impl<'a> Grower<'a> {
     }
 
     /// Makes the children of `bud`.
-    fn divide<'t, L: Label>(
+    pub fn divide<'t, L: Label>(
         &self,
         bud: Bud<'t, L>,
         choice: Choice,
     ) -> Result<(Split, Vec<Bud<'t, L>>)> {
-        let Choice { mut split, mut blend } = choice;
+        let Choice { mut split, blend } = choice;
         let has_surrogates =
             matches!(self.rules.params.algorithm, Algorithm::Cart { surrogates: true, .. });
         let blends = split.missing == Missing::Blend && split.saw_missing;
         self.check_room(&bud, &split, blends)?;
-        blend.iter_mut().filter(|share| !exceeds(**share, 0.0)).for_each(|share| *share = 0.0);
         if has_surrogates {
             let sides = self.test_alone(&bud.rows, &split);
             add_surrogates(&mut split, &sides, &bud.rows, &bud.summary, self.table, self.rules);
@@ -120,10 +151,8 @@ impl<'a> Grower<'a> {
         let listed = ListedCodes::new(&bud.rows, self.table, stand_ins.chain([&split.test]));
         let parts = partition
             .run(bud.rows, &listed, |block| split.divide(block, block.rows(), || blend.clone()));
-        let mut children: Vec<_> = parts
-            .into_iter()
-            .map(|(rows, summary)| Bud { rows, summary, histogram: None, depth })
-            .collect();
+        let mut children: Vec<_> =
+            parts.into_iter().map(|(rows, summary)| Bud::new(rows, summary, depth)).collect();
 
         if let Some(histogram) = bud.histogram.filter(|_| may_subtract) {
             self.bequeath(histogram, &mut children);

@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::portable::Portable;
 use super::{Codes, Number, Numbers, Value};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(into = "Portable", from = "Portable")]
 pub struct Column {
     pub data: Data,
     /// Set where the numbers count nanoseconds.

@@ -6,6 +6,7 @@ mod column;
 mod consumer;
 mod dictionary;
 mod numbers;
+mod portable;
 mod value;
 
 pub use arrow::ArrowReader;

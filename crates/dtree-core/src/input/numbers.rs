@@ -209,6 +209,10 @@ impl Numbers {
         self.by_key(|key| key, Collect(rows))
     }
 
+    pub(crate) fn has_missing(&self) -> bool {
+        ranges(self.len, 1024).any(|rows| self.keys(rows).contains(&None))
+    }
+
     /// Every row as a float, with NaN where it is missing.
     pub fn to_floats(&self) -> Vec<f64> {
         if let (Buffer::F64(floats), None, 1) = (&self.buffer, &self.nulls, self.stride) {

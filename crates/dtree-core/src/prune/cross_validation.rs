@@ -15,6 +15,7 @@ const NEAR_TIE: f64 = 0.5;
 /// A tree this many of one fold's standard errors worse than its best will not be chosen.
 const HOPELESS: f64 = 2.0;
 
+#[derive(serde::Serialize, serde::Deserialize)]
 pub enum Folds {
     /// The number of folds, and the one that tests each row.
     Dealt(usize, Vec<u32>),

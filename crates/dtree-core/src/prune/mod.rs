@@ -1,7 +1,9 @@
 //! Cuts a grown tree back.
 
+pub mod branch;
 pub mod cost_complexity;
 pub mod cross_validation;
 pub mod error_based;
+pub mod flow;
 
 pub use cost_complexity::{PathStep, Size};

@@ -19,6 +19,12 @@ pub fn reaches(a: f64, b: f64) -> bool {
     b - a < SLACK
 }
 
+/// Each branch's share of a row that lacks the value, given the branches' weights.
+pub fn blend_shares(weights: impl Iterator<Item = f64> + Clone) -> Vec<f64> {
+    let all: f64 = weights.clone().sum();
+    weights.map(|weight| if exceeds(weight / all, 0.0) { weight / all } else { 0.0 }).collect()
+}
+
 /// A column that may be split on.
 struct Valid {
     column: usize,
@@ -53,12 +59,14 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
         let encoding = &self.table.columns[best.column];
         let (rule, blend) = if let Some((low, high, share)) = best.cut {
             let cut = encoding.scale.value_below_midpoint(low, high, min_gap / 10.0);
-            (Rule::Cut(cut), vec![share, 1.0 - share])
+            (Rule::Cut(cut), blend_shares([share, 1.0 - share].into_iter()))
         } else {
             let levels = self.count(best.column, workspace);
-            let known = self.total.less(&levels.take_missing(encoding.levels)).weight();
-            let shares = levels.iter::<S>().map(|level| level[WEIGHT] / known);
-            (Rule::Each(levels.codes().to_vec()), shares.collect())
+            levels.take_missing::<S>(encoding.levels);
+            (
+                Rule::Each(levels.codes().to_vec()),
+                blend_shares(levels.iter::<S>().map(|level| level[WEIGHT])),
+            )
         };
         let split =
             Split::new(Test::new(best.column, rule), Missing::Blend, best.saw_missing, best.fall);

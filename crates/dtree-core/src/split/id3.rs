@@ -39,6 +39,11 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
 
     fn id3_score(&self, levels: &Levels, gain_ratio: bool) -> Option<f64> {
         levels.iter::<S>().filter(|level| self.is_big_enough(level)).nth(1)?;
+        if self.least_weight > 0.0
+            && levels.iter::<S>().any(|level| level[WEIGHT] < self.least_weight)
+        {
+            return None;
+        }
         let gain = Self::multiway_gain(levels, &self.total);
         Some(match gain_ratio {
             false => gain,

@@ -11,7 +11,7 @@ pub mod surrogate;
 
 use std::marker::PhantomData;
 
-pub use c45::{exceeds, reaches};
+pub use c45::{blend_shares, exceeds, reaches};
 pub use rules::Rules;
 pub use scan::Scan;
 
@@ -27,6 +27,7 @@ use crate::params::{Algorithm, Impurity};
 use crate::tree::Split;
 
 /// A split, and the share of a missing value that goes to each branch if it blends them.
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub struct Choice {
     pub split: Split,
     pub blend: Vec<f64>,
@@ -67,7 +68,7 @@ pub fn choose<L: Label>(
             (_, false) => Search::<L, Squares, ManyLanes>::new(table, rules, counts).run(workspace),
         }
     };
-    let tolerance = TIE * counts.summary.magnitude(L::REGRESSION);
+    let tolerance = counts.summary.tolerance(L::REGRESSION);
     let mut choice = choice.filter(|choice| choice.split.gain + tolerance >= rules.least_gain)?;
     if choice.split.gain <= tolerance {
         choice.split.gain = 0.0;
@@ -94,7 +95,7 @@ impl<'a, L: Label, C: Criterion, S: Sums> Search<'a, L, C, S> {
             rules,
             counts,
             total: counts.total(),
-            tolerance: TIE * counts.summary.magnitude(L::REGRESSION),
+            tolerance: counts.summary.tolerance(L::REGRESSION),
             least_weight: rules.leaf_weight - TIE * counts.summary.weight,
             criterion: PhantomData,
         }

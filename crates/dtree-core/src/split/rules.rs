@@ -26,6 +26,8 @@ pub struct Rules {
     pub least_risk: f64,
     /// Nor at one whose impurity is at most this.
     pub least_impurity: f64,
+    /// Whether other partitions have rows too, so that totals here decide nothing.
+    pub is_partial: bool,
     /// The levels and sorted entries that a search reads, at most.
     breadth: (usize, usize),
 }
@@ -68,6 +70,7 @@ impl Rules {
             least_gain: limits.min_impurity_decrease * root.weight,
             least_risk,
             least_impurity: 0.0,
+            is_partial: false,
             breadth: (counted.map(|(column, _)| column.slots()).sum(), table.lists.len()),
             root,
         }
@@ -86,6 +89,9 @@ impl Rules {
     pub fn may_split(&self, node: &Summary, depth: usize) -> bool {
         if self.params.limits.max_depth.is_some_and(|deepest| depth >= deepest) {
             return false;
+        }
+        if self.is_partial {
+            return true;
         }
         if let Algorithm::C45 { .. } = self.params.algorithm {
             let needed = self.split_rows.max(2.0 * self.c45_leaf_weight());

@@ -3,6 +3,7 @@
 mod model;
 pub(crate) mod portion;
 mod predict;
+pub(crate) mod prepare;
 pub(crate) mod route;
 mod saved;
 
@@ -16,8 +17,7 @@ pub use crate::count::summary::Summary;
 use crate::input::Number;
 
 /// Values up to `value` take the first branch.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[serde(from = "Number", into = "Number")]
+#[derive(Clone, Copy, Debug)]
 pub struct Cut {
     /// On an ordered column, the position of a category.
     pub value: Number,
@@ -25,16 +25,26 @@ pub struct Cut {
     pub(crate) code: u32,
 }
 
-impl From<Number> for Cut {
-    /// The code is right for ordered columns, the only ones whose codes outlive training.
-    fn from(value: Number) -> Self {
-        Self { value, code: value.floor() as u32 }
+/// Workers are sent the code too; a saved model has only the value.
+impl Serialize for Cut {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if serializer.is_human_readable() {
+            self.value.serialize(serializer)
+        } else {
+            (self.value, self.code).serialize(serializer)
+        }
     }
 }
 
-impl From<Cut> for Number {
-    fn from(cut: Cut) -> Self {
-        cut.value
+impl<'de> Deserialize<'de> for Cut {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        if deserializer.is_human_readable() {
+            // That is right for ordered columns, the only ones whose codes outlive training.
+            Number::deserialize(deserializer)
+                .map(|value| Self { value, code: value.floor() as u32 })
+        } else {
+            Deserialize::deserialize(deserializer).map(|(value, code)| Self { value, code })
+        }
     }
 }
 
@@ -144,6 +154,15 @@ impl Tree {
             nodes.push(Node { children: first..nodes.len() + 1 + waiting.len(), ..node });
         }
         Self { nodes }
+    }
+
+    /// The tree under the first of `nodes`, which may lie in any order.
+    pub(crate) fn of_arena(mut nodes: Vec<Node>) -> Self {
+        Self::breadth_first(0, nodes.len(), |id: usize| {
+            let node = std::mem::take(&mut nodes[id]);
+            let children = node.children.clone();
+            (node, children)
+        })
     }
 
     /// The tree with a leaf in place of every node that is not to `keep` its split.

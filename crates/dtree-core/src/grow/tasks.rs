@@ -1,7 +1,5 @@
-//! The orders in which nodes are grown. Neither recurses, so a tree may be of any depth.
+//! Depth-first growth on many threads. It does not recurse, so a tree may be of any depth.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -76,35 +74,6 @@ impl Grower<'_> {
         }
         self.settle(settled);
         harvest.fragments.lock().expect("no task panicked").push(Fragment { id, nodes });
-    }
-
-    /// The split of the greatest gain is made first, until there are `most_leaves`.
-    pub(super) fn grow_best_first<L: Label>(
-        &self,
-        root: Bud<L>,
-        most_leaves: usize,
-    ) -> Result<Tree> {
-        let (mut nodes, mut fresh) = (vec![Node::leaf(root.summary.clone())], vec![(0, root)]);
-        let (mut workspace, mut leaves) = (Workspace::default(), 1);
-        let (mut queue, mut ready) = (BinaryHeap::new(), foldhash::HashMap::default());
-        while leaves < most_leaves {
-            for (place, mut bud) in fresh.drain(..) {
-                if let Some(choice) = self.choose(&mut bud, &mut workspace) {
-                    // Narrowing the gain makes ties of gains that differ by rounding alone.
-                    queue.push(((choice.split.gain as f32).to_bits(), Reverse(place)));
-                    ready.insert(place, (bud, choice));
-                }
-            }
-            let Some((_, Reverse(place))) = queue.pop() else { break };
-            let (bud, choice) = ready.remove(&place).expect("every queued node is ready");
-            let added = choice.split.branches() - 1;
-            if leaves + added <= most_leaves {
-                leaves += added;
-                fresh = self.sprout(&mut nodes, place, bud, choice)?;
-                self.settle(self.rules.root.weight * added as f64 / most_leaves as f64);
-            }
-        }
-        Ok(assemble(vec![Fragment { id: 0, nodes }]))
     }
 
     /// Splits the node at `place`, and returns the children that may be split too, with their places.

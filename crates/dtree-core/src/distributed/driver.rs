@@ -1,0 +1,258 @@
+//! The driver: it holds no rows, and chooses splits from the counts that partitions return.
+
+use std::marker::PhantomData;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use serde::de::DeserializeOwned;
+
+use super::schema::{self, Schema};
+use super::shard::{History, Job, Request, Shard, Step, Tally};
+use super::{Cluster, Reply, pack, unpack};
+use crate::count::histogram::Histogram;
+use crate::count::label::Label;
+use crate::count::levels::Counts;
+use crate::count::rows::Rows;
+use crate::count::summary::Outputs;
+use crate::data::labels::{Labels, keep_total_weight, with_labels};
+use crate::data::table::Table;
+use crate::fit::{Ground, Growth, learn};
+use crate::grow::rounds::{Site, grow_in_rounds};
+use crate::params::{Algorithm, ErrorPruning, Kernel, Params};
+use crate::prune::branch::Branch;
+use crate::prune::cross_validation::{Folds, Loss};
+use crate::prune::error_based::Pruner;
+use crate::split::{self, Choice, Rules, Workspace};
+use crate::tree::{Model, Node, Split, Tree};
+use crate::{Control, Error, Result, Target};
+
+/// The most rows that are gathered on one worker.
+const WORKER_ROWS: usize = 1 << 21;
+/// The most cells in one reply.
+const REPLY_CELLS: usize = 1 << 22;
+
+/// Trains on the cluster's `rows`. `classes` has each class's weight and number of rows.
+pub fn fit(
+    cluster: &dyn Cluster,
+    params: &Params,
+    rows: usize,
+    classes: &[(f64, f64)],
+    control: &Control,
+) -> Result<Model> {
+    if let Algorithm::Cart { surrogates: true, .. } = params.algorithm {
+        return Err(Error::Invalid(
+            "surrogates cannot be trained on partitions".into(),
+        ));
+    }
+    let columns = schema::agree(cluster, params, rows, classes.len())?;
+    let (mut class_weights, class_rows): (Vec<f64>, Vec<f64>) = classes.iter().copied().unzip();
+    keep_total_weight(&mut class_weights, || class_rows, params);
+    let target = match classes {
+        [] => Target::Numbers(Vec::new()),
+        _ => Target::Classes { ids: Vec::new(), weights: class_weights.clone() },
+    };
+    let schema =
+        Schema { columns, params: params.clone(), outputs: Outputs { class_weights }, rows };
+    cluster.encode(pack(&schema))?;
+
+    let table = Table::without_rows(schema.columns);
+    let labels = Labels::new(target, None, false, &table, params);
+    let folds = Folds::dealt(params, 0..0, rows);
+    let outline = Shard::new(table, labels, schema.outputs, params.clone(), folds);
+    let (tree, path) = with_labels!(&outline.labels, labels => learn(&Driver::new(cluster, &outline, labels, rows, control), params)?);
+    let features = outline.table.columns.into_iter().map(|column| column.feature).collect();
+    Ok(Model::new(features, classes.len(), params, tree, path))
+}
+
+pub(super) struct Driver<'a, L> {
+    cluster: &'a dyn Cluster,
+    /// A shard without rows.
+    outline: &'a Shard,
+    rows: usize,
+    control: &'a Control,
+    serials: AtomicUsize,
+    label: PhantomData<L>,
+}
+
+impl<'a, L: Label> Driver<'a, L> {
+    fn new(
+        cluster: &'a dyn Cluster,
+        outline: &'a Shard,
+        _: &[L],
+        rows: usize,
+        control: &'a Control,
+    ) -> Self {
+        Self { cluster, outline, rows, control, serials: AtomicUsize::new(0), label: PhantomData }
+    }
+
+    pub(super) fn ask<R: Reply>(&self, request: &Request) -> Result<R> {
+        self.control.check()?;
+        R::total(&self.cluster.ask(pack(request))?)
+    }
+
+    pub(super) fn step(&self, node: usize, first_child: usize, choice: Choice) -> Step {
+        Step { serial: self.serials.fetch_add(1, Relaxed), node, first_child, choice }
+    }
+
+    /// The most rows that go to one worker. Several shares keep several workers busy.
+    pub(super) fn worker_rows(&self) -> f64 {
+        (self.rows / 4).min(WORKER_ROWS) as f64
+    }
+
+    /// Has workers do a job on each of `nodes`, given with its rows and what the job needs of it.
+    pub(super) fn finish<T, R: DeserializeOwned>(
+        &self,
+        history: &History,
+        nodes: Vec<(usize, f64, T)>,
+        job: impl Fn(Vec<T>) -> Job,
+    ) -> Result<Vec<R>> {
+        let mut bundles: Vec<(f64, Vec<usize>, Vec<T>)> = Vec::new();
+        for (node, rows, item) in nodes {
+            match bundles.last_mut().filter(|bundle| bundle.0 + rows <= self.worker_rows()) {
+                Some((total, nodes, items)) => {
+                    *total += rows;
+                    nodes.push(node);
+                    items.push(item);
+                }
+                None => bundles.push((rows, vec![node], vec![item])),
+            }
+        }
+        let messages =
+            |(_, nodes, items)| (pack(&Request::Export(history.clone(), nodes)), pack(&job(items)));
+        let mut results = Vec::new();
+        for reply in self.cluster.finish(bundles.into_iter().map(messages).collect())? {
+            results.extend(unpack::<Vec<R>>(&reply)?);
+        }
+        Ok(results)
+    }
+}
+
+impl<L: Label> Ground for Driver<'_, L> {
+    fn rows(&self) -> usize {
+        self.rows
+    }
+
+    fn rows_per_observation(&self) -> f64 {
+        1.0
+    }
+
+    fn folds(&self) -> usize {
+        self.outline.local::<L>(&[], self.control).folds()
+    }
+
+    fn grow(&self, Growth { fold, least_price, effort }: Growth) -> Result<Option<Tree>> {
+        let history = History { fold, steps: Vec::new() };
+        let mut site =
+            Remote { driver: self, history, least_price, rules: None, small: Vec::new() };
+        let mut nodes = grow_in_rounds(&mut site, 0, self.outline.params.limits.max_leaf_nodes)?;
+        let Some(rules) = site.rules else { return Ok(None) };
+
+        let places: Vec<usize> = site.small.iter().map(|&(place, ..)| place).collect();
+        let job = |depths| Job::Grow { root: rules.root.clone(), least_price, depths };
+        for (place, subtree) in
+            places.into_iter().zip(self.finish::<_, Tree>(&site.history, site.small, job)?)
+        {
+            let offset = nodes.len();
+            let moved = |node: Node| Node {
+                children: node.children.start + offset..node.children.end + offset,
+                ..node
+            };
+            nodes.extend(subtree.nodes.into_iter().map(moved));
+            nodes.swap(place, offset);
+        }
+        self.control.advance(effort);
+        Ok(Some(Tree::of_arena(nodes)))
+    }
+
+    fn held_out_losses(&self, tree: &Tree, fold: usize) -> Result<Vec<[Loss; 2]>> {
+        self.ask(&Request::Losses(tree.clone(), fold))
+    }
+
+    fn prune_by_error(&self, root: Branch, settings: ErrorPruning) -> Result<Branch> {
+        let flow = &super::pruning::RemoteFlow { driver: self, settings };
+        Pruner { flow, settings, params: &self.outline.params, control: self.control }
+            .prune(root, Default::default())
+    }
+}
+
+/// The top of one tree, as it grows. A bud is only a depth, since its rows are elsewhere.
+struct Remote<'a, L> {
+    driver: &'a Driver<'a, L>,
+    history: History,
+    least_price: f64,
+    /// Known once the root is counted.
+    rules: Option<Rules>,
+    /// The nodes that workers will finish: place, rows and depth.
+    small: Vec<(usize, f64, usize)>,
+}
+
+impl<L: Label> Remote<'_, L> {
+    /// Whether a node's rows cost less to move than the counts of its subtree might.
+    fn is_better_moved(&self, rows: f64, depth: usize, cells: usize) -> bool {
+        let Shard { table, params, .. } = self.driver.outline;
+        let levels_left = params.limits.max_depth.map_or(64, |deepest| (deepest - depth).min(64));
+        // A limit on leaves needs every split to wait its turn.
+        params.limits.max_leaf_nodes.is_none()
+            && rows <= self.driver.worker_rows()
+            && rows * (table.planes.len() + 1) as f64
+                <= cells as f64 * 2f64.powi(levels_left as i32 - 1)
+    }
+}
+
+impl<L: Label> Site for Remote<'_, L> {
+    type Bud = usize;
+
+    fn choose(
+        &mut self,
+        fresh: Vec<(usize, usize)>,
+        nodes: &mut [Node],
+    ) -> Result<Vec<(usize, usize, Choice)>> {
+        let Shard { table, params, outputs, .. } = self.driver.outline;
+        let cells =
+            table.columns.iter().map(|column| column.slots() * outputs.lanes()).sum::<usize>();
+        let (mut chosen, mut workspace) = (Vec::new(), Workspace::default());
+        for batch in fresh.chunks((REPLY_CELLS / cells.max(1)).max(1)) {
+            let wanted =
+                batch.iter().map(|&(place, depth)| (place, params.limits.max_depth != Some(depth)));
+            let tallies: Vec<Option<Tally<L>>> =
+                self.driver.ask(&Request::Count(self.history.clone(), wanted.collect()))?;
+            for (&(place, depth), tally) in batch.iter().zip(tallies) {
+                let Some(Tally { summary, centre, cells: counts }) = tally else { continue };
+                let is_better_moved = self.is_better_moved(summary.rows, depth, cells);
+                let rules = self.rules.get_or_insert_with(|| {
+                    let params = Params { kernel: Kernel::Dense, ..params.clone() };
+                    let mut rules =
+                        Rules::new(&params, table, outputs, summary.clone(), summary.rows);
+                    rules.least_impurity = self.least_price * summary.weight;
+                    rules
+                });
+                if rules.may_split(&summary, depth) && is_better_moved {
+                    self.small.push((place, summary.rows, depth));
+                } else if rules.may_split(&summary, depth) {
+                    let (rows, histogram) =
+                        (Rows::<L>::empty(), Histogram::new(counts, centre, &summary));
+                    let counts =
+                        Counts::new((table, &rules.shape, outputs), &rows, &histogram, &summary);
+                    chosen.extend(
+                        split::choose(table, rules, &counts, &mut workspace)
+                            .map(|choice| (place, depth, choice)),
+                    );
+                }
+                nodes[place].summary = summary;
+            }
+        }
+        Ok(chosen)
+    }
+
+    fn divide(
+        &mut self,
+        place: usize,
+        first_child: usize,
+        depth: usize,
+        choice: Choice,
+    ) -> Result<(Split, Vec<usize>)> {
+        let split = choice.split.clone();
+        self.history.steps.push(self.driver.step(place, first_child, choice));
+        let children = vec![depth + 1; split.branches()];
+        Ok((split, children))
+    }
+}

@@ -1,0 +1,80 @@
+//! Training on partitions that lie in other processes.
+//!
+//! The driver sends every partition the same request, and chooses splits from the sum of their
+//! replies. A reply depends on the partition and the request alone, so any may be asked for again.
+//! How messages travel, and what happens when a worker dies, is the [`Cluster`]'s business.
+
+mod driver;
+mod part;
+mod pruning;
+mod schema;
+mod shard;
+
+pub use driver::fit;
+pub use part::Part;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+pub use shard::Shard;
+
+use crate::{Error, Result};
+
+pub type Message = Vec<u8>;
+
+/// The partitions: each a [`Part`] at first, and a [`Shard`] once they are encoded.
+pub trait Cluster: Sync {
+    /// Every partition's `answer` to `request`, in order. Neighbours may have been `merge`d.
+    fn ask(&self, request: Message) -> Result<Vec<Message>>;
+
+    /// Replaces each part by its [`Part::encode`].
+    fn encode(&self, schema: Message) -> Result<()>;
+
+    /// For each pair, some shard's [`Shard::finish`] of the second and of every shard's `answer`
+    /// to the first.
+    fn finish(&self, jobs: Vec<(Message, Message)>) -> Result<Vec<Message>>;
+}
+
+pub fn pack(message: &impl Serialize) -> Message {
+    rmp_serde::to_vec_named(message).expect("every message can be written")
+}
+
+pub fn unpack<T: DeserializeOwned>(message: &[u8]) -> Result<T> {
+    rmp_serde::from_slice(message).map_err(|error| {
+        Error::Invalid(format!(
+            "a worker's message cannot be read; do all run the same dtree_rs? ({error})"
+        ))
+    })
+}
+
+/// What replies add up to.
+trait Reply: Serialize + DeserializeOwned {
+    fn merge(self, other: Self) -> Result<Self>;
+
+    fn total(replies: &[impl AsRef<[u8]>]) -> Result<Self> {
+        let mut replies = replies.iter().map(|reply| unpack::<Self>(reply.as_ref()));
+        let first = replies.next().ok_or_else(|| Error::Invalid("X has no rows".into()))?;
+        replies.try_fold(first?, |sum, reply| sum.merge(reply?))
+    }
+}
+
+/// Lists add up item by item.
+impl<T: Reply> Reply for Vec<T> {
+    fn merge(self, other: Self) -> Result<Self> {
+        self.into_iter().zip(other).map(|(item, other)| item.merge(other)).collect()
+    }
+}
+
+/// `None` is a partition that has nothing to add.
+impl<T: Reply> Reply for Option<T> {
+    fn merge(self, other: Self) -> Result<Self> {
+        match (self, other) {
+            (Some(first), Some(second)) => first.merge(second).map(Some),
+            (first, second) => Ok(first.or(second)),
+        }
+    }
+}
+
+impl Reply for f64 {
+    fn merge(self, other: Self) -> Result<Self> {
+        Ok(self + other)
+    }
+}

@@ -1,0 +1,224 @@
+//! Agrees on the encoding that one machine would have given the whole table.
+
+use serde::{Deserialize, Serialize};
+
+use super::part::Question;
+use super::{Cluster, Reply, pack};
+use crate::count::summary::Outputs;
+use crate::data::bins;
+use crate::data::discretise::discretise;
+use crate::data::encode::Encoding;
+use crate::data::scale::Scale;
+use crate::data::training::check_cells;
+use crate::input::{Data, Domain, Number, Time, Value};
+use crate::params::{Algorithm, Params};
+use crate::{Error, Feature, Input, Kind, Result};
+
+#[derive(Serialize, Deserialize)]
+pub struct Schema {
+    pub columns: Vec<Encoding>,
+    pub params: Params,
+    pub outputs: Outputs,
+    pub rows: usize,
+}
+
+/// What a column holds.
+#[derive(Serialize, Deserialize)]
+pub struct Profile {
+    name: String,
+    time: Option<Time>,
+    has_missing: bool,
+    holds: Holds,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Holds {
+    /// The distinct numbers in order, unless there are more than `max_bins`.
+    Numbers { distinct: Option<Vec<Number>>, domain: Domain, max_bins: usize },
+    /// The levels that occur, and all the levels if their order was declared.
+    Categories { present: Vec<Value>, declared: Option<Vec<Value>> },
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Sample(pub Vec<Number>);
+
+impl Reply for Sample {
+    fn merge(mut self, other: Self) -> Result<Self> {
+        self.0.extend(other.0);
+        Ok(self)
+    }
+}
+
+fn sorted_union<T: Ord>(mut values: Vec<T>, others: Vec<T>) -> Vec<T> {
+    values.extend(others);
+    values.sort();
+    values.dedup();
+    values
+}
+
+impl Profile {
+    pub fn of(input: &Input, max_bins: usize) -> Self {
+        let (holds, has_missing) = match &input.column.data {
+            Data::Numbers(numbers) if !input.categorical => {
+                let domain = numbers.domain();
+                let distinct = numbers.factorize(max_bins).map(|(keys, _)| {
+                    sorted_union(
+                        keys.into_iter().map(|key| domain.number(key)).collect(),
+                        Vec::new(),
+                    )
+                });
+                (Holds::Numbers { distinct, domain, max_bins }, numbers.has_missing())
+            }
+            _ => {
+                let categories = input.column.to_categories();
+                let (present, _, has_missing) = categories.sorted_levels();
+                let declared = categories.ordered.then(|| categories.levels.to_vec());
+                (Holds::Categories { present, declared }, has_missing)
+            }
+        };
+        Self { name: input.name.clone(), time: input.column.time.clone(), has_missing, holds }
+    }
+
+    fn is_empty(&self) -> bool {
+        match &self.holds {
+            Holds::Numbers { distinct, .. } => distinct.as_ref().is_some_and(Vec::is_empty),
+            Holds::Categories { present, .. } => present.is_empty(),
+        }
+    }
+
+    /// A column of many numbers has a single bin, until its sample is in.
+    fn into_encoding(self) -> (Encoding, Option<Domain>) {
+        let (kind, scale, levels, to_bin) = match self.holds {
+            Holds::Numbers { distinct, domain, .. } => {
+                let to_bin = distinct.is_none().then_some(domain);
+                let keys =
+                    distinct.into_iter().flatten().filter_map(|number| domain.floor_key(number));
+                let keys = sorted_union(keys.collect(), Vec::new());
+                let (levels, is_time) = (keys.len(), self.time.is_some());
+                (
+                    Kind::Numbers { integer: domain != Domain::Float },
+                    Scale::Exact { keys, domain, is_time },
+                    levels,
+                    to_bin,
+                )
+            }
+            Holds::Categories { present, declared } => {
+                let (present, ordered) = (sorted_union(present, Vec::new()), declared.is_some());
+                let mut levels = declared.unwrap_or_else(|| present.clone());
+                levels.retain(|level| present.binary_search(level).is_ok());
+                let scale = if ordered { Scale::Ordinal } else { Scale::Nominal };
+                (Kind::Categories { ordered, levels }, scale, present.len(), None)
+            }
+        };
+        let feature = Feature { name: self.name, time: self.time, kind };
+        (Encoding { feature, scale, levels: levels as u32, has_missing: self.has_missing }, to_bin)
+    }
+}
+
+impl Reply for Profile {
+    fn merge(self, other: Self) -> Result<Self> {
+        let has_missing = self.has_missing || other.has_missing;
+        // A partition without a value says nothing of a column's type.
+        if self.is_empty() || other.is_empty() {
+            return Ok(Self { has_missing, ..if other.is_empty() { self } else { other } });
+        }
+        let holds = match (self.holds, other.holds) {
+            (
+                Holds::Numbers { distinct, domain, max_bins },
+                Holds::Numbers { distinct: more, domain: theirs, .. },
+            ) if self.time == other.time => {
+                let distinct =
+                    distinct.zip(more).map(|(first, second)| sorted_union(first, second));
+                let domain = match (domain, theirs) {
+                    (Domain::Signed { tick }, Domain::Signed { tick: other }) => {
+                        Domain::Signed { tick: tick.min(other) }
+                    }
+                    _ => {
+                        if domain == theirs {
+                            domain
+                        } else {
+                            Domain::Float
+                        }
+                    }
+                };
+                Holds::Numbers {
+                    distinct: distinct.filter(|all| all.len() <= max_bins),
+                    domain,
+                    max_bins,
+                }
+            }
+            (
+                Holds::Categories { present, declared },
+                Holds::Categories { present: more, declared: theirs },
+            ) if declared == theirs && self.time == other.time => {
+                Holds::Categories { present: sorted_union(present, more), declared }
+            }
+            _ => {
+                return Err(Error::Unsupported(format!(
+                    "column '{}' has different types, or differently ordered categories, in different partitions",
+                    self.name
+                )));
+            }
+        };
+        Ok(Self { has_missing, holds, ..self })
+    }
+}
+
+/// The encoding of each column of a table of `rows`.
+pub fn agree(
+    cluster: &dyn Cluster,
+    params: &Params,
+    rows: usize,
+    classes: usize,
+) -> Result<Vec<Encoding>> {
+    let max_bins = params
+        .max_bins
+        .ok_or_else(|| Error::Invalid("training on partitions needs max_bins".into()))?;
+    let ask = |question: Question| cluster.ask(pack(&question));
+    let profiles = Vec::<Profile>::total(&ask(Question::Profiles { max_bins })?)?;
+    let (mut columns, domains): (Vec<_>, Vec<_>) =
+        profiles.into_iter().map(Profile::into_encoding).unzip();
+
+    let to_bin: Vec<usize> =
+        (0..columns.len()).filter(|&column| domains[column].is_some()).collect();
+    if !to_bin.is_empty() {
+        let samples = Vec::<Option<Sample>>::total(&ask(Question::Samples {
+            columns: to_bin.clone(),
+            rows,
+        })?)?;
+        for ((column, sample), &domain) in
+            to_bin.into_iter().zip(samples).zip(domains.iter().flatten())
+        {
+            let keys = sample
+                .into_iter()
+                .flat_map(|sample| sample.0)
+                .filter_map(|number| Some((domain.floor_key(number)?, 1.0)));
+            let edges = bins::edges(
+                keys.collect(),
+                domain,
+                columns[column].feature.time.is_some(),
+                max_bins,
+            );
+            (columns[column].levels, columns[column].scale) =
+                (edges.len() as u32 + 1, Scale::Bins { edges });
+        }
+    }
+    for column in &columns {
+        check_cells(&column.feature.name, column.levels as usize, classes)?;
+    }
+
+    let numeric = columns
+        .iter()
+        .cloned()
+        .enumerate()
+        .filter(|(_, column)| matches!(column.feature.kind, Kind::Numbers { .. }));
+    let numeric: Vec<_> = numeric.collect();
+    if matches!(params.algorithm, Algorithm::Id3 { .. }) && !numeric.is_empty() {
+        let all_weights = Vec::<Vec<f64>>::total(&ask(Question::Weights(numeric.clone()))?)?;
+        for ((column, _), mut weights) in numeric.into_iter().zip(all_weights) {
+            let known_rows = weights.pop().unwrap_or(0.0);
+            discretise(&mut columns[column], &weights, classes, known_rows);
+        }
+    }
+    Ok(columns)
+}

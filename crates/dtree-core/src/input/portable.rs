@@ -1,0 +1,58 @@
+//! Columns as they travel between processes.
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Categories, CodesBuilder, Column, Data, Domain, MISSING, Number, Numbers, Time, Value,
+};
+
+#[derive(Serialize, Deserialize)]
+pub enum Portable {
+    Numbers { keys: Vec<Option<u64>>, domain: Domain, time: Option<Time> },
+    Categories { codes: Vec<i32>, levels: Vec<Value>, ordered: bool, time: Option<Time> },
+}
+
+impl From<Column> for Portable {
+    fn from(Column { data, time }: Column) -> Self {
+        match data {
+            Data::Numbers(numbers) => {
+                Self::Numbers { keys: numbers.keys(0..numbers.len), domain: numbers.domain(), time }
+            }
+            Data::Categories(Categories { codes, levels, ordered }) => {
+                let codes = codes.map(&Vec::from_iter((0..levels.len() as i32).chain([MISSING])));
+                Self::Categories { codes, levels: levels.to_vec(), ordered, time }
+            }
+        }
+    }
+}
+
+impl From<Portable> for Column {
+    fn from(portable: Portable) -> Self {
+        match portable {
+            Portable::Numbers { keys, domain, time } => {
+                let (unit, tick) = match domain {
+                    Domain::Signed { tick } => (Domain::Signed { tick: 1 }, tick),
+                    other => (other, 1),
+                };
+                let numbers: Vec<Option<Number>> =
+                    keys.into_iter().map(|key| key.map(|key| unit.number(key))).collect();
+                Self {
+                    data: Data::Numbers(Numbers { tick, ..Numbers::from_numbers(&numbers) }),
+                    time,
+                }
+            }
+            Portable::Categories { codes, levels, ordered, time } => {
+                let mut narrow = CodesBuilder::with_capacity(codes.len());
+                narrow.extend(&codes, levels.len());
+                Self {
+                    data: Data::Categories(Categories {
+                        codes: narrow.finish(),
+                        levels: levels.into(),
+                        ordered,
+                    }),
+                    time,
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! Partitions and their driver. Python carries the messages between them.
+
+use std::sync::Mutex;
+
+use dtree_core::Control;
+use dtree_core::distributed::{self, Message, pack, unpack};
+use dtree_core::params::Params;
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
+
+use crate::error::{from_json, to_python};
+use crate::model::Model;
+use crate::threads;
+use crate::training::Training;
+
+/// Runs `work` without the GIL. A worker brings its own threads, and runs a task on each.
+fn task<T: Send>(
+    py: Python<'_>,
+    work: impl FnOnce(&Control) -> dtree_core::Result<T> + Send,
+) -> PyResult<T> {
+    let pool = threads::new_pool(1)?;
+    py.detach(|| pool.install(|| work(&Control::default()))).map_err(to_python)
+}
+
+#[pyclass(frozen, module = "dtree_rs._core")]
+pub struct Part(distributed::Part);
+
+#[pymethods]
+impl Part {
+    #[new]
+    fn unpickle(state: &[u8]) -> PyResult<Self> {
+        unpack(state).map(Self).map_err(to_python)
+    }
+
+    fn __getnewargs__(&self) -> (Message,) {
+        (pack(&self.0),)
+    }
+
+    #[staticmethod]
+    fn of(py: Python<'_>, training: &mut Training) -> PyResult<Self> {
+        let training = training.take()?;
+        task(py, |_| distributed::Part::new(training)).map(Self)
+    }
+
+    #[getter]
+    fn rows(&self) -> usize {
+        self.0.rows()
+    }
+
+    fn placed(&self, offset: usize, ids: Vec<u16>, class_weights: Vec<f64>) -> Self {
+        Self(self.0.placed(offset, &ids, class_weights))
+    }
+
+    fn answer(&self, py: Python<'_>, request: &[u8]) -> PyResult<Message> {
+        task(py, |_| self.0.answer(request))
+    }
+
+    fn merge(
+        &self,
+        py: Python<'_>,
+        request: &[u8],
+        replies: Vec<PyBackedBytes>,
+    ) -> PyResult<Message> {
+        task(py, |_| distributed::Part::merge(request, &replies))
+    }
+
+    fn encode(&self, py: Python<'_>, schema: &[u8]) -> PyResult<Shard> {
+        task(py, |_| self.0.encode(schema)).map(Shard)
+    }
+}
+
+#[pyclass(frozen, module = "dtree_rs._core")]
+pub struct Shard(distributed::Shard);
+
+#[pymethods]
+impl Shard {
+    #[new]
+    fn unpickle(state: &[u8]) -> PyResult<Self> {
+        unpack(state).map(Self).map_err(to_python)
+    }
+
+    fn __getnewargs__(&self) -> (Message,) {
+        (pack(&self.0),)
+    }
+
+    /// Tells a scheduler that a shard is dear to move.
+    fn __sizeof__(&self) -> usize {
+        self.0.bytes()
+    }
+
+    fn answer(&self, py: Python<'_>, request: &[u8]) -> PyResult<Message> {
+        task(py, |control| self.0.answer(request, control))
+    }
+
+    fn merge(
+        &self,
+        py: Python<'_>,
+        request: &[u8],
+        replies: Vec<PyBackedBytes>,
+    ) -> PyResult<Message> {
+        task(py, |_| self.0.merge(request, &replies))
+    }
+
+    fn finish(&self, py: Python<'_>, job: &[u8], exports: Vec<PyBackedBytes>) -> PyResult<Message> {
+        task(py, |control| self.0.finish(job, &exports, control))
+    }
+}
+
+/// A Python object with the methods of a cluster, and the exception that one of them raised.
+struct Cluster(Py<PyAny>, Mutex<Option<PyErr>>);
+
+impl Cluster {
+    fn call(
+        &self,
+        method: &str,
+        argument: impl for<'py> IntoPyObject<'py>,
+    ) -> dtree_core::Result<Vec<Message>> {
+        let call = |py: Python<'_>| {
+            let replies: Option<Vec<PyBackedBytes>> =
+                self.0.call_method1(py, method, (argument,))?.extract(py)?;
+            Ok(replies.iter().flatten().map(|reply| reply.to_vec()).collect())
+        };
+        Python::attach(call).map_err(|error| {
+            *self.1.lock().unwrap_or_else(|poisoned| poisoned.into_inner()) = Some(error);
+            dtree_core::Error::Cancelled
+        })
+    }
+}
+
+impl distributed::Cluster for Cluster {
+    fn ask(&self, request: Message) -> dtree_core::Result<Vec<Message>> {
+        self.call("ask", request)
+    }
+
+    fn encode(&self, schema: Message) -> dtree_core::Result<()> {
+        self.call("encode", schema).map(drop)
+    }
+
+    fn finish(&self, jobs: Vec<(Message, Message)>) -> dtree_core::Result<Vec<Message>> {
+        if jobs.is_empty() { Ok(Vec::new()) } else { self.call("finish", jobs) }
+    }
+}
+
+/// The driver has one thread, so that partitions follow one tree at a time.
+#[pyfunction]
+pub fn fit_partitions(
+    py: Python<'_>,
+    cluster: Py<PyAny>,
+    params: &str,
+    rows: usize,
+    classes: Vec<(f64, f64)>,
+    progress: Option<Py<PyAny>>,
+) -> PyResult<Model> {
+    let params: Params = serde_json::from_str(params).map_err(from_json)?;
+    let cluster = Cluster(cluster, Mutex::default());
+    let model = threads::run(py, Some(1), progress, |control| {
+        distributed::fit(&cluster, &params, rows, &classes, control)
+    });
+    match cluster.1.into_inner() {
+        Ok(Some(raised)) => Err(raised),
+        _ => model.map(Model::from),
+    }
+}

@@ -1,0 +1,177 @@
+"""Training on Dask gives the tree that one machine gives. The cluster is real worker processes."""
+
+import os
+import pickle
+import signal
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+
+from dtree_rs import C45Classifier, CARTClassifier, CARTRegressor, ID3Classifier
+from dtree_rs.testing import assert_same_tree
+
+dd = pytest.importorskip("dask.dataframe")
+distributed = pytest.importorskip("distributed")
+on_dask = pytest.importorskip("dtree_rs.dask")
+
+pytestmark = pytest.mark.xdist_group("dask")
+
+DEFAULTS = [ID3Classifier(), C45Classifier(), CARTClassifier(), CARTRegressor()]
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    with (
+        distributed.LocalCluster(host="127.0.0.1", **options) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        yield client
+
+
+def make_table(rows, seed=0, gaps=0.05):
+    """Sorted by `batch`, so that some levels and the class `rare` are in one partition only."""
+    rng = np.random.default_rng(seed)
+    sizes = pd.CategoricalDtype(["small", "medium", "large"], ordered=True)
+    frame = pd.DataFrame(
+        {
+            "batch": [f"b{row * 5 // rows}" for row in range(rows)],
+            "colour": rng.choice(list("abcdefghijklmn"), rows),
+            "flag": rng.choice(["no", "yes"], rows, p=[0.85, 0.15]),
+            "size": pd.Series(rng.choice(sizes.categories, rows), dtype=sizes),
+            "count": rng.integers(0, 6, rows),
+            "x": rng.normal(size=rows),
+            "day": pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 900, rows), "D"),
+        }
+    )
+    amount = frame.x + (frame.colour < "f") + (frame["size"] > "small") * (frame["count"] > 2)
+    amount += (frame.day.dt.year == 2021) * 0.7 + rng.normal(scale=0.7, size=rows)
+    label = np.where(amount > 1.5, "high", np.where(amount > 0.5, "middle", "low"))
+    label[-8:] = "rare"
+    for name in ("colour", "flag", "size", "x"):
+        frame[name] = frame[name].mask(rng.random(rows) < gaps)
+    return frame, pd.Series(label), amount
+
+
+def partitioned(frame, cuts):
+    pieces = [frame.iloc[start:end] for start, end in zip([0, *cuts], [*cuts, None], strict=True)]
+    return dd.from_map(lambda piece: piece, pieces, meta=frame.iloc[:0], enforce_metadata=False)
+
+
+def check_same_tree(estimator, table, cuts):
+    X, labels, amounts = table
+    frame = X.assign(y=amounts if isinstance(estimator, CARTRegressor) else labels)
+    remote = on_dask.fit(clone(estimator), partitioned(frame, cuts), "y")
+    local = clone(estimator).set_params(max_bins=estimator.max_bins or 255).fit(frame, "y")
+    assert local.get_n_leaves() > 2
+    assert_same_tree(remote, local)
+    assert remote.get_params() == local.get_params()
+    return remote, local
+
+
+@pytest.mark.parametrize("estimator", DEFAULTS, ids=repr)
+def test_defaults_give_the_tree_of_one_machine(client, estimator):
+    remote, local = check_same_tree(estimator, make_table(900), [0, 1, 400, 400, 880])
+    if hasattr(local, "pruning_path_"):
+        np.testing.assert_allclose(remote.pruning_path_["cv_loss"], local.pruning_path_["cv_loss"])
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        CARTClassifier(prune=None, max_depth=4, criterion="entropy", class_weight="balanced"),
+        CARTClassifier(cp=0.002, max_bins=7, class_weight={"low": 0, "high": 3}),
+        CARTRegressor(prune=None, max_leaf_nodes=9, min_samples_leaf=0.02),
+        C45Classifier(class_weight={"low": 0.5}, max_leaf_nodes=40),
+        ID3Classifier(criterion="gain_ratio", categorical_features=["count"], max_bins=20),
+    ],
+    ids=repr,
+)
+def test_parameters_give_the_tree_of_one_machine(client, estimator):
+    check_same_tree(estimator, make_table(600, seed=1), list(range(0, 600, 55)))
+
+
+@pytest.mark.parametrize("gaps", [0, 0.1])
+def test_subtrees_are_raised_across_partitions(client, gaps):
+    def is_raised_at_the_top(table):
+        models = [C45Classifier(max_bins=255, subtree_raising=flag) for flag in (True, False)]
+        roots = [model.fit(*table[:2]).tree_.root for model in models]
+        return all(root.split for root in roots) and roots[0].split.gain != roots[1].split.gain
+
+    tables = (make_table(120, seed, gaps) for seed in range(300))
+    tables = ((X.drop(columns="batch"), *targets) for X, *targets in tables)
+    check_same_tree(C45Classifier(), next(filter(is_raised_at_the_top, tables)), [30, 70])
+
+
+def test_bins_from_a_sample_ignore_the_partitions(client):
+    check_same_tree(CARTRegressor(prune=None, max_depth=4), make_table(70_000), [3, 20_001, 50_000])
+
+
+def test_a_column_may_have_another_type_in_a_partition_with_gaps(client):
+    whole = pd.DataFrame({"n": [1, 2, 3, 4], "t": list("abab"), "y": [0, 1, 1, 0]})
+    gappy = pd.DataFrame({"n": [np.nan, 2.5], "t": [None, None], "y": [2, 1]})
+    frame = dd.from_map(lambda piece: piece, [whole, gappy], meta=gappy, enforce_metadata=False)
+    local = CARTClassifier(max_bins=255).fit(pd.concat([whole, gappy]), "y")
+    assert_same_tree(on_dask.fit(CARTClassifier(), frame, "y"), local)
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs SIGKILL")
+def test_killing_a_worker_gives_the_same_tree(client, monkeypatch):
+    ask, requests = on_dask._Cluster.ask, []
+
+    def ask_and_kill(cluster, request):
+        requests.append(request)
+        if len(requests) == 5:
+            holder = next(iter(client.who_has(cluster._partitions[:1]).values()))[0]
+            os.kill(client.run(os.getpid)[holder], signal.SIGKILL)
+        return ask(cluster, request)
+
+    monkeypatch.setattr(on_dask._Cluster, "ask", ask_and_kill)
+    check_same_tree(CARTClassifier(prune=None), make_table(3000), [700, 1500, 2200])
+    assert len(requests) > 5
+    client.wait_for_workers(2)
+
+
+def test_the_driver_is_sent_counts_and_not_rows(client, monkeypatch):
+    gather, sizes = client.gather, []
+
+    def measure(futures):
+        sizes.append(len(pickle.dumps(replies := gather(futures))))
+        return replies
+
+    monkeypatch.setattr(client, "gather", measure)
+    received = []
+    for rows in (40_000, 240_000):
+        X, y, _ = make_table(rows)
+        frame = partitioned(X[["colour", "count", "size"]].assign(y=y), [rows // 2])
+        sizes.clear()
+        on_dask.fit(CARTClassifier(prune=None, max_depth=4), frame, "y")
+        received.append(sum(sizes))
+    assert received[1] < 1.5 * received[0] < 100_000
+
+
+def test_predict_maps_over_partitions(client):
+    X, y, _ = make_table(300)
+    model = C45Classifier().fit(X, y)
+    predictions = on_dask.predict(model, partitioned(X.set_axis(X.index * 2), [0, 100])).compute()
+    assert predictions.tolist() == model.predict(X).tolist()
+    assert predictions.index.tolist() == list(range(0, 600, 2))
+
+
+@pytest.mark.parametrize(
+    ("estimator", "target", "message"),
+    [
+        (CARTClassifier(missing="surrogate"), "label", "surrogate"),
+        (CARTClassifier(cv=[([0], [1])]), "label", "cv must be a number"),
+        (CARTClassifier(), "labl", "did you mean 'label'"),
+        (CARTClassifier(), "colour", "missing label"),
+        (CARTRegressor(), "label", "must hold numbers"),
+    ],
+)
+def test_refusals_name_their_cause(client, estimator, target, message):
+    X, y, _ = make_table(100)
+    with pytest.raises(ValueError, match=message):
+        on_dask.fit(estimator, partitioned(X.assign(label=y), [50]), target)
+    assert not hasattr(estimator, "tree_")
