@@ -5,8 +5,15 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 
 [ -d .venv ] || "${PYTHON:-python3}" -m venv .venv
-# shellcheck disable=SC1091
-source .venv/bin/activate
+# The folder is bin, or Scripts on Windows.
+# shellcheck disable=SC1090
+source .venv/*/activate
 
 # Dependency groups came with this version.
-pip install --quiet 'pip>=25.1'
+python -m pip install --quiet 'pip>=25.1'
+
+# Builds dtree_rs in place, and installs it with the extras in $1 and pip's further arguments.
+install_package() {
+    echo "Building and installing dtree_rs. The first time takes a few minutes." >&2
+    pip install --quiet --editable ".[$1]" "${@:2}"
+}
