@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-
 from dtree_rs import C45Classifier, CARTClassifier, CARTRegressor, ID3Classifier, load
 
 REPOSITORY = Path(__file__).parents[1]

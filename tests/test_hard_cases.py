@@ -10,9 +10,8 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
-from models import each_classifier, each_estimator, reloaded
-
 from dtree_rs import C45Classifier, CARTClassifier, CARTRegressor, ID3Classifier
+from models import each_classifier, each_estimator, reloaded
 
 NOON = dt.datetime(2024, 1, 1, 12)
 

@@ -13,10 +13,9 @@ import pyarrow as pa
 import pyarrow.dataset
 import pytest
 import scipy.sparse
-from models import ESTIMATORS, REPOSITORY, each_estimator, loans, noisy_table
-
 from dtree_rs import CARTClassifier
 from dtree_rs.testing import assert_same_tree
+from models import ESTIMATORS, REPOSITORY, each_estimator, loans, noisy_table
 
 X, Y = loans()
 TEXT = ["purpose", "employment", "housing", "credit_history"]

@@ -12,9 +12,8 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from models import ESTIMATORS, each_estimator, reloaded
-
 from dtree_rs import C45Classifier, CARTClassifier, ID3Classifier
+from models import ESTIMATORS, each_estimator, reloaded
 
 Colour = enum.Enum("Colour", "RED GREEN")
 PARIS = ZoneInfo("Europe/Paris")
@@ -192,3 +191,10 @@ def test_times_match_across_units_zones_and_libraries():
 def test_a_column_of_the_null_type(make):
     model = CARTClassifier().fit(make({"a": [1, 2, 2], "b": [None] * 3}), [0, 1, 1])
     assert list(model.predict(make({"a": [None], "b": [None]}))) == [1]
+
+
+@pytest.mark.parametrize("pair", [[dt.datetime(2020, 1, day) for day in (1, 4)], SPANS[:2]])
+def test_objects_are_cut_where_a_frame_of_them_is(pair):
+    for table in {"x": pair}, pl.DataFrame({"x": pair}):
+        cut = CARTClassifier().fit(table, [0, 1]).tree_.root.split.threshold
+        assert cut == pair[0] + (pair[1] - pair[0]) / 2

@@ -11,10 +11,9 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from dtree_rs import CARTClassifier, CARTRegressor, ID3Classifier
 from models import each_classifier, reloaded
 from sklearn.exceptions import DataConversionWarning
-
-from dtree_rs import CARTClassifier, CARTRegressor, ID3Classifier
 
 Colour = enum.Enum("Colour", "RED GREEN")
 Size = enum.StrEnum("Size", "SMALL LARGE")

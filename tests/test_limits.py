@@ -6,7 +6,6 @@ import sys
 import numpy as np
 import pytest
 import scipy.sparse
-
 from dtree_rs import C45Classifier, CARTClassifier, load
 
 
@@ -26,8 +25,14 @@ def test_a_sparse_matrix_too_large_to_be_dense():
 def test_the_most_classes():
     y = np.arange(10_001)
     assert CARTClassifier(prune=None).fit(y[1:, None] % 2, y[1:]).n_classes_ == 10_000
-    with pytest.raises(ValueError, match="y has 10001 classes, and the limit is 10000"):
+    with pytest.raises(ValueError, match="y has at least 10001 classes, and the limit is 10000"):
         CARTClassifier().fit(y[:, None] % 2, y)
+
+
+def test_a_long_target_is_refused_by_its_first_rows():
+    y = np.arange(300_000)
+    with pytest.raises(ValueError, match="y has at least 20000 classes"):
+        CARTClassifier().fit(y[:, None], y)
 
 
 @pytest.mark.parametrize("kind", [C45Classifier, CARTClassifier])

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-
 from dtree_rs import entropy, gain_ratio, gini, information_gain, rank_features
 
 

@@ -4,10 +4,9 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from models import ESTIMATORS, each_estimator, loans, reloaded
-
 from dtree_rs import CARTClassifier
 from dtree_rs.testing import assert_same_tree
+from models import ESTIMATORS, each_estimator, loans, reloaded
 
 BAD_VALUES = {
     "criterion": ["log", None],

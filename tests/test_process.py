@@ -14,10 +14,9 @@ import pandas as pd
 import polars as pl
 import psutil
 import pytest
-from models import ESTIMATORS, each_estimator, loans, noisy_table
-
 from dtree_rs import CARTClassifier
 from dtree_rs.testing import assert_same_tree
+from models import ESTIMATORS, each_estimator, loans, noisy_table
 
 INTERRUPTED = """
 import sys, numpy as np

@@ -5,9 +5,8 @@ import sys
 
 import polars as pl
 import pytest
-from models import loans
-
 from dtree_rs import CARTClassifier, _progress
+from models import loans
 
 
 class Terminal(io.StringIO):

@@ -2,11 +2,10 @@
 
 import numpy as np
 import pytest
-from models import each_estimator, loans, reloaded
-from sklearn.model_selection import KFold
-
 from dtree_rs import C45Classifier, CARTClassifier, CARTRegressor
 from dtree_rs.testing import assert_same_tree
+from models import each_estimator, loans, reloaded
+from sklearn.model_selection import KFold
 
 each_cart = pytest.mark.parametrize("kind", [CARTClassifier, CARTRegressor])
 

@@ -3,9 +3,8 @@
 import numpy as np
 import pytest
 from datasets import INDEX, needs_shared, read_table
-from models import CLASSIFIERS
-
 from dtree_rs import CARTRegressor
+from models import CLASSIFIERS
 
 
 @needs_shared

@@ -5,10 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pytest
-from models import each_estimator
-
 from dtree_rs import load
+from models import each_estimator
 
 FOLDER = Path(__file__).parent / "fixtures/format-1"
 

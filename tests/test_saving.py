@@ -9,10 +9,9 @@ import zlib
 
 import numpy as np
 import pytest
-from models import each_estimator, loans, noisy_table, reloaded, saved_bytes
-
 from dtree_rs import C45Classifier, CARTClassifier, CARTRegressor, ID3Classifier, load
 from dtree_rs.testing import assert_same_tree
+from models import each_estimator, loans, noisy_table, reloaded, saved_bytes
 
 
 @pytest.fixture

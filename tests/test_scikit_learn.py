@@ -5,6 +5,8 @@ import pickle
 
 import numpy as np
 import pytest
+from dtree_rs import CARTClassifier, CARTRegressor
+from dtree_rs.testing import assert_same_tree
 from models import ESTIMATORS, each_classifier, each_estimator, loans, noisy_table, reloaded
 from sklearn.base import clone, is_classifier
 from sklearn.compose import make_column_transformer
@@ -15,9 +17,6 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
-
-from dtree_rs import CARTClassifier, CARTRegressor
-from dtree_rs.testing import assert_same_tree
 
 
 @parametrize_with_checks([kind() for kind in ESTIMATORS])

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-
 from dtree_rs import (
     C45Classifier,
     ID3Classifier,

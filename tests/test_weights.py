@@ -2,10 +2,9 @@
 
 import numpy as np
 import pytest
-from models import each_classifier, each_estimator, loans
-
 from dtree_rs import C45Classifier, CARTClassifier, CARTRegressor, ID3Classifier
 from dtree_rs.testing import assert_same_tree
+from models import each_classifier, each_estimator, loans
 
 RANDOM_WEIGHTS = np.random.default_rng(0).random(400)
 

@@ -10,7 +10,7 @@ from typing import Any, Literal, Self
 PATIENCE_SECONDS = 2.0
 _STAGES: dict[str, dict[str, Any]] = {
     "reading": {"unit": " rows", "unit_scale": True},
-    "training": {"total": 1.0, "bar_format": "{l_bar}{bar}| {elapsed}<{remaining}"},
+    "training": {"total": 1.0, "bar_format": "{l_bar}{bar}| {remaining} left"},
 }
 
 

@@ -57,6 +57,19 @@ def read_labels(column: _core.Column, name: str = "y") -> tuple[list[Any], NDArr
 
 def read_classes(y: Any, column: _core.Column) -> Classes:
     """`column` is `y` as the core reads it."""
+    if len(column) > 20 * MAX_CLASSES and hasattr(y, "__array__"):
+        # Sorting millions of distinct values takes seconds, and the first few show the fault.
+        _class_labels(read_column(y[: 2 * MAX_CLASSES]))
+    values, ids = _class_labels(column)
+    return Classes(_in_own_type(values, ids, y), ids)
+
+
+def check_class_count(count: int) -> None:
+    if count > MAX_CLASSES:
+        raise ValueError(f"y has at least {count} classes, and the limit is {MAX_CLASSES}")
+
+
+def _class_labels(column: _core.Column) -> tuple[list[Any], NDArray[np.uint32]]:
     values, ids = read_labels(column)
     fraction = next((v for v in values if isinstance(v, float) and not v.is_integer()), None)
     if fraction is not None:
@@ -65,12 +78,7 @@ def read_classes(y: Any, column: _core.Column) -> Classes:
             "use CARTRegressor, or give the labels as text"
         )
     check_class_count(len(values))
-    return Classes(_in_own_type(values, ids, y), ids)
-
-
-def check_class_count(count: int) -> None:
-    if count > MAX_CLASSES:
-        raise ValueError(f"y has {count} classes, and the limit is {MAX_CLASSES}")
+    return values, ids
 
 
 def _in_own_type(values: list[Any], ids: NDArray[np.uint32], y: Any) -> NDArray[Any]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import datetime as dt
 import json
-import math
 import re
 from collections.abc import Callable
 from functools import partial
@@ -40,8 +39,8 @@ def time_column_of_objects(values: list[Any]) -> _core.Column:
     kind = kinds.pop()
     zone = zone_name(known[0].tzinfo) if kind == "zoned datetime" else None
     counts = [0 if value is None else _nanoseconds(value) for value in values]
-    common = math.gcd(*counts)
-    tick = max(tick for tick in _NANOSECONDS.values() if common % tick == 0)
+    # Cuts fall on whole ticks, and Python's own is the microsecond.
+    tick = _DAY if kind == "date" else 1 if any(count % 1000 for count in counts) else 1000
     if max(map(abs, counts)) // tick >= 2**63:
         raise ValueError("its times are too far apart for 64 bits to hold at their precision")
     return _column(
