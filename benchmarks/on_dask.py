@@ -11,16 +11,16 @@ from typing import Any
 from unittest.mock import patch
 
 import dask.dataframe as dd
+import dtree_rs.dask
 import pandas as pd
 from distributed import Client, LocalCluster, wait
+from dtree_rs import CARTClassifier
+from dtree_rs.testing import assert_same_tree
 
-import dtree_rs.dask
 from benchmarks import display
 from benchmarks.machine import describe_machine
 from benchmarks.manual import DOCS, markdown_table, replace_block
 from benchmarks.workloads import make
-from dtree_rs import CARTClassifier
-from dtree_rs.testing import assert_same_tree
 
 LOOPBACK = "127.0.0.1"
 DEPTH, LEAF_ROWS = 10, 5

@@ -1,6 +1,6 @@
 //! Partitions and their driver. Python carries the messages between them.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use dtree_core::Control;
 use dtree_core::distributed::{self, Message, pack, unpack};
@@ -107,7 +107,7 @@ impl Shard {
 }
 
 /// A Python object with the methods of a cluster, and the exception that one of them raised.
-struct Cluster(Py<PyAny>, Mutex<Option<PyErr>>);
+struct Cluster(Py<PyAny>, Arc<Mutex<Option<PyErr>>>);
 
 impl Cluster {
     fn call(
@@ -141,7 +141,7 @@ impl distributed::Cluster for Cluster {
     }
 }
 
-/// The driver has one thread, so that partitions follow one tree at a time.
+/// The driver has one thread of its own, so that partitions follow one tree at a time.
 #[pyfunction]
 pub fn fit_partitions(
     py: Python<'_>,
@@ -152,12 +152,11 @@ pub fn fit_partitions(
     progress: Option<Py<PyAny>>,
 ) -> PyResult<Model> {
     let params: Params = serde_json::from_str(params).map_err(from_json)?;
-    let cluster = Cluster(cluster, Mutex::default());
-    let model = threads::run(py, Some(1), progress, |control| {
+    let raised = Arc::default();
+    let cluster = Cluster(cluster, Arc::clone(&raised));
+    let model = threads::run(py, &threads::new_pool(1)?, progress, move |control| {
         distributed::fit(&cluster, &params, rows, &classes, control)
     });
-    match cluster.1.into_inner() {
-        Ok(Some(raised)) => Err(raised),
-        _ => model.map(Model::from),
-    }
+    let raised = raised.lock().ok().and_then(|mut raised| raised.take());
+    raised.map_or(model.map(Model::from), Err)
 }

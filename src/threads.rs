@@ -2,7 +2,7 @@
 
 use std::num::NonZero;
 use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::sync::{LazyLock, Mutex};
+use std::sync::{Arc, LazyLock, Mutex};
 use std::time::Duration;
 
 use dtree_core::Control;
@@ -45,39 +45,40 @@ pub fn pool(_: Python<'_>, n_jobs: Option<isize>) -> PyResult<&'static ThreadPoo
 
 pub fn new_pool(threads: usize) -> PyResult<ThreadPool> {
     let builder = ThreadPoolBuilder::new().num_threads(threads).stack_size(16 << 20);
+    // Without a handler, a panic in a spawned job would abort the interpreter.
+    let builder = builder.panic_handler(drop);
     builder.build().map_err(|error| {
         PyRuntimeError::new_err(format!("cannot start {threads} threads: {error}"))
     })
 }
 
 /// Runs `work` without the GIL. Meanwhile this thread reports to `progress`, and cancels the work
-/// if that or a signal handler raises.
-pub fn run<T: Send>(
+/// if that or a signal handler raises. It does not wait for cancelled work to wind down.
+pub fn run<T: Send + 'static>(
     py: Python<'_>,
-    n_jobs: Option<isize>,
+    pool: &ThreadPool,
     progress: Option<Py<PyAny>>,
-    work: impl FnOnce(&Control) -> dtree_core::Result<T> + Send,
+    work: impl FnOnce(&Control) -> dtree_core::Result<T> + Send + 'static,
 ) -> PyResult<T> {
-    let (pool, control) = (pool(py, n_jobs)?, &Control::default());
+    let control = Arc::new(Control::default());
     let poll = |py: Python<'_>| {
         py.check_signals()?;
         progress.iter().try_for_each(|report| report.call1(py, (control.progress(),)).map(drop))
     };
-    py.detach(|| {
-        let (sender, receiver) = channel();
-        pool.in_place_scope(|scope| {
-            scope.spawn(move |_| drop(sender.send(work(control))));
-            loop {
-                match receiver.recv_timeout(POLL) {
-                    Ok(result) => return result.map_err(to_python),
-                    Err(RecvTimeoutError::Timeout) => {
-                        Python::attach(poll).inspect_err(|_| control.cancel())?
-                    }
-                    Err(RecvTimeoutError::Disconnected) => {
-                        return Err(PyRuntimeError::new_err("a worker thread failed"));
-                    }
+    let ((sender, receiver), theirs) = (channel(), control.clone());
+    pool.spawn(move || drop(sender.send(work(&theirs))));
+    let control = &control;
+    py.detach(move || {
+        loop {
+            match receiver.recv_timeout(POLL) {
+                Ok(result) => return result.map_err(to_python),
+                Err(RecvTimeoutError::Timeout) => {
+                    Python::attach(poll).inspect_err(|_| control.cancel())?
+                }
+                Err(RecvTimeoutError::Disconnected) => {
+                    return Err(PyRuntimeError::new_err("a worker thread failed"));
                 }
             }
-        })
+        }
     })
 }

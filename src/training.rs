@@ -69,15 +69,18 @@ impl Training {
     ) -> PyResult<Model> {
         let (training, params) =
             (self.take()?, serde_json::from_str::<Params>(params).map_err(from_json)?);
-        threads::run(py, n_jobs, progress, |control| dtree_core::fit(training, &params, control))
-            .map(Model::from)
+        threads::run(py, threads::pool(py, n_jobs)?, progress, move |control| {
+            dtree_core::fit(training, &params, control)
+        })
+        .map(Model::from)
     }
 
     /// For each column: its feature, gain, split information, Gini decrease and best cut.
     fn rank_features<'py>(&mut self, py: Python<'py>) -> PyResult<Vec<RankingTuple<'py>>> {
         let training = self.take()?;
-        let rankings =
-            threads::run(py, None, None, |control| dtree_core::rank_features(training, control))?;
+        let rankings = threads::run(py, threads::pool(py, None)?, None, |control| {
+            dtree_core::rank_features(training, control)
+        })?;
         let convert = |ranking: dtree_core::Ranking| {
             let cut = ranking.cut.map(|cut| number_to_python(py, cut)).transpose()?;
             Ok((

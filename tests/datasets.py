@@ -25,7 +25,6 @@ def read_table(name):
         keep_default_na=False,
         na_values=[""],
         dtype=dict.fromkeys(text, str),
-        float_precision="round_trip",
     )
     return frame.drop(columns=about["target"]), frame[about["target"]]
 

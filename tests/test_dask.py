@@ -7,10 +7,9 @@ import signal
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.base import clone
-
 from dtree_rs import C45Classifier, CARTClassifier, CARTRegressor, ID3Classifier
 from dtree_rs.testing import assert_same_tree
+from sklearn.base import clone
 
 dd = pytest.importorskip("dask.dataframe")
 distributed = pytest.importorskip("distributed")
@@ -98,7 +97,8 @@ def test_subtrees_are_raised_across_partitions(client, gaps):
     def is_raised_at_the_top(table):
         models = [C45Classifier(max_bins=255, subtree_raising=flag) for flag in (True, False)]
         roots = [model.fit(*table[:2]).tree_.root for model in models]
-        return all(root.split for root in roots) and roots[0].split.gain != roots[1].split.gain
+        is_deep = all(model.get_depth() > 2 for model in models)
+        return is_deep and roots[0].split.gain != roots[1].split.gain
 
     tables = (make_table(120, seed, gaps) for seed in range(300))
     tables = ((X.drop(columns="batch"), *targets) for X, *targets in tables)

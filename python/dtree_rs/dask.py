@@ -1,4 +1,4 @@
-"""Training and predicting on a Dask DataFrame, through the active client. Needs the `dask` extra."""
+"""Training and predicting on a Dask DataFrame, through the active client: the `dask` extra."""
 
 from __future__ import annotations
 
@@ -57,7 +57,7 @@ def fit(estimator: Estimator, frame: Any, target: str) -> Estimator:
 
 
 def predict(estimator: TreeEstimator, frame: Any) -> Any:
-    """A lazy Dask Series of the estimator's predictions, with the index and partitions of `frame`."""
+    """A lazy Dask Series of predictions, with the index and partitions of `frame`."""
     _check_frame(frame)
     return frame.map_partitions(_predict, estimator, meta=_predict(frame._meta, estimator))
 

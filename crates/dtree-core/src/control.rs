@@ -34,6 +34,19 @@ impl Control {
     }
 }
 
+/// Fails if `bytes` cannot be had now. A failed allocation would abort the process, so large work
+/// asks here first.
+pub(crate) fn ensure_memory(bytes: usize, purpose: &str) -> Result<()> {
+    let mut probe = Vec::<u8>::new();
+    if bytes >= 1 << 24 && std::hint::black_box(&mut probe).try_reserve_exact(bytes).is_err() {
+        let megabytes = bytes / 1_000_000;
+        return Err(Error::OutOfMemory(format!(
+            "{purpose} needs about {megabytes} MB of memory, which is not available"
+        )));
+    }
+    Ok(())
+}
+
 /// Maps `items` in order, on several threads only where the work is worth their cost.
 pub(crate) fn map_each<T: Send, U: Send>(
     parallel: bool,

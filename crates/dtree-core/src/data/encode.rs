@@ -73,6 +73,17 @@ pub fn codes_by_row(list: &[Entry]) -> Vec<u32> {
     codes
 }
 
+/// The most memory that encoding `input` takes at once.
+pub fn encoding_bytes(input: &Input, params: &Params) -> usize {
+    match &input.column.data {
+        Data::Numbers(numbers) if params.max_bins.is_some() && !input.categorical => {
+            6 * numbers.len
+        }
+        Data::Numbers(numbers) => 32 * numbers.len,
+        Data::Categories(categories) => 96 * categories.levels.len(),
+    }
+}
+
 pub fn encode(input: &Input, weights: Option<&[f64]>, params: &Params) -> Encoded {
     let feature =
         |kind| Feature { name: input.name.clone(), time: input.column.time.clone(), kind };

@@ -3,11 +3,11 @@
 use std::sync::OnceLock;
 
 use super::discretise::discretised;
-use super::encode::{Encoded, Encoding, Entry, Stored, codes_by_row, encode};
+use super::encode::{Encoded, Encoding, Entry, Stored, codes_by_row, encode, encoding_bytes};
 use super::feature::Kind;
 use super::layout::Layout;
 use super::training::{Input, Target, check_cells};
-use crate::control::map_each;
+use crate::control::{ensure_memory, map_each};
 use crate::input::{Consumer, with_codes};
 use crate::params::{Algorithm, Params};
 use crate::tree::route::Source;
@@ -37,10 +37,13 @@ impl Table {
         params: &Params,
         control: &Control,
     ) -> Result<Self> {
+        let columns = inputs.len();
         let (rows, classes) = (target.rows(), target.class_weights().len());
-        let parallel = params.kernel.is_task(rows, inputs.len() / 4);
+        let parallel = params.kernel.is_task(rows, columns / 4);
         let encode_column = |input: Input| {
             control.check()?;
+            let at_once = rayon::current_num_threads().min(columns);
+            ensure_memory(at_once * encoding_bytes(&input, params), "encoding the table")?;
             let encoded = encode(&input, weights, params);
             let Encoding { feature, levels, .. } = &encoded.encoding;
             let is_discretised = matches!(
@@ -49,6 +52,9 @@ impl Table {
             );
             if is_discretised || !encoded.is_sorted() {
                 check_cells(&feature.name, *levels as usize, classes)?;
+            }
+            if is_discretised {
+                ensure_memory(at_once * 16 * *levels as usize * classes, "discretising")?;
             }
             Ok(if is_discretised { discretised(encoded, target, weights) } else { encoded })
         };
@@ -65,6 +71,7 @@ impl Table {
     ) -> Result<Self> {
         let shape = |column: &Encoded| (column.encoding.slots(), column.is_sorted());
         let layout = Layout::new(&encoded.iter().map(shape).collect::<Vec<_>>());
+        ensure_memory(rows * layout.planes.len() * size_of::<u32>(), "packing the table")?;
         let planes = map_each(parallel, &layout.planes, |columns| {
             let mut plane = vec![0; rows];
             map_each(parallel, plane.chunks_mut(PACKING_ROWS).enumerate(), |(chunk, words)| {

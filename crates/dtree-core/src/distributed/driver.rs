@@ -39,9 +39,7 @@ pub fn fit(
     control: &Control,
 ) -> Result<Model> {
     if let Algorithm::Cart { surrogates: true, .. } = params.algorithm {
-        return Err(Error::Invalid(
-            "surrogates cannot be trained on partitions".into(),
-        ));
+        return Err(Error::Invalid("surrogates cannot be trained on partitions".into()));
     }
     let columns = schema::agree(cluster, params, rows, classes.len())?;
     let (mut class_weights, class_rows): (Vec<f64>, Vec<f64>) = classes.iter().copied().unzip();

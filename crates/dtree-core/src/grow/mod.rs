@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use partition::{ListedCodes, Partition};
 use rounds::{Here, grow_in_rounds};
 
-use crate::control::map_each;
+use crate::control::{ensure_memory, map_each};
 use crate::count::histogram::{self, Histogram};
 use crate::count::label::Label;
 use crate::count::levels::Counts;
@@ -26,6 +26,8 @@ use crate::{Control, Error, Result};
 
 /// The most nodes times classes in a tree, and the most row fragments that one split may make.
 const MAX_CELLS: usize = 1 << 28;
+/// A node with its split, and its copy when the tree is laid out.
+const NODE_BYTES: usize = 256;
 /// Subtraction costs a whole histogram for each sibling, so it pays only for a few.
 const MOST_SIBLINGS: usize = 8;
 
@@ -65,6 +67,7 @@ impl<'a> Grower<'a> {
 
     /// Grows from `rows`, which have `summary` and lie at `depth`.
     pub fn grow<L: Label>(&self, rows: Rows<L>, summary: Summary, depth: usize) -> Result<Tree> {
+        ensure_memory(self.working_bytes::<L>(rows.len()), "growing the tree")?;
         let root = Bud::new(rows, summary, depth);
         match self.rules.params.limits.max_leaf_nodes {
             Some(most_leaves) => {
@@ -200,12 +203,26 @@ impl<'a> Grower<'a> {
         children[heir].histogram = Some(histogram);
     }
 
+    /// About the most memory that growth from `rows` holds at once, the tree aside.
+    fn working_bytes<L: Label>(&self, rows: usize) -> usize {
+        let Table { planes, lists, columns, layout, .. } = self.table;
+        let moved = rows * (4 * planes.len() + size_of::<L>() + 12 * lists.len()) * 3 / 2;
+        let counted = columns.iter().zip(&layout.lists).filter(|(_, list)| list.is_none());
+        let widest = counted.map(|(column, _)| column.slots()).max().unwrap_or(0);
+        let search = widest * (self.rules.outputs.lanes() + 2) * (size_of::<L::Cell>() + 8);
+        moved + search * rayon::current_num_threads().min(columns.len() + 1)
+    }
+
     /// Refuses a split that would need more memory than any machine should be asked for.
     fn check_room<L: Label>(&self, bud: &Bud<L>, split: &Split, blends: bool) -> Result<()> {
         self.control.check()?;
         let (branches, classes) = (split.branches(), self.rules.outputs.lanes());
-        if classes > 2 && (self.nodes.fetch_add(branches, Relaxed) + branches) * classes > MAX_CELLS
-        {
+        let before = self.nodes.fetch_add(branches, Relaxed);
+        if before.ilog2() != (before + branches).ilog2() {
+            // Each time the tree doubles, make sure that it can do so again.
+            ensure_memory(2 * (before + branches) * (NODE_BYTES + 8 * classes), "the tree")?;
+        }
+        if classes > 2 && (before + branches) * classes > MAX_CELLS {
             return Err(Error::Invalid(format!(
                 "the tree's nodes times its {classes} classes pass the limit of {MAX_CELLS}; set max_depth or min_samples_leaf"
             )));
