@@ -79,9 +79,12 @@ pub trait Criterion: Send + Sync {
         Self::purity_of(terms[0], weights[0]) + Self::purity_of(terms[1], weights[1])
     }
 
-    #[inline]
+    #[inline(always)]
     fn purity(sums: &[f64]) -> f64 {
-        let terms = sums[LANES..].iter().map(|&lane| Self::term(lane)).sum();
+        let mut terms = -0.0;
+        for &lane in &sums[LANES..] {
+            terms += Self::term(lane);
+        }
         Self::purity_of(terms, sums[WEIGHT])
     }
 

@@ -8,7 +8,7 @@ use super::feature::Kind;
 use super::layout::Layout;
 use super::training::{Input, Target, check_cells};
 use crate::control::{ensure_memory, map_each};
-use crate::input::{Consumer, with_codes};
+use crate::input::{Codes, Consumer, with_codes};
 use crate::params::{Algorithm, Params};
 use crate::tree::route::Source;
 use crate::{Control, Result};
@@ -124,14 +124,21 @@ impl Table {
 /// Codes are clamped, so they stay in range even if another thread changes the caller's array.
 fn pack_into(words: &mut [u32], column: &Encoded, first_row: usize, shift: u32) {
     let last_code = column.encoding.slots().saturating_sub(1) as u32;
+    let place = |places: &[u32], raw: usize| places[raw.min(places.len() - 1)].min(last_code);
     let Stored::Counted { raw, places } = &column.stored else { return };
+    if let (Codes::I8(raw), Some(places)) = (raw, places) {
+        // A table for every byte needs no checks.
+        let bits: [u32; 256] =
+            std::array::from_fn(|raw| place(places, raw as i8 as usize) << shift);
+        return words
+            .iter_mut()
+            .zip(&raw[first_row..])
+            .for_each(|(word, &raw)| *word |= bits[usize::from(raw as u8)]);
+    }
     with_codes!(raw, raw => {
         let rows = words.iter_mut().zip(&raw[first_row..]);
         match places {
-            Some(places) => {
-                let place = |raw: usize| places[raw.min(places.len() - 1)].min(last_code);
-                rows.for_each(|(word, &raw)| *word |= place(raw as usize) << shift);
-            }
+            Some(places) => rows.for_each(|(word, &raw)| *word |= place(places, raw as usize) << shift),
             None => {
                 // Clamping in the narrow type lets the compiler do many rows at once.
                 let last = last_code.try_into().unwrap_or(!0);

@@ -1,7 +1,7 @@
 //! Divides a node's sorted lists among its children, so that numbers are sorted only once.
 
 use crate::data::encode::Entry;
-use crate::tree::portion::{Portions, extract};
+use crate::tree::portion::{Portion, Portions};
 
 const SECOND: u32 = 1 << 31;
 
@@ -27,11 +27,7 @@ impl Moves {
                 .map(move |(offset, portions): &(usize, Portions)| (*offset, &portions[child]))
         };
         let sizes: Vec<usize> = (0..=children)
-            .map(|child| {
-                portions(child)
-                    .map(|(_, part): (_, &crate::tree::portion::Portion)| part.rows.len())
-                    .sum()
-            })
+            .map(|child| portions(child).map(|(_, part): (_, &Portion)| part.rows.len()).sum())
             .collect();
         let each_move = |visit: &mut dyn FnMut(&[u32], usize, u32, u32)| {
             for child in 0..children {
@@ -95,4 +91,25 @@ impl Moves {
             }
         }
     }
+}
+
+/// Rewrites each item and takes out those marked true, of which there are at most `most`. Both
+/// parts keep their order, and there is no branch to mispredict.
+#[inline]
+fn extract<T: Copy + Default>(
+    items: &mut Vec<T>,
+    most: usize,
+    rewrite: impl Fn(T) -> (T, bool),
+) -> Vec<T> {
+    let mut taken = vec![T::default(); most + 1];
+    let (from, to, mut kept, mut count) = (items.as_mut_slice(), taken.as_mut_slice(), 0, 0);
+    for index in 0..from.len() {
+        let (item, is_taken) = rewrite(from[index]);
+        (from[kept], to[count]) = (item, item);
+        kept += usize::from(!is_taken);
+        count += usize::from(is_taken);
+    }
+    items.truncate(kept);
+    taken.truncate(count);
+    taken
 }

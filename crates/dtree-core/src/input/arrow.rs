@@ -99,6 +99,7 @@ impl ColumnReader {
                     None => Vec::new(),
                 };
                 let mut chunk = Vec::new();
+                codes.reserve(array.len());
                 for rows in ranges(array.len(), 1 << 13) {
                     let part = array.slice(rows.start, rows.len());
                     chunk.clear();
@@ -234,9 +235,13 @@ fn code_rows(array: &ArrayRef, levels: &[i32], dictionary: &mut Dictionary, out:
 
 #[inline]
 fn code_valid(array: &dyn Array, out: &mut Vec<i32>, mut code: impl FnMut(usize) -> i32) {
-    let nulls = array.nulls().filter(|nulls| nulls.null_count() > 0);
-    let is_null = |row| nulls.is_some_and(|nulls| nulls.is_null(row));
-    out.extend((0..array.len()).map(|row| if is_null(row) { MISSING } else { code(row) }));
+    match array.nulls().filter(|nulls| nulls.null_count() > 0) {
+        None => out.extend((0..array.len()).map(code)),
+        Some(nulls) => {
+            out.resize(array.len(), MISSING);
+            nulls.valid_indices().for_each(|row| out[row] = code(row));
+        }
+    }
 }
 
 fn code_views<T: ByteViewType>(

@@ -77,6 +77,14 @@ impl CodesBuilder {
         Self::I8(Vec::with_capacity(rows))
     }
 
+    pub fn reserve(&mut self, rows: usize) {
+        match self {
+            Self::I8(codes) => codes.reserve(rows),
+            Self::I16(codes) => codes.reserve(rows),
+            Self::I32(codes) => codes.reserve(rows),
+        }
+    }
+
     /// Appends `codes`, each of which is below `levels`.
     pub fn extend(&mut self, codes: &[i32], levels: usize) {
         fn widen<T: Copy, U: From<T>>(narrow: &Vec<T>) -> Vec<U> {

@@ -81,7 +81,10 @@ impl Column {
         match &self.data {
             Data::Categories(categories) => categories.clone(),
             Data::Numbers(numbers) => {
-                let (keys, codes) = numbers.factorize(usize::MAX).expect("there is no limit");
+                let (keys, codes) = numbers
+                    .as_small_integers()
+                    .or_else(|| numbers.factorize(usize::MAX))
+                    .expect("there is no limit");
                 let level = |&key| Value::Number(numbers.domain().number(key));
                 Categories { codes, levels: keys.iter().map(level).collect(), ordered: false }
             }

@@ -209,6 +209,32 @@ impl Numbers {
         self.by_key(|key| key, Collect(rows))
     }
 
+    /// Reads a value from each cache line of `rows`. In order, that is far faster than the
+    /// scattered first reads that a tree would make.
+    pub(crate) fn prefetch(&self, rows: std::ops::Range<usize>) {
+        std::hint::black_box(self.by_key(|key| key.is_some(), Collect(rows.step_by(8))));
+    }
+
+    /// A short run of consecutive keys, and each row's place in it, if the column holds only such
+    /// integers and the least comes early. Labels usually do, and this needs no look-up.
+    pub(crate) fn as_small_integers(&self) -> Option<(Vec<u64>, Codes)> {
+        const SPAN: u64 = 1 << 7;
+        let early = self.keys(0..self.len.min(1024)).into_iter().flatten();
+        let least = early.min().filter(|_| self.domain() != Domain::Float)?;
+        let (mut codes, mut most) = (Vec::with_capacity(self.len), 0);
+        for rows in ranges(self.len, 1 << 12) {
+            let place =
+                |key: u64| key.checked_sub(least).map_or(SPAN, |place| place.min(SPAN)) as i16;
+            let places = self.by_key(|key| key.map_or(MISSING as i16, place), Collect(rows));
+            most = places.iter().fold(most, |most, &place| place.max(most));
+            if most == SPAN as i16 {
+                return None;
+            }
+            codes.extend(places.into_iter().map(|place| place as i8));
+        }
+        Some(((least..=least + most as u64).collect(), Codes::I8(codes.into())))
+    }
+
     pub(crate) fn has_missing(&self) -> bool {
         ranges(self.len, 1024).any(|rows| self.keys(rows).contains(&None))
     }

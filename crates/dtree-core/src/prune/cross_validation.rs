@@ -13,7 +13,7 @@ use crate::tree::route::Event;
 /// Error rates within this many standard errors of the least are told apart by Brier loss.
 const NEAR_TIE: f64 = 0.5;
 /// A tree this many of one fold's standard errors worse than its best will not be chosen.
-const HOPELESS: f64 = 2.0;
+const HOPELESS: f64 = 1.0;
 
 #[derive(serde::Serialize, serde::Deserialize)]
 pub enum Folds {

@@ -111,6 +111,16 @@ pub struct Tree {
     pub nodes: Vec<Node>,
 }
 
+impl Rule {
+    pub(crate) fn listed_levels(&self) -> usize {
+        match self {
+            Self::Subsets([first, second]) => first.len() + second.len(),
+            Self::Each(levels) => levels.len(),
+            Self::Cut(_) | Self::Known => 0,
+        }
+    }
+}
+
 impl Test {
     pub(crate) fn new(feature: usize, rule: Rule) -> Self {
         Self { feature, rule }

@@ -81,30 +81,18 @@ impl Consumer<u32> for Bisect {
 
     #[inline]
     fn run(self, outcome: impl Fn(usize) -> u32) -> Portions {
-        let Self(mut first) = self;
-        let most = first.len();
-        let second = extract(&mut first, most, |row| (row, outcome(row as usize) != 0));
+        let (mut first, mut second) = (vec![0; self.0.len()], vec![0; self.0.len()]);
+        let (to_first, to_second, mut firsts, mut seconds) =
+            (&mut first[..], &mut second[..], 0, 0);
+        // Writing to both sides leaves no branch to mispredict.
+        for row in self.0 {
+            let side = outcome(row as usize) as usize;
+            (to_first[firsts], to_second[seconds]) = (row, row);
+            firsts += 1 - side;
+            seconds += side;
+        }
+        first.truncate(firsts);
+        second.truncate(seconds);
         [first, second, Vec::new()].map(|rows| Portion { rows, shares: Vec::new() }).into()
     }
-}
-
-/// Rewrites each item and takes out those marked true, of which there are at most `most`. Both
-/// parts keep their order, and there is no branch to mispredict.
-#[inline]
-pub fn extract<T: Copy + Default>(
-    items: &mut Vec<T>,
-    most: usize,
-    rewrite: impl Fn(T) -> (T, bool),
-) -> Vec<T> {
-    let mut taken = vec![T::default(); most + 1];
-    let (from, to, mut kept, mut count) = (items.as_mut_slice(), taken.as_mut_slice(), 0, 0);
-    for index in 0..from.len() {
-        let (item, is_taken) = rewrite(from[index]);
-        (from[kept], to[count]) = (item, item);
-        kept += usize::from(!is_taken);
-        count += usize::from(is_taken);
-    }
-    items.truncate(kept);
-    taken.truncate(count);
-    taken
 }

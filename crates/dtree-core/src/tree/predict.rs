@@ -9,7 +9,7 @@ use crate::count::summary::{TIE, first_greatest};
 use crate::input::{Codes, Column, Consumer, with_codes};
 use crate::{Error, Result};
 
-/// Blocks are sized so that a node gets enough rows to pay for its visit.
+/// Blocks are sized so that a node gets enough rows to pay for its visit and its table of levels.
 const BLOCK_ROWS: std::ops::RangeInclusive<usize> = 1 << 13..=1 << 18;
 const ROWS_PER_NODE: usize = 16;
 
@@ -62,7 +62,15 @@ impl<'m> Predictor<'m> {
         work: impl Fn(usize, &mut [T]) -> U + Sync,
     ) -> Vec<U> {
         let nodes = &self.model.tree.nodes;
-        let mut rows = (nodes.len() * ROWS_PER_NODE).clamp(*BLOCK_ROWS.start(), *BLOCK_ROWS.end());
+        let mut rows = *BLOCK_ROWS.start();
+        if self.rows > rows {
+            let listed: usize = nodes
+                .iter()
+                .flat_map(|node| &node.split)
+                .map(|split| split.test.rule.listed_levels())
+                .sum();
+            rows = (nodes.len() * ROWS_PER_NODE).max(listed).clamp(rows, *BLOCK_ROWS.end());
+        }
         if self.parallel {
             rows = rows.min(self.rows.div_ceil(2 * rayon::current_num_threads())).max(1);
         }
@@ -83,6 +91,13 @@ impl<'m> Predictor<'m> {
     /// Calls `end` with each of `len` rows from `first`, counted from there, and where it ends.
     #[inline]
     fn each_ending(&self, first: usize, len: usize, mut end: impl FnMut(usize, &Portion)) {
+        for column in &self.columns {
+            if let Prepared::Numbers(numbers) = column
+                && len >= 1024
+            {
+                numbers.prefetch(first..first + len);
+            }
+        }
         self.model.tree.walk(self, Portion::whole(first..first + len), |node, event, rows| {
             if event == Event::End {
                 end(node, rows);
