@@ -133,3 +133,26 @@ def test_a_deep_chain():
     explanation = chain().explain([deepest.parent.split.threshold + 0.5])
     assert len(explanation.steps) == deepest.depth
     assert len(repr(explanation).splitlines()) < 70
+
+
+def test_a_frame_goes_by_position_as_in_predict_when_the_model_had_no_names():
+    model = ID3Classifier().fit([["p", "z"], ["q", "z"]], ["a", "b"])
+    frame = pd.DataFrame({"x1": ["q"], "x0": ["z"]})
+    explanation = model.explain(frame)
+    assert (explanation.prediction, explanation.steps[0].value) == (model.predict(frame)[0], "q")
+
+
+@pytest.mark.parametrize(
+    "first_row",
+    [
+        lambda X: next(X[X.columns[::-1]].itertuples()),
+        lambda X: X.to_records()[0],
+        lambda X: X[:1].to_numpy().tolist(),
+        lambda X: X[:1].to_dict("records"),
+    ],
+    ids=["named tuple", "record", "list of rows", "list of dicts"],
+)
+def test_other_forms_of_a_row(first_row):
+    X, y = weather()
+    model = ID3Classifier().fit(X, y)
+    assert model.explain(first_row(X)) == model.explain(X.iloc[0])

@@ -167,3 +167,9 @@ def test_a_deep_chain():
     conditions = chain().rules()["conditions"]
     assert len(conditions) == CHAIN_LENGTH
     assert conditions[12345] == "12344.5 < x <= 12345.5"
+
+
+def test_a_stream_gives_the_rows_and_their_targets_in_one_pass():
+    X, y = weather()
+    model, table = ID3Classifier().fit(X, y), pa.table(X.assign(target=y))
+    assert list(model.rules(table.to_reader(), "target")) == list(model.rules(X, y))

@@ -177,17 +177,11 @@ class TreeEstimator(Views, BaseEstimator):  # type: ignore[misc]
 
     def decision_path(self, X: Any) -> csr_matrix:
         """A sparse matrix of rows by nodes, with 1 wherever a row passes."""
-        return self._visits(X, only_ends=False).astype(bool).astype(np.intp)
+        return self._fitted.visits(self._predictor(X), only_ends=False).astype(bool).astype(np.intp)
 
     def node_shares(self, X: Any) -> csr_matrix:
         """A sparse matrix of rows by nodes, with the share of each row that ends at each node."""
-        return self._visits(X, only_ends=True)
-
-    def _visits(self, X: Any, *, only_ends: bool) -> csr_matrix:
-        predictor = self._predictor(X)
-        shares, *places = predictor.visits(only_ends)
-        shape = predictor.rows, self._fitted.model.node_count
-        return csr_matrix((shares, tuple(place.view(np.intp) for place in places)), shape)
+        return self._fitted.visits(self._predictor(X), only_ends=True)
 
     def _to_json(self) -> str:
         kind = next(kind for kind in type(self).__mro__ if kind.__module__ == "dtree_rs.estimators")
@@ -241,7 +235,7 @@ class TreeClassifier(ClassifierMixin, TreeEstimator):  # type: ignore[misc]
 
     def predict_proba(self, X: Any) -> Floats:
         """A row of class probabilities for each row of `X`."""
-        return self._predictor(X).probabilities().reshape(-1, self.n_classes_)
+        return self._fitted.probabilities(self._predictor(X))
 
     def predict_log_proba(self, X: Any) -> Floats:
         with np.errstate(divide="ignore"):

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_matrix
 
 from dtree_rs import _core
 from dtree_rs._describe import describe
 from dtree_rs._input.columns import distinct_values, read_column
-from dtree_rs._input.tables import Source, open_table
-from dtree_rs._input.target import as_vector
+from dtree_rs._input.tables import Columns, Source, open_table
+from dtree_rs._input.target import Floats, as_vector
 from dtree_rs._input.training import position_of, read_target, refuse_repeats, target_position
 from dtree_rs.tree import Tree
 
@@ -45,11 +46,14 @@ class Fitted:
     def tree(self) -> Tree:
         return describe(self.model, self.plain_classes)
 
-    def predictor(self, X: Any, n_jobs: int | None, estimator_name: str) -> _core.Predictor:
+    def tested_columns(self, X: Any, n_jobs: int | None, estimator_name: str) -> Columns:
+        """The columns of `X` that are among `used_features`, in that order, and its length."""
         source = open_table(X)
         source.n_jobs = n_jobs
-        columns, rows = source.read(self._positions(source, estimator_name))
-        return _core.Predictor(self.model, columns, rows, n_jobs)
+        return source.read(self._positions(source, estimator_name))
+
+    def predictor(self, X: Any, n_jobs: int | None, estimator_name: str) -> _core.Predictor:
+        return _core.Predictor(self.model, *self.tested_columns(X, n_jobs, estimator_name), n_jobs)
 
     def predictor_and_target(
         self, X: Any, y: Any, n_jobs: int | None, estimator_name: str
@@ -74,6 +78,15 @@ class Fitted:
         if self.classes.dtype.kind in "iuf" and self.classes.itemsize == 8:  # saves a pass
             return predictor.classes(self.classes.view(np.int64)).view(self.classes.dtype)
         return self.classes.take(self.class_ids(predictor))
+
+    def probabilities(self, predictor: _core.Predictor) -> Floats:
+        return predictor.probabilities().reshape(-1, self.model.classes)
+
+    def visits(self, predictor: _core.Predictor, *, only_ends: bool) -> csr_matrix:
+        """Rows by nodes: the share of each row that passes, or that ends at, each node."""
+        shares, *places = predictor.visits(only_ends)
+        shape = predictor.rows, self.model.node_count
+        return csr_matrix((shares, tuple(place.view(np.intp) for place in places)), shape)
 
     def _positions(self, source: Source, estimator_name: str) -> list[int]:
         """Where the columns that the tree tests lie in `source`."""

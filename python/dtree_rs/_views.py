@@ -51,17 +51,23 @@ class Views:
 
         plot(self.tree_, path, _depth(max_depth))
 
-    def rules(self, X: Any = None, y: Any = None, sample_weight: Any = None) -> Table:
+    def rules(self: Any, X: Any = None, y: Any = None, sample_weight: Any = None) -> Table:
         """A row for each leaf, with figures from training, or from `X` and `y` if given."""
-        from dtree_rs.export.rules import rules
+        from dtree_rs.export.rules import NewRows, rules
 
-        return rules(self, X, y, sample_weight)
+        if X is None and y is None and sample_weight is None:
+            return rules(self.tree_)
+        if X is None or y is None:
+            raise ValueError("to measure rules on new rows, give both X and y")
+        predictor, target, weights = self._to_score(X, y, sample_weight)
+        ends = self._fitted.visits(predictor, only_ends=True)
+        return rules(self.tree_, NewRows(ends, target, weights))
 
-    def explain(self, row: Any) -> Explanation:
+    def explain(self: Any, row: Any) -> Explanation:
         """The tests that one row meets, and where it ends."""
         from dtree_rs.export.explain import explain
 
-        return explain(self, row)
+        return explain(self._fitted, row, type(self).__name__)
 
     def to_sql(self: Any, table: str, dialect: str = "sqlite", keep: Sequence[str] = ()) -> str:
         """One SELECT that predicts as the model does. Needs the `sql` extra."""

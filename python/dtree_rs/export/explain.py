@@ -3,11 +3,17 @@
 from __future__ import annotations
 
 import datetime as dt
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from html import escape
 from typing import Any, Literal
 
+import numpy as np
+from numpy.typing import NDArray
+
+from dtree_rs import _core
+from dtree_rs._fitted import Fitted
+from dtree_rs._input.columns import distinct_values, plain_value
 from dtree_rs.export.captions import Captions, deviation
 from dtree_rs.export.conditions import (
     Condition,
@@ -15,7 +21,6 @@ from dtree_rs.export.conditions import (
     shown_condition,
     surrogate_conditions,
 )
-from dtree_rs.export.given import as_table, row_values
 from dtree_rs.export.wording import (
     count_text,
     label_text,
@@ -56,6 +61,7 @@ class Explanation:
     """The tests that one row met, in order, and where it ended."""
 
     prediction: Any
+    """What `predict` gives."""
     probabilities: dict[Any, float]
     """By class; empty for regression."""
     steps: tuple[Step, ...]
@@ -94,7 +100,7 @@ class Explanation:
     def _headline(self) -> str:
         if self.probabilities:
             shares = self._captions.shares(self.probabilities.values())
-            answer = f"{label_text(self.prediction)} ({shares})"
+            answer = f"{label_text(plain_value(self.prediction))} ({shares})"
         else:
             answer = mean_text(self.prediction, deviation(self.leaf.parent or self.leaf))
         if len(self.ends) > 1:
@@ -106,30 +112,54 @@ class Explanation:
         )
 
 
-def explain(model: Any, row: Any) -> Explanation:
-    """Explain one row: a dict, a sequence, a pandas Series or a frame of one row.
+def explain(fitted: Fitted, row: Any, estimator_name: str) -> Explanation:
+    """Explain one row: a dict, a sequence, a pandas Series or a table of one row.
 
-    The model says where the row goes. The row's values serve only to say why.
+    The core says where the row goes. The row's values serve only to say why.
     """
-    tree: Tree = model.tree_
-    table = as_table(row, tree.features)
-    shares = model.node_shares(table).tocoo()
-    if shares.shape[0] != 1:
-        raise ValueError(f"row must be a single row, but it is a table of {shares.shape[0]}")
-    values = row_values(table, tree.features)
+    tree = fitted.tree
+    columns, rows = fitted.tested_columns(_as_table(row, fitted.names), 1, estimator_name)
+    if rows != 1:
+        raise ValueError(f"row must be a single row, but it is a table of {rows}")
+    values = {
+        feature: next(iter(distinct_values(column)[0]), None)
+        for feature, column in zip(fitted.used_features, columns, strict=True)
+    }
+    predictor = _core.Predictor(fitted.model, columns, rows, 1)
+    shares = fitted.visits(predictor, only_ends=True).tocoo()
     ends = dict(zip(shares.col.tolist(), shares.data.tolist(), strict=True))
-    probabilities = model.predict_proba(table)[0].tolist() if tree.classes else []
-    prediction = model.predict(table)[0]
+    leaf = tree.nodes[predictor.nodes()[0]]
+    probabilities = fitted.probabilities(predictor)[0].tolist() if tree.classes else []
     return Explanation(
-        prediction=tree.classes[list(model.classes_).index(prediction)]
-        if tree.classes
-        else float(prediction),
+        prediction=_label(fitted.labels(predictor)) if tree.classes else leaf.prediction,
         probabilities=dict(zip(tree.classes, probabilities, strict=True)),
         steps=_steps(tree, _passing_shares(tree, ends), ends, values),
-        leaf=tree.nodes[model.apply(table)[0]],
+        leaf=leaf,
         ends=ends,
         _captions=Captions(tree),
     )
+
+
+def _label(labels: NDArray[Any]) -> Any:
+    """The only label, as a Python value unless that would turn a time into an integer."""
+    return labels[0] if labels.dtype.kind in "mM" else labels.item()
+
+
+def _as_table(row: Any, names: Sequence[str]) -> Any:
+    """What already is a table stays as it is."""
+    if hasattr(row, "columns") or getattr(row, "ndim", 1) == 2:
+        return row
+    if isinstance(row, np.void):  # a row of a structured array
+        return np.array([row])
+    if hasattr(row, "items"):
+        # In training order, for a model that was given no names and so goes by position.
+        order = {name: position for position, name in enumerate(names)}
+        return [dict(sorted(row.items(), key=lambda cell: order.get(str(cell[0]), len(order))))]
+    if isinstance(row, str | bytes) or not isinstance(row, Iterable):
+        raise TypeError(f"row must be a dict, a sequence, a Series or a frame, not {row!r}")
+    cells = row if isinstance(row, tuple) else list(row)  # a named tuple keeps its names
+    is_table = all(isinstance(cell, list | tuple | dict) for cell in cells)
+    return list(cells) if is_table else [cells]
 
 
 def _passing_shares(tree: Tree, ends: dict[int, float]) -> dict[int, float]:
@@ -148,7 +178,7 @@ def _passing_shares(tree: Tree, ends: dict[int, float]) -> dict[int, float]:
 
 
 def _steps(
-    tree: Tree, shares: dict[int, float], ends: dict[int, float], values: Sequence[Any]
+    tree: Tree, shares: dict[int, float], ends: dict[int, float], values: Mapping[int, Any]
 ) -> tuple[Step, ...]:
     steps = []
     pending: list[tuple[Node, int | None]] = [(tree.root, None)]
@@ -163,7 +193,7 @@ def _steps(
     return tuple(steps)
 
 
-def _step(node: Node, position: int | None, share: float, values: Sequence[Any]) -> Step:
+def _step(node: Node, position: int | None, share: float, values: Mapping[int, Any]) -> Step:
     split = node.split
     assert split is not None
     reason, note = _why(split, position, values)
@@ -173,7 +203,7 @@ def _step(node: Node, position: int | None, share: float, values: Sequence[Any])
     return Step(node, feature.name, values[feature.index], reason, condition, child, share, note)
 
 
-def _why(split: Split, position: int | None, values: Sequence[Any]) -> tuple[Reason, str]:
+def _why(split: Split, position: int | None, values: Mapping[int, Any]) -> tuple[Reason, str]:
     feature, value = split.feature, values[split.feature.index]
     if position is not None and _holds(feature, split.branches[position], value):
         return "value", ""

@@ -8,14 +8,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtree_rs import _core
-from dtree_rs._input.columns import read_column
-from dtree_rs._input.target import Floats, read_responses, read_weights
+from dtree_rs._input.target import Floats, read_labels, read_responses
 from dtree_rs.export.captions import Captions
-from dtree_rs.export.given import distinct_values, target_column
 from dtree_rs.export.merging import Clause, leaf_clauses
 from dtree_rs.export.wording import name_text
 from dtree_rs.table import Table
 from dtree_rs.tree import Tree
+
+
+class NewRows(NamedTuple):
+    ends: Any
+    """A sparse matrix of rows by nodes, with the share of each row that ends at each node."""
+    target: _core.Column
+    weights: Floats | None
 
 
 class _Tally(NamedTuple):
@@ -30,15 +35,9 @@ class _Tally(NamedTuple):
     squared_error: Floats
 
 
-def rules(model: Any, X: Any = None, y: Any = None, sample_weight: Any = None) -> Table:
-    """Return a row for each leaf, with figures from the training rows, or from `X` and `y`."""
-    tree: Tree = model.tree_
-    if X is None and y is None and sample_weight is None:
-        tally = _tally_training(tree)
-    elif X is None or y is None:
-        raise ValueError("to measure rules on new rows, give both X and y")
-    else:
-        tally = _tally_rows(tree, model.node_shares(X), target_column(X, y), sample_weight)
+def rules(tree: Tree, new_rows: NewRows | None = None) -> Table:
+    """Return a row for each leaf, with figures from the training rows, or from new ones."""
+    tally = _tally_training(tree) if new_rows is None else _tally_rows(tree, new_rows)
 
     leaves, conditions, accepted = [], [], []
     for leaf, clauses in leaf_clauses(tree):
@@ -98,14 +97,9 @@ def _tally_training(tree: Tree) -> _Tally:
     return _Tally(rows, weights / tree.root.weight, observed, overall, np.maximum(impurities, 0))
 
 
-def _tally_rows(tree: Tree, node_shares: Any, y: _core.Column, sample_weight: Any) -> _Tally:
-    ends = node_shares.tocoo()
-    row_count = node_shares.shape[0]
-    if len(y) != row_count:
-        raise ValueError(f"X has {row_count} rows, but y has {len(y)}")
-    row_weights = read_weights(sample_weight, row_count)
-    if row_weights is None:
-        row_weights = np.ones(row_count)
+def _tally_rows(tree: Tree, new_rows: NewRows) -> _Tally:
+    ends, y = new_rows.ends.tocoo(), new_rows.target
+    row_weights = np.ones(len(y)) if new_rows.weights is None else new_rows.weights
     end_weights = ends.data * row_weights[ends.row]
 
     def total(amounts: Any) -> Floats:
@@ -135,18 +129,19 @@ def _means(tree: Tree) -> Floats:
     return np.array([node.prediction for node in tree.nodes], dtype=float)
 
 
+def _class_positions(tree: Tree) -> dict[Any, int]:
+    return {label: position for position, label in enumerate(tree.classes)}
+
+
 def _predicted_classes(tree: Tree) -> NDArray[np.intp]:
-    positions = {label: position for position, label in enumerate(tree.classes)}
+    positions = _class_positions(tree)
     return np.array([positions[node.prediction] for node in tree.nodes], dtype=np.intp)
 
 
 def _actual_classes(tree: Tree, y: _core.Column) -> NDArray[np.intp]:
     """Each label's position among the classes. One that training never saw comes after them."""
-    labels, ids = distinct_values(y)
-    if labels[ids.max()] is None:
-        raise ValueError(f"y has a missing label (None or NaN) at row {ids.argmax()}")
-    classes, class_ids = distinct_values(read_column(tree.classes))
-    positions = {classes[class_id]: position for position, class_id in enumerate(class_ids)}
+    labels, ids = read_labels(y)
+    positions = _class_positions(tree)
     if positions.keys().isdisjoint(labels):
         raise ValueError(
             f"y holds none of the model's classes: it has {labels[0]!r}, "
