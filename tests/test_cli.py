@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import dtree_rs
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -204,13 +205,37 @@ def test_a_model_from_python_reads_its_own_rows(dtree, values):
     assert len(dtree("predict model.json data.csv").rows) == 1
 
 
-def test_a_duration_is_refused_by_name(dtree):
-    frame = pd.DataFrame({"wait": pd.to_timedelta(["1 hour", "2 days"]), "y": ["p", "q"]})
-    dtree_rs.CARTClassifier().fit(frame, "y").save("model.json")
+def test_durations_are_read_from_text_and_from_intervals(dtree):
+    waits = pd.to_timedelta(["1 hour", "2 days 0.5 s", None])
+    frame = pd.DataFrame({"wait": waits, "y": ["p", "q", "r"]})
+    dtree_rs.CARTClassifier(prune=None).fit(frame, "y").save("model.json")
     frame.to_csv("data.csv", index=False)
-    frame.to_parquet("data.parquet")
+    duckdb.from_df(frame).to_parquet("data.parquet")
+    for file in ("data.csv", "data.parquet"):
+        assert dtree(f"predict model.json {file}").out == "prediction\np\nq\nr\n"
+        assert "(0 wrong)" in dtree(f"evaluate model.json {file}").out
+
+
+def test_durations_of_no_known_length_are_refused_by_name(dtree):
+    frame = pd.DataFrame({"wait": pd.to_timedelta(["1 hour", "2 days"]), "y": ["p", "q"]})
+    dtree_rs.CARTClassifier(prune=None).fit(frame, "y").save("model.json")
+    write("wait,y\n1 month,p\n")
+    frame.to_parquet("data.parquet")  # as integers, with their unit in a note for pandas
     for file in ("data.csv", "data.parquet"):
         assert "'wait'" in dtree(f"predict model.json {file}", code=1).err
+
+
+@pytest.mark.parametrize("target", ["repaid", "amount"])
+def test_predictions_as_parquet_keep_their_types_and_order(dtree, loans, target):
+    loans.to_parquet("data.parquet")
+    dtree(f"fit data.parquet --target {target} --max-depth 3 --output model.json")
+    model = dtree_rs.load("model.json")
+    expected = loans[["income", "purpose"]].assign(prediction=model.predict(loans))
+    more = ["--probabilities"] if target == "repaid" else []
+    if more:
+        expected[["probability_no", "probability_yes"]] = model.predict_proba(loans)
+    dtree("predict model.json data.parquet --keep income,purpose --output out.parquet", *more)
+    pd.testing.assert_frame_equal(pd.read_parquet("out.parquet"), expected)
 
 
 def test_awkward_text_stays_text(dtree):
@@ -293,7 +318,7 @@ def test_exported_sql_agrees_with_predict(dtree, model, loans):
         (f"{FIT} --output loans.csv", 1, "loans.csv is an input"),
         ("show loans.csv", 1, "model"),
         ("predict - -", 1, "standard input"),
-        ("predict model.json loans.csv --output out.parquet", 1, "CSV"),
+        ("predict model.json loans.csv --output out.xlsx", 1, "CSV, TSV or Parquet"),
         ("export model.json", 1, "--format"),
         ("export model.json --format sql --max-depth 1", 1, "--max-depth"),
         ("export model.json --format sql --dialect klingon", 1, "klingon"),

@@ -163,9 +163,9 @@ def _add_predict(commands: Any) -> Any:
     parser = _command(
         commands,
         "predict",
-        "write a prediction for each row, as CSV",
+        "write a prediction for each row, as CSV, TSV or Parquet",
         "model.json new.csv",
-        "model.json new.parquet --keep id --probabilities --output scored.csv",
+        "model.json new.parquet --keep id --probabilities --output scored.parquet",
     )
     _add_model(parser)
     _add_data(parser)

@@ -31,6 +31,7 @@ _TRAINED_KINDS = {
     "date": notations.DATES,
     "datetime": notations.DATES,
     "time": notations.TIMES,
+    "duration": notations.DURATIONS,
 }
 
 

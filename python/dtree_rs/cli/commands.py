@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +15,9 @@ from dtree_rs.cli.columns import ColumnReader
 from dtree_rs.cli.delimited import TextOptions
 from dtree_rs.cli.examples import Examples, labelled
 from dtree_rs.cli.files import local_file, open_source
-from dtree_rs.cli.output import STANDARD_STREAM, counted, draft_of, python_values, write_csv
+from dtree_rs.cli.output import STANDARD_STREAM, counted, draft_of, write_csv
+from dtree_rs.cli.predictions import check_output, predict_rows, write_predictions
 from dtree_rs.cli.scores import score
-from dtree_rs.cli.source import Source
 from dtree_rs.cli.training import train
 from dtree_rs.tree import Feature, ValueType
 
@@ -43,24 +41,17 @@ def show(options: Namespace, scratch: Path) -> None:
 
 
 def predict(options: Namespace, scratch: Path) -> None:
-    suffix = Path(options.output).suffix.lower()
-    if suffix in (".parquet", ".gz", ".xlsx"):
-        raise ValueError(f"predictions are written as CSV or TSV, not as {suffix}")
+    check_output(options.output)
     text = _text_options(options)
     with draft_of(options.output, scratch, [options.model, options.data]) as draft:
         model = _load(options, scratch)
         if options.probabilities and not model.tree_.classes:
             raise ValueError("--probabilities needs a classifier, but this tree predicts a number")
         with open_source(options.data, text, scratch) as source:
-            kept = [column.cast("VARCHAR") for column in source.named(options.keep)]
-            header = [*(column.name for column in kept), "prediction"]
-            if options.probabilities:
-                header += [f"probability_{label}" for label in model.tree_.classes]
-            parts = _predictions(model, source, text, options.probabilities)
-            if kept:
-                parts.insert(0, source.rows(kept))
-            rows = map(chain.from_iterable, zip(*parts, strict=True))
-            write_csv(draft, header, rows, separator="\t" if suffix == ".tsv" else ",")
+            kept = source.named(options.keep)
+            features = ColumnReader(source, text).as_trained(_features(model))
+            answers = predict_rows(model, source, features, options.probabilities)
+            write_predictions(draft, source, kept, answers, model.tree_.classes)
 
 
 def evaluate(options: Namespace, scratch: Path) -> None:
@@ -110,23 +101,9 @@ def _text_options(options: Namespace) -> TextOptions:
     )
 
 
-def _predictions(
-    model: Any, source: Source, text: TextOptions, probabilities: bool
-) -> list[Iterator[Any]]:
-    """Each iterator yields some of the cells of every row of the output."""
-    features = ColumnReader(source, text).as_trained(_features(model))
-    if not source.count():
-        return []
-    parts = [model.predict(source.stream(features))[:, None]]
-    if probabilities:
-        parts.append(model.predict_proba(source.stream(features)))
-    return [python_values(part) for part in parts]
-
-
 def _features(model: Any) -> list[Feature]:
     """Without the categories of columns that the tree never tests, which need no checking."""
-    splits = [node.split for node in model.tree_.nodes if node.split]
-    tested = {test.feature.index for split in splits for test in (split, *split.surrogates)}
+    tested = set(model._fitted.used_features)
     return [
         feature if feature.index in tested else replace(feature, categories=())
         for feature in model.tree_.features

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from dtree_rs.cli.output import counted, tell
-from dtree_rs.cli.source import POSITION, Source, exact_path, literal, literals
+from dtree_rs.cli.source import POSITION, Source, copy_to_parquet, exact_path, literal, literals
 
 _SEPARATORS = ("\t", ";", ",", "|")
 _HEAD_LINES = 100
@@ -63,7 +63,7 @@ def parse_to_parquet(
         f"if({cell} IN ({literals(options.na)}), NULL, {cell}) AS {cell}" if options.na else cell
         for cell in cells
     )
-    _copy(connection, f"SELECT {kept} FROM (SELECT {trimmed} FROM {scan})", parsed)
+    copy_to_parquet(connection, f"SELECT {kept} FROM (SELECT {trimmed} FROM {scan})", parsed)
     body.unlink()
     _refuse_broken_rows(connection, name, header)
     return _without_empty_rows(connection, name, parsed, cells), header
@@ -81,10 +81,6 @@ def without_totals(source: Source) -> Source:
     return source
 
 
-def _copy(connection: Any, query: str, path: Path) -> None:
-    connection.execute(f"COPY ({query}) TO {literal(str(path))} (FORMAT parquet)")
-
-
 def _without_empty_rows(connection: Any, name: str, parsed: Path, cells: list[str]) -> Path:
     """They are removed, not just passed over, so that the other rows keep their numbers."""
     rows = f"FROM read_parquet({exact_path(parsed)}, hive_partitioning = false)"
@@ -94,7 +90,7 @@ def _without_empty_rows(connection: Any, name: str, parsed: Path, cells: list[st
         return parsed
     tell("note", f"left out {counted(empty, 'empty row')} of {name}")
     filled = parsed.with_stem("filled")
-    _copy(connection, f"{rows} WHERE NOT {is_empty}", filled)
+    copy_to_parquet(connection, f"{rows} WHERE NOT {is_empty}", filled)
     return filled
 
 

@@ -134,6 +134,10 @@ DATES = Kind(
 
 TIMES = Kind("times", _resembling(rf"{_CLOCK}( [ap]m)?"), (_formats("TIME", list(_CLOCK_FORMATS)),))
 
+# As pandas and databases write them. A month or a year has no fixed length.
+_SPAN = r"-?\d+ days?( \d\d:\d\d:\d\d(\.\d{1,6})?)?|-?\d+:\d\d:\d\d(\.\d{1,6})?"
+DURATIONS = Kind("durations", _resembling(_SPAN), (_cast("INTERVAL", _SPAN),))
+
 BOOLEANS = Kind("booleans", _resembling("true|false"), (_cast("BOOLEAN", "true|false"),))
 
 # For a column that is known to be boolean: 1, t and yes will do.

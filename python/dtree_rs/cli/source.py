@@ -112,14 +112,24 @@ class Source:
         return self._run(_selection([column])).fetchnumpy()[column.name]
 
     def stream(self, columns: Sequence[Column]) -> Any:
-        """An Arrow stream, for an estimator."""
-        return self.connection.sql(self._query(_selection(columns)))
+        """A table for an estimator: an Arrow stream, unless DuckDB would export an interval."""
+        relation = self.connection.sql(self.query(columns))
+        has_durations = any(column.type == "INTERVAL" for column in columns)
+        return relation.fetchnumpy() if has_durations else relation
+
+    def query(self, columns: Sequence[Column]) -> str:
+        return self._query(_selection(columns))
 
     def _query(self, selection: str, ending: str = "") -> str:
         return f"SELECT {selection} FROM {self.scan} WHERE {self.condition} {ending}"
 
     def _run(self, selection: str, ending: str = "") -> Any:
         return self.connection.execute(self._query(selection, ending))
+
+
+def copy_to_parquet(connection: Any, query: str, path: Path, parameters: Any = None) -> None:
+    target = literal(str(path))
+    connection.execute(f"COPY ({query}) TO {target} (FORMAT parquet)", parameters)
 
 
 def folded(text: str) -> str:
