@@ -2,12 +2,14 @@
 
 import ast
 import inspect
+import subprocess
 import sys
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+import dtree_rs
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -17,7 +19,9 @@ from dtree_rs import reference
 from dtree_rs.reference.error_pruning import added_errors
 from dtree_rs.reference.rows import mix
 from dtree_rs.testing import assert_same_tree
+from models import each_estimator, loans
 
+VIEWS = ("dtree_rs.export.text", "dtree_rs.export.textbook")
 FISH = [[1, 1], [1, 1], [1, 0], [0, 1], [0, 1]], ["yes", "yes", "no", "no", "no"]
 WEATHER = {
     "outlook": [{"s": "sunny", "o": "overcast", "r": "rainy"}[day] for day in "ssorrrossrsoor"],
@@ -38,6 +42,8 @@ def test_the_measures_of_the_weather_table():
 
 
 def test_the_fish_tree():
+    assert reference.entropy(FISH[1]) == 0.9709505944546686
+    assert reference.entropy(["maybe", *FISH[1][1:]]) == 1.3709505944546687
     model = reference.ID3Classifier().fit(*FISH, feature_names=["no surfacing", "flippers"])
     assert model.to_dict() == {"no surfacing": {0: "no", 1: {"flippers": {0: "no", 1: "yes"}}}}
 
@@ -167,7 +173,7 @@ def test_a_tree_may_be_deeper_than_the_call_stack():
 
 
 def test_it_imports_only_the_standard_library_and_plain_descriptions():
-    allowed = ("dtree_rs.reference", "dtree_rs.tree", "dtree_rs.table", "dtree_rs.export.textbook")
+    allowed = ("dtree_rs.reference", "dtree_rs.tree", "dtree_rs.table", *VIEWS)
     imported = set()
     for file in Path(reference.__file__).parent.glob("*.py"):
         for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
@@ -177,3 +183,21 @@ def test_it_imports_only_the_standard_library_and_plain_descriptions():
                 imported.add(node.module)
     outside = {name for name in imported if not name.startswith(allowed)}
     assert {name.partition(".")[0] for name in outside} <= sys.stdlib_module_names
+
+
+def test_it_loads_neither_numpy_nor_the_core():
+    script = "import sys, dtree_rs.reference; print({'numpy', 'dtree_rs._core'} & {*sys.modules})"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+
+
+@each_estimator
+def test_it_describes_and_scores_a_tree_as_its_twin_does(kind):
+    X, y = loans()
+    rows, weights = X[:100].to_dict("records"), np.arange(len(y)) % 3
+    fast, plain = (
+        getattr(library, kind.__name__)().set_params(max_depth=2).fit(rows, y[:100])
+        for library in (dtree_rs, reference)
+    )
+    assert plain.to_text() == fast.to_text()
+    assert (plain.get_depth(), plain.get_n_leaves()) == (fast.get_depth(), fast.get_n_leaves())
+    assert plain.score(X.assign(y=y), "y", weights) == pytest.approx(fast.score(X, y, weights))

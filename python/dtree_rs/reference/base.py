@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields
 from math import ceil, inf
 from typing import Any, Self
 
+from dtree_rs.export.text import to_text
 from dtree_rs.export.textbook import to_dict
 from dtree_rs.reference.bins import limit_bins
 from dtree_rs.reference.columns import Column
@@ -34,6 +35,12 @@ class Estimator(ABC):
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
+    def set_params(self, **parameters: Any) -> Self:
+        if unknown := parameters.keys() - self.get_params().keys():
+            raise ValueError(f"{type(self).__name__} has no parameter {min(unknown)!r}")
+        vars(self).update(parameters)
+        return self
+
     def fit(
         self,
         X: Any,
@@ -60,6 +67,7 @@ class Estimator(ABC):
 
         raw_values = [column.values for column in table.values()]
         are_counts = all(sample_weights[at].is_integer() for at in kept)
+        are_counts &= sum(sample_weights[at] for at in kept) <= 2**52
         rows = [
             Row(
                 values=self._encode([values[at] for values in raw_values]),
@@ -81,6 +89,27 @@ class Estimator(ABC):
         """The tree as nested dicts: `{column: {value: subtree or label}}`."""
         return to_dict(self.tree_)
 
+    def to_text(self, max_depth: int | None = None) -> str:
+        """An indented outline with counts and class shares."""
+        return to_text(self.tree_, max_depth)
+
+    def get_n_leaves(self) -> int:
+        return len(self._root.leaves())
+
+    def get_depth(self) -> int:
+        return max(node.depth for node in self.tree_.nodes)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy, or R². `y` is the targets, or the name of their column in `X`."""
+        actual = _named_columns(X, None)[y].values if isinstance(y, str) else read_values(y)
+        return self._score(actual, self.predict(X), read_sample_weights(sample_weight, len(actual)))
+
+    @abstractmethod
+    def predict(self, X: Any) -> list[Any]: ...
+
+    @abstractmethod
+    def _score(self, actual: list[Any], predicted: list[Any], weights: list[float]) -> float: ...
+
     @abstractmethod
     def _encode_targets(self, labels: list[Any]) -> list[Any]: ...
 
@@ -97,6 +126,7 @@ class Estimator(ABC):
     def _adopt(self, root: Draft) -> None:
         self._root = root
         self.tree_ = publish(root, self._columns, getattr(self, "classes_", ()))
+        self.n_features_in_ = len(self._columns)
         self.feature_importances_ = importances(self.tree_)
 
     def _limits(self, rows: list[Row]) -> Limits:
@@ -125,6 +155,8 @@ class Estimator(ABC):
         return tuple(column.encode(value) for column, value in pairs)
 
     def _answers(self, X: Any) -> list[list[float]]:
+        if not hasattr(self, "tree_"):
+            raise ValueError(f"this {type(self).__name__} is not fitted yet; call fit first")
         names = [column.feature.name for column in self._columns]
         table = _named_columns(X, names)
         if absent := [name for name in names if name not in table]:
@@ -144,6 +176,10 @@ class Classifier(Estimator):
     def predict(self, X: Any) -> list[Any]:
         """For each row, the first of its most probable classes."""
         return [self.classes_[most_probable(answer)] for answer in self._answers(X)]
+
+    def _score(self, actual: list[Any], predicted: list[Any], weights: list[float]) -> float:
+        rows = zip(actual, predicted, weights, strict=True)
+        return sum(weight for label, guess, weight in rows if label == guess) / sum(weights)
 
     def _encode_targets(self, labels: list[Any]) -> list[Any]:
         self.classes_ = sorted(set(labels), key=category_key)
@@ -176,7 +212,7 @@ def _chosen_names(choice: Any, names: list[str]) -> list[str]:
     if isinstance(choice, str):
         require_one_of("categorical_features", choice, "from_dtype", "all")
         return names if choice == "all" else []
-    items = read_values(choice)
+    items = [] if choice is None else read_values(choice)
     if items and all(isinstance(item, bool) for item in items):
         return [name for name, is_chosen in zip(names, items, strict=True) if is_chosen]
     if unknown := [item for item in items if item not in names and item not in range(len(names))]:

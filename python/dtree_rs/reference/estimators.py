@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from dataclasses import dataclass
 from math import gcd
+from statistics import fmean
 from typing import Any, Literal
 
 from dtree_rs.reference.base import Classifier, Estimator, require_one_of
@@ -140,6 +141,14 @@ class CARTRegressor(_CART):
     def predict(self, X: Any) -> list[float]:
         """The predicted response of each row."""
         return [mean for (mean,) in self._answers(X)]
+
+    def _score(self, actual: list[Any], predicted: list[Any], weights: list[float]) -> float:
+        mean = fmean(actual, weights)
+        variance = fmean([(y - mean) ** 2 for y in actual], weights)
+        error = fmean(
+            [(y - guess) ** 2 for y, guess in zip(actual, predicted, strict=True)], weights
+        )
+        return 1 - error / variance if variance else float(error == 0)
 
     def _encode_targets(self, labels: list[Any]) -> list[Any]:
         return [float(label) for label in labels]

@@ -15,6 +15,9 @@ class RawColumn(NamedTuple):
 
 def read_frame(table: Any) -> dict[str, RawColumn] | None:
     """Read a table whose columns have names. Return `None` for any other."""
+    if isinstance(table, list) and table and isinstance(table[0], Mapping):
+        keys = dict.fromkeys(key for row in table for key in row)
+        table = {key: [row.get(key) for row in table] for key in keys}
     if isinstance(table, Mapping):
         names = list(table)
     elif hasattr(table, "column_names"):

@@ -23,7 +23,8 @@ def total_gini(weights: Sequence[float]) -> float:
 def entropy(labels: Any) -> float:
     """The entropy of the labels, in bits."""
     counts = _counts(read_values(labels))
-    return total_entropy(counts) / sum(counts)
+    total = sum(counts)
+    return 0.0 - sum(count / total * log2(count / total) for count in counts)
 
 
 def gini(labels: Any) -> float:
