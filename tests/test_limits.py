@@ -51,16 +51,19 @@ def test_a_vast_model_file_is_refused_unread(tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs RLIMIT_AS")
-def test_an_answer_too_large_for_memory():
+def test_work_too_large_for_memory_is_refused_and_the_model_kept():
     script = """
 import resource, numpy as np, psutil
-from dtree_rs import ID3Classifier
-model = ID3Classifier().fit(np.arange(2000)[:, None] % 2, np.arange(2000))
-cap = psutil.Process().memory_info().vms + 2**30
+from dtree_rs import CARTClassifier
+model = CARTClassifier(prune=None).fit(np.arange(2000)[:, None] % 2, np.arange(2000))
+n = np.arange(200_000)
+vast = {"level": (n % 6000).astype(str), "y": n % 10_000}
+cap = psutil.Process().memory_info().vms + 2**27
 resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
-try:
-    model.predict_proba(np.zeros((1_000_000, 1)))
-except MemoryError:
-    print(model.predict([[1]])[0])
+for work in lambda: model.predict_proba(np.zeros((1_000_000, 1))), lambda: model.fit(vast, "y"):
+    try:
+        work()
+    except MemoryError:
+        print(model.predict([[1]])[0])
 """
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "1\n"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "1\n1\n"
