@@ -16,6 +16,8 @@ use pyo3::types::PyBytes;
 
 use crate::error::from_json;
 
+type Factors<'py> = (Vec<Bound<'py, PyAny>>, Bound<'py, PyArray1<u32>>);
+
 #[pyclass(frozen, module = "dtree_rs._core")]
 pub struct Column(pub input::Column);
 
@@ -113,10 +115,7 @@ impl Column {
     }
 
     /// The distinct values in order, and each row's place among them; after them if it is missing.
-    fn factorize<'py>(
-        &self,
-        py: Python<'py>,
-    ) -> PyResult<(Vec<Bound<'py, PyAny>>, Bound<'py, PyArray1<u32>>)> {
+    fn factorize<'py>(&self, py: Python<'py>) -> PyResult<Factors<'py>> {
         let categories = Categories { ordered: false, ..self.0.to_categories() };
         let (levels, places, _) = categories.sorted_levels();
         let levels =

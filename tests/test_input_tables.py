@@ -185,3 +185,14 @@ def test_a_bad_shape_is_named(table, y, message):
 def test_bad_feature_names_are_named(names):
     with pytest.raises((TypeError, ValueError), match="feature_names"):
         CARTClassifier().fit([namedtuple("Row", "u v")(1, 2)], [0], feature_names=names)
+
+
+def test_ordered_categories_that_differ_between_batches_are_refused():
+    def batch(levels):
+        return pa.record_batch(
+            {"size": pa.DictionaryArray.from_arrays([0, 1], levels, ordered=True)}
+        )
+
+    table = pa.Table.from_batches([batch(["mid", "high"]), batch(["low", "mid", "high"])])
+    with pytest.raises(ValueError, match="ordered categories of column 'size'"):
+        CARTClassifier().fit(table, [0, 1, 0, 1])

@@ -79,3 +79,17 @@ def test_xor_of_four_rows(kind, off, on):
     # C4.5 alone stops where no column gains anything.
     expected = [0] * 4 if kind is C45Classifier else y
     assert list(kind().fit(X, y).predict(X)) == expected
+
+
+def test_a_scout_fold_shortens_the_path_but_not_the_choice():
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 6, (100_000, 6))
+    y = (X[:, 0] + X[:, 1] > X[:, 2] + 2) ^ (rng.random(len(X)) < 0.1)
+    scouted = CARTClassifier(cv=3).fit(X, y)
+    in_full = CARTClassifier(cv=3, max_leaf_nodes=len(X)).fit(X, y)  # which has no scout
+    assert scouted.to_dict() == in_full.to_dict()
+    shared = len(scouted.pruning_path_) - 1
+    assert 0 < shared < len(in_full.pruning_path_) - 1
+    for column in ("leaves", "cv_loss"):
+        expected = in_full.pruning_path_[column][:shared]
+        assert scouted.pruning_path_[column][:shared] == pytest.approx(expected)

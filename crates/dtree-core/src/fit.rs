@@ -1,13 +1,14 @@
 //! Training from end to end: encode, grow, prune.
 
-use crate::control::map_each;
 use crate::data::labels::{Labelled, with_labels};
 use crate::data::table::Table;
 use crate::local::Local;
+use crate::parallel::map_each;
 use crate::params::{Algorithm, CostPruning, ErrorPruning, Params};
 use crate::prune::branch::Branch;
 use crate::prune::cost_complexity::{Cost, Prices};
-use crate::prune::cross_validation::{self, Curve, Folds, Loss};
+use crate::prune::cross_validation::{self, Curve, Loss};
+use crate::prune::folds::Folds;
 use crate::tree::{Model, Tree};
 use crate::{Control, PathStep, Result, Training};
 

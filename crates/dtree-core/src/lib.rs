@@ -18,6 +18,8 @@ mod grow;
 pub mod input;
 mod local;
 mod measures;
+mod memory;
+mod parallel;
 pub mod params;
 mod prune;
 mod split;

@@ -8,11 +8,12 @@ use crate::fit::{Ground, Growth};
 use crate::grow::Grower;
 use crate::grow::partition::{ListedCodes, Partition};
 use crate::input::Consumer;
-use crate::params::{Algorithm, ErrorPruning, Params};
+use crate::params::{ErrorPruning, Params};
 use crate::prune::branch::Branch;
-use crate::prune::cross_validation::{Folds, Loss, node_losses};
+use crate::prune::cross_validation::{Loss, node_losses};
 use crate::prune::error_based::Pruner;
 use crate::prune::flow::LocalFlow;
+use crate::prune::folds::Folds;
 use crate::split::Rules;
 use crate::tree::Tree;
 use crate::tree::portion::{Bisect, Portion};
@@ -29,9 +30,10 @@ pub struct Local<'a, L> {
 }
 
 impl<'a, L: Label> Local<'a, L> {
-    pub fn rules(&self, root: Summary, table_rows: f64) -> Rules {
+    pub fn rules(&self, root: Summary, table_rows: f64, least_price: f64) -> Rules {
         let mut rules = Rules::new(self.params, self.table, self.outputs, root, table_rows);
         rules.rows_per_observation = self.rows_per_observation;
+        rules.least_impurity = least_price * rules.root.weight;
         rules
     }
 
@@ -47,15 +49,14 @@ impl<'a, L: Label> Local<'a, L> {
         let is_chosen = |row| fold.is_none_or(|fold| self.folds.trains_on(fold, row));
         let all = || 0..self.table.rows;
         // Like rpart, surrogates leave out the rows about which nothing is known.
-        let drops_blanks =
-            matches!(self.params.algorithm, Algorithm::Cart { surrogates: true, .. })
-                && self.table.columns.iter().all(|column| column.has_missing)
-                && all().any(|row| is_chosen(row) && !self.table.is_missing_everywhere(row));
+        let drops_blanks = self.params.algorithm.has_surrogates()
+            && self.table.columns.iter().all(|column| column.has_missing)
+            && all().any(|row| is_chosen(row) && !self.table.is_missing_everywhere(row));
         if fold.is_none() && !drops_blanks {
             return (rows, summary, 0.0);
         }
         let is_blank = |row| drops_blanks && self.table.is_missing_everywhere(row);
-        let rules = &self.rules(summary, 0.0);
+        let rules = &self.rules(summary, 0.0, 0.0);
         let partition =
             Partition { table: self.table, rules, children: 2, depth: 0, keeps_all_rows: true };
         let mut parts = partition.run(rows, &ListedCodes::default(), |block| {
@@ -86,8 +87,7 @@ impl<L: Label> Ground for Local<'_, L> {
         if summary.rows == 0.0 {
             return Ok(None);
         }
-        let mut rules = self.rules(summary.clone(), summary.rows + blank_rows);
-        rules.least_impurity = growth.least_price * summary.weight;
+        let rules = self.rules(summary.clone(), summary.rows + blank_rows, growth.least_price);
         Grower::new(self.table, &rules, self.control, growth.effort)
             .grow(rows, summary, 0)
             .map(Some)

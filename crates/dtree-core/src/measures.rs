@@ -44,7 +44,7 @@ fn rank_all<L: Label>(table: &Table, rows: &Rows<L>, rules: &Rules) -> Vec<Ranki
     let histogram = Histogram::new(cells, 0.0, &rules.root);
     let counts = Counts::new((table, &rules.shape, &rules.outputs), rows, &histogram, &rules.root);
     let total: ManyLanes = counts.total();
-    crate::control::map_each(true, table.columns.iter().enumerate(), |(column, encoding)| {
+    crate::parallel::map_each(true, table.columns.iter().enumerate(), |(column, encoding)| {
         let (branches, cut) = if let Some(sorted) = counts.sorted(column) {
             best_cut(&sorted, encoding, &total)
         } else {

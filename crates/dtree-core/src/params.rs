@@ -55,20 +55,20 @@ pub enum CostPruning {
 pub struct Limits {
     pub max_depth: Option<usize>,
     pub max_leaf_nodes: Option<usize>,
-    pub min_samples_split: Rows,
-    pub min_samples_leaf: Rows,
+    pub min_samples_split: RowLimit,
+    pub min_samples_leaf: RowLimit,
     pub min_weight_fraction_leaf: f64,
     pub min_impurity_decrease: f64,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(untagged)]
-pub enum Rows {
+pub enum RowLimit {
     Count(u64),
     Fraction(f64),
 }
 
-impl Rows {
+impl RowLimit {
     pub(crate) fn out_of(self, rows: f64) -> f64 {
         match self {
             Self::Count(count) => count as f64,
@@ -82,8 +82,8 @@ impl Default for Limits {
         Self {
             max_depth: None,
             max_leaf_nodes: None,
-            min_samples_split: Rows::Count(2),
-            min_samples_leaf: Rows::Count(1),
+            min_samples_split: RowLimit::Count(2),
+            min_samples_leaf: RowLimit::Count(1),
             min_weight_fraction_leaf: 0.0,
             min_impurity_decrease: 0.0,
         }
@@ -91,6 +91,10 @@ impl Default for Limits {
 }
 
 impl Algorithm {
+    pub(crate) fn has_surrogates(&self) -> bool {
+        matches!(self, Self::Cart { surrogates: true, .. })
+    }
+
     pub(crate) fn impurity(&self) -> Impurity {
         match *self {
             Self::Id3 { impurity, .. } | Self::Cart { impurity, .. } => impurity,

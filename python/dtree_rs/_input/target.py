@@ -14,8 +14,8 @@ from dtree_rs._input.columns import distinct_values, named, read_column
 from dtree_rs._input.libraries import is_from
 
 MAX_CLASSES = 10_000
-# Squares of sums of such values, times weights, stay within a float.
-LARGEST_RESPONSE = 1e100
+# Fourth powers of such values, times weights, stay within a float.
+LARGEST_RESPONSE = 1e60
 WEIGHT_RANGE = (1e-30, 1e30)
 
 Floats = NDArray[np.float64]

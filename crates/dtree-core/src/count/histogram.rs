@@ -3,9 +3,9 @@
 use super::label::{Cell, Label};
 use super::rows::{Block, Rows};
 use super::summary::Summary;
-use crate::control::map_each;
 use crate::data::layout::Field;
 use crate::data::table::Table;
+use crate::parallel::map_each;
 use crate::params::Kernel;
 
 /// Subtraction keeps the rounding errors of the node that was counted. They stay below the tie

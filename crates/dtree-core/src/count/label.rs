@@ -67,9 +67,11 @@ impl<const N: usize, const WEIGHT: usize> Cell for Floats<N, WEIGHT> {
     fn remove(&mut self, other: Self) {
         // Rows are whole and so exact: they tell an empty cell from one that rounding left over.
         let keep = if self.0[0] > other.0[0] { 1.0 } else { 0.0 };
+        // Rows that are left must keep some weight, though rounding may have lost it.
+        let least_weight = self.0[WEIGHT] * f64::EPSILON * keep;
         self.0 = std::array::from_fn(|index| (self.0[index] - other.0[index]) * keep);
         if WEIGHT > 0 {
-            self.0[WEIGHT] = self.0[WEIGHT].max(0.0);
+            self.0[WEIGHT] = self.0[WEIGHT].max(least_weight);
         }
     }
 

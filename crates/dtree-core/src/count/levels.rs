@@ -120,7 +120,7 @@ impl<L: Label> Sequence for Sorted<'_, L> {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Place {
+struct ClassLane {
     lane: usize,
     weight: f64,
     first_two: [f64; 2],
@@ -130,7 +130,7 @@ struct Place {
 struct Lanes {
     present: SmallVec<[(usize, f64); 8]>,
     /// By class; filled only where sorted lists need it.
-    places: Vec<Place>,
+    places: Vec<ClassLane>,
     centre: f64,
     /// The node's mean less `centre`.
     mean: f64,
@@ -167,10 +167,10 @@ impl<'a, L: Label> Counts<'a, L> {
             classes.filter(|&(class, _)| summary.values[class] > 0.0).collect();
         let mut places = Vec::new();
         if !rows.lists.is_empty() {
-            places.resize(outputs.class_weights.len(), Place::default());
+            places.resize(outputs.class_weights.len(), ClassLane::default());
             for (lane, &(class, weight)) in present.iter().enumerate() {
                 let first_two = [0, 1].map(|index| if index == lane { weight } else { 0.0 });
-                places[class] = Place { lane, weight, first_two };
+                places[class] = ClassLane { lane, weight, first_two };
             }
         }
         let centre = histogram.centre;

@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use super::label::Label;
 use super::summary::{Outputs, Summary};
-use crate::control::{map_each, ranges};
 use crate::data::encode::Entry;
 use crate::data::table::Table;
+use crate::parallel::{map_each, ranges};
 
 enum Words<'t> {
     /// The table's own planes, from a row on.

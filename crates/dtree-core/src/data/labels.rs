@@ -34,9 +34,10 @@ pub struct Labelled {
     pub rows_per_observation: f64,
 }
 
-/// Whole weights are counts of rows.
+/// Whole weights are counts of rows, as long as every sum of them is exact.
 pub fn are_counts(weights: &[f64]) -> bool {
     weights.iter().all(|&weight| weight as u64 as f64 == weight)
+        && weights.iter().sum::<f64>() <= (1u64 << 52) as f64
 }
 
 fn greatest_common_divisor(counts: &[f64]) -> u64 {

@@ -18,3 +18,10 @@ pub fn mix(state: u64) -> u64 {
     bits = (bits ^ (bits >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
     bits ^ (bits >> 31)
 }
+
+pub fn sorted_union<T: Ord>(mut values: Vec<T>, others: impl IntoIterator<Item = T>) -> Vec<T> {
+    values.extend(others);
+    values.sort();
+    values.dedup();
+    values
+}

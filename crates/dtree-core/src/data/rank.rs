@@ -1,8 +1,8 @@
 //! Sorts a column of many numbers, once for the whole fit.
 
 use super::encode::Entry;
-use crate::control::ranges;
 use crate::input::Numbers;
+use crate::parallel::ranges;
 
 /// The distinct keys in order, and the rows with their ranks among them, in order, missing last.
 pub fn rank(numbers: &Numbers) -> (Vec<u64>, Vec<Entry>) {

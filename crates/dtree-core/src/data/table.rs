@@ -7,8 +7,9 @@ use super::encode::{Encoded, Encoding, Entry, Stored, codes_by_row, encode, enco
 use super::feature::Kind;
 use super::layout::Layout;
 use super::training::{Input, Target, check_cells};
-use crate::control::{ensure_memory, map_each};
 use crate::input::{Codes, Consumer, with_codes};
+use crate::memory::ensure_memory;
+use crate::parallel::map_each;
 use crate::params::{Algorithm, Params};
 use crate::tree::route::Source;
 use crate::{Control, Result};
@@ -141,11 +142,19 @@ fn pack_into(words: &mut [u32], column: &Encoded, first_row: usize, shift: u32) 
             Some(places) => rows.for_each(|(word, &raw)| *word |= place(places, raw as usize) << shift),
             None => {
                 // Clamping in the narrow type lets the compiler do many rows at once.
-                let last = last_code.try_into().unwrap_or(!0);
-                rows.for_each(|(word, &raw)| *word |= (raw.cast_unsigned().min(last) as u32) << shift);
+                let last = narrowed(last_code).unwrap_or(!0);
+                rows.for_each(|(word, &raw)| *word |= widened(raw.cast_unsigned().min(last)) << shift);
             }
         }
     });
+}
+
+fn narrowed<T: TryFrom<u32>>(code: u32) -> Option<T> {
+    code.try_into().ok()
+}
+
+fn widened(code: impl Into<u32>) -> u32 {
+    code.into()
 }
 
 impl Source for Table {

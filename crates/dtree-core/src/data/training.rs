@@ -91,7 +91,7 @@ impl Training {
         fn keep<T: Copy>(values: &mut Vec<T>, rows: &[u32]) {
             *values = rows.iter().map(|&row| values[row as usize]).collect();
         }
-        crate::control::map_each(true, &mut self.inputs, |input| {
+        crate::parallel::map_each(true, &mut self.inputs, |input| {
             input.column = input.column.take(&rows)
         });
         match &mut self.target {

@@ -12,15 +12,16 @@ use crate::count::histogram::Histogram;
 use crate::count::label::Label;
 use crate::count::levels::Counts;
 use crate::count::rows::Rows;
-use crate::count::summary::Outputs;
+use crate::count::summary::{Outputs, Summary};
 use crate::data::labels::{Labels, keep_total_weight, with_labels};
 use crate::data::table::Table;
 use crate::fit::{Ground, Growth, learn};
 use crate::grow::rounds::{Site, grow_in_rounds};
-use crate::params::{Algorithm, ErrorPruning, Kernel, Params};
+use crate::params::{ErrorPruning, Params};
 use crate::prune::branch::Branch;
-use crate::prune::cross_validation::{Folds, Loss};
+use crate::prune::cross_validation::Loss;
 use crate::prune::error_based::Pruner;
+use crate::prune::folds::Folds;
 use crate::split::{self, Choice, Rules, Workspace};
 use crate::tree::{Model, Node, Split, Tree};
 use crate::{Control, Error, Result, Target};
@@ -38,7 +39,7 @@ pub fn fit(
     classes: &[(f64, f64)],
     control: &Control,
 ) -> Result<Model> {
-    if let Algorithm::Cart { surrogates: true, .. } = params.algorithm {
+    if params.algorithm.has_surrogates() {
         return Err(Error::Invalid("surrogates cannot be trained on partitions".into()));
     }
     let columns = schema::agree(cluster, params, rows, classes.len())?;
@@ -194,6 +195,43 @@ impl<L: Label> Remote<'_, L> {
             && rows * (table.planes.len() + 1) as f64
                 <= cells as f64 * 2f64.powi(levels_left as i32 - 1)
     }
+
+    /// Writes the totals of `buds`, and returns the counts of those that are `counted`.
+    fn tally(
+        &self,
+        buds: &[(usize, usize)],
+        counted: impl Fn(usize) -> bool,
+        nodes: &mut [Node],
+    ) -> Result<Vec<Option<Tally<L>>>> {
+        let wanted = buds.iter().map(|&(place, depth)| (place, counted(depth))).collect();
+        let tallies: Vec<Option<Tally<L>>> =
+            self.driver.ask(&Request::Count(self.history.clone(), wanted))?;
+        for (&(place, _), tally) in buds.iter().zip(&tallies) {
+            nodes[place].summary =
+                tally.as_ref().map(|tally| tally.summary.clone()).unwrap_or_default();
+        }
+        Ok(tallies)
+    }
+
+    /// Whether the driver must choose a node's split. Otherwise it is a leaf, or left for a worker.
+    fn needs_counts(
+        &mut self,
+        place: usize,
+        depth: usize,
+        summary: &Summary,
+        cells: usize,
+    ) -> bool {
+        let outline = self.driver.outline.local::<L>(&[], self.driver.control);
+        let rules = self
+            .rules
+            .get_or_insert_with(|| outline.rules(summary.clone(), summary.rows, self.least_price));
+        if !rules.may_split(summary, depth) {
+            return false;
+        }
+        let is_moved = self.is_better_moved(summary.rows, depth, cells);
+        self.small.extend(is_moved.then_some((place, summary.rows, depth)));
+        !is_moved
+    }
 }
 
 impl<L: Label> Site for Remote<'_, L> {
@@ -201,41 +239,36 @@ impl<L: Label> Site for Remote<'_, L> {
 
     fn choose(
         &mut self,
-        fresh: Vec<(usize, usize)>,
+        mut fresh: Vec<(usize, usize)>,
         nodes: &mut [Node],
     ) -> Result<Vec<(usize, usize, Choice)>> {
         let Shard { table, params, outputs, .. } = self.driver.outline;
         let cells =
             table.columns.iter().map(|column| column.slots() * outputs.lanes()).sum::<usize>();
+        let batch_size = (REPLY_CELLS / cells.max(1)).max(1);
+        if fresh.len() > batch_size {
+            // Most of a great many nodes are small, and their totals alone show that.
+            self.tally(&fresh, |_| false, nodes)?;
+            fresh.retain(|&(place, depth)| {
+                self.needs_counts(place, depth, &nodes[place].summary, cells)
+            });
+        }
         let (mut chosen, mut workspace) = (Vec::new(), Workspace::default());
-        for batch in fresh.chunks((REPLY_CELLS / cells.max(1)).max(1)) {
-            let wanted =
-                batch.iter().map(|&(place, depth)| (place, params.limits.max_depth != Some(depth)));
-            let tallies: Vec<Option<Tally<L>>> =
-                self.driver.ask(&Request::Count(self.history.clone(), wanted.collect()))?;
+        for batch in fresh.chunks(batch_size) {
+            let tallies =
+                self.tally(batch, |depth| params.limits.max_depth != Some(depth), nodes)?;
             for (&(place, depth), tally) in batch.iter().zip(tallies) {
-                let Some(Tally { summary, centre, cells: counts }) = tally else { continue };
-                let is_better_moved = self.is_better_moved(summary.rows, depth, cells);
-                let rules = self.rules.get_or_insert_with(|| {
-                    let params = Params { kernel: Kernel::Dense, ..params.clone() };
-                    let mut rules =
-                        Rules::new(&params, table, outputs, summary.clone(), summary.rows);
-                    rules.least_impurity = self.least_price * summary.weight;
-                    rules
-                });
-                if rules.may_split(&summary, depth) && is_better_moved {
-                    self.small.push((place, summary.rows, depth));
-                } else if rules.may_split(&summary, depth) {
+                if let Some(Tally { summary, centre, cells: counts }) = tally
+                    && self.needs_counts(place, depth, &summary, cells)
+                    && let Some(rules) = &self.rules
+                {
                     let (rows, histogram) =
                         (Rows::<L>::empty(), Histogram::new(counts, centre, &summary));
                     let counts =
                         Counts::new((table, &rules.shape, outputs), &rows, &histogram, &summary);
-                    chosen.extend(
-                        split::choose(table, rules, &counts, &mut workspace)
-                            .map(|choice| (place, depth, choice)),
-                    );
+                    let choice = split::choose(table, rules, &counts, &mut workspace);
+                    chosen.extend(choice.map(|choice| (place, depth, choice)));
                 }
-                nodes[place].summary = summary;
             }
         }
         Ok(chosen)

@@ -10,7 +10,7 @@ use crate::data::labels::Labels;
 use crate::data::scale::Scale;
 use crate::data::table::Table;
 use crate::input::Numbers;
-use crate::prune::cross_validation::Folds;
+use crate::prune::folds::Folds;
 use crate::tree::prepare::{Prepared, prepare};
 use crate::{Control, Input, Result, Target, Training};
 
@@ -24,14 +24,10 @@ pub struct Part {
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Question {
-    Profiles {
-        max_bins: usize,
-    },
+    /// The numbers of the `mixed` columns count as categories.
+    Profiles { max_bins: usize, mixed: Vec<usize> },
     /// For each of these columns, its part of the sample of a table of `rows`.
-    Samples {
-        columns: Vec<usize>,
-        rows: usize,
-    },
+    Samples { columns: Vec<usize>, rows: usize },
     /// For each of these columns, the weight of each class at each level, and then its known rows.
     Weights(Vec<(usize, Encoding)>),
 }
@@ -61,8 +57,10 @@ impl Part {
 
     pub fn answer(&self, request: &[u8]) -> Result<Message> {
         Ok(match unpack(request)? {
-            Question::Profiles { max_bins } => {
-                pack(&Vec::from_iter(self.inputs.iter().map(|input| Profile::of(input, max_bins))))
+            Question::Profiles { max_bins, mixed } => {
+                let profile =
+                    |(column, input)| Profile::of(input, max_bins, mixed.contains(&column));
+                pack(&Vec::from_iter(self.inputs.iter().enumerate().map(profile)))
             }
             Question::Samples { columns, rows } => {
                 let of_column = |column: usize| {

@@ -8,9 +8,10 @@ use super::driver::Driver;
 use super::shard::{History, Job, Request};
 use crate::Result;
 use crate::count::label::Label;
+use crate::data::sorted_union;
 use crate::params::ErrorPruning;
 use crate::prune::branch::{Branch, Fork};
-use crate::prune::flow::{Flow, Waiting, union};
+use crate::prune::flow::{Flow, Waiting};
 use crate::split::{Choice, blend_shares};
 use crate::tree::Rule;
 
@@ -98,7 +99,7 @@ impl Reply for Branch {
                     if let (Rule::Each(levels), Rule::Each(more)) =
                         (&mut split.test.rule, &theirs.test.rule)
                     {
-                        *levels = union(take(levels), more);
+                        *levels = sorted_union(take(levels), more.iter().copied());
                     }
                 }
             }

@@ -5,11 +5,11 @@ use serde::{Deserialize, Serialize};
 use super::part::Question;
 use super::{Cluster, Reply, pack};
 use crate::count::summary::Outputs;
-use crate::data::bins;
 use crate::data::discretise::discretise;
 use crate::data::encode::Encoding;
 use crate::data::scale::Scale;
 use crate::data::training::check_cells;
+use crate::data::{bins, sorted_union};
 use crate::input::{Data, Domain, Number, Time, Value};
 use crate::params::{Algorithm, Params};
 use crate::{Error, Feature, Input, Kind, Result};
@@ -37,6 +37,8 @@ enum Holds {
     Numbers { distinct: Option<Vec<Number>>, domain: Domain, max_bins: usize },
     /// The levels that occur, and all the levels if their order was declared.
     Categories { present: Vec<Value>, declared: Option<Vec<Value>> },
+    /// Only numbers in some partitions, and categories in others.
+    Mixed,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -49,17 +51,10 @@ impl Reply for Sample {
     }
 }
 
-fn sorted_union<T: Ord>(mut values: Vec<T>, others: Vec<T>) -> Vec<T> {
-    values.extend(others);
-    values.sort();
-    values.dedup();
-    values
-}
-
 impl Profile {
-    pub fn of(input: &Input, max_bins: usize) -> Self {
+    pub fn of(input: &Input, max_bins: usize, is_mixed: bool) -> Self {
         let (holds, has_missing) = match &input.column.data {
-            Data::Numbers(numbers) if !input.categorical => {
+            Data::Numbers(numbers) if !(input.categorical || is_mixed) => {
                 let domain = numbers.domain();
                 let distinct = numbers.factorize(max_bins).map(|(keys, _)| {
                     sorted_union(
@@ -83,6 +78,7 @@ impl Profile {
         match &self.holds {
             Holds::Numbers { distinct, .. } => distinct.as_ref().is_some_and(Vec::is_empty),
             Holds::Categories { present, .. } => present.is_empty(),
+            Holds::Mixed => false,
         }
     }
 
@@ -102,6 +98,7 @@ impl Profile {
                     to_bin,
                 )
             }
+            Holds::Mixed => unreachable!("a mixed column is profiled again, as categories"),
             Holds::Categories { present, declared } => {
                 let (present, ordered) = (sorted_union(present, Vec::new()), declared.is_some());
                 let mut levels = declared.unwrap_or_else(|| present.clone());
@@ -122,11 +119,20 @@ impl Reply for Profile {
         if self.is_empty() || other.is_empty() {
             return Ok(Self { has_missing, ..if other.is_empty() { self } else { other } });
         }
+        let clash = || {
+            Error::Unsupported(format!(
+                "column '{}' has different types or orders in different partitions",
+                self.name
+            ))
+        };
+        if self.time != other.time {
+            return Err(clash());
+        }
         let holds = match (self.holds, other.holds) {
             (
                 Holds::Numbers { distinct, domain, max_bins },
                 Holds::Numbers { distinct: more, domain: theirs, .. },
-            ) if self.time == other.time => {
+            ) => {
                 let distinct =
                     distinct.zip(more).map(|(first, second)| sorted_union(first, second));
                 let domain = match (domain, theirs) {
@@ -150,15 +156,11 @@ impl Reply for Profile {
             (
                 Holds::Categories { present, declared },
                 Holds::Categories { present: more, declared: theirs },
-            ) if declared == theirs && self.time == other.time => {
+            ) if declared == theirs => {
                 Holds::Categories { present: sorted_union(present, more), declared }
             }
-            _ => {
-                return Err(Error::Unsupported(format!(
-                    "column '{}' has different types, or differently ordered categories, in different partitions",
-                    self.name
-                )));
-            }
+            (Holds::Categories { .. }, Holds::Categories { .. }) => return Err(clash()),
+            _ => Holds::Mixed,
         };
         Ok(Self { has_missing, holds, ..self })
     }
@@ -175,7 +177,14 @@ pub fn agree(
         .max_bins
         .ok_or_else(|| Error::Invalid("training on partitions needs max_bins".into()))?;
     let ask = |question: Question| cluster.ask(pack(&question));
-    let profiles = Vec::<Profile>::total(&ask(Question::Profiles { max_bins })?)?;
+    let profile = |mixed| Vec::<Profile>::total(&ask(Question::Profiles { max_bins, mixed })?);
+    let mut profiles = profile(Vec::new())?;
+    let mixed = Vec::from_iter(
+        (0..profiles.len()).filter(|&column| matches!(profiles[column].holds, Holds::Mixed)),
+    );
+    if !mixed.is_empty() {
+        profiles = profile(mixed)?;
+    }
     let (mut columns, domains): (Vec<_>, Vec<_>) =
         profiles.into_iter().map(Profile::into_encoding).unzip();
 

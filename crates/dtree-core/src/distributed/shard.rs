@@ -18,8 +18,9 @@ use crate::grow::{Bud, Grower};
 use crate::local::Local;
 use crate::params::{ErrorPruning, Params};
 use crate::prune::branch::Branch;
-use crate::prune::cross_validation::{Folds, Loss};
+use crate::prune::cross_validation::Loss;
 use crate::prune::flow::{Flow, LocalFlow};
+use crate::prune::folds::Folds;
 use crate::split::Choice;
 use crate::tree::Tree;
 use crate::tree::portion::Portion;
@@ -239,7 +240,7 @@ impl Shard {
                 )
             }
         };
-        let mut rules = local.rules(L::summarise(&[], local.outputs), 0.0);
+        let mut rules = local.rules(L::summarise(&[], local.outputs), 0.0, 0.0);
         rules.is_partial = true;
         let grower = Grower::new(local.table, &rules, local.control, 0.0);
         for Step { node, first_child, choice, .. } in steps.into_iter().skip(done) {
@@ -262,8 +263,7 @@ fn finish_with<L: Label>(local: &Local<L>, job: Job, pieces: Vec<Piece<L>>) -> R
         .map(|Piece { planes, labels }| (local.table.with_rows(planes, labels.len()), labels));
     match job {
         Job::Grow { root, least_price, depths } => {
-            let mut rules = local.rules(root.clone(), root.rows);
-            rules.least_impurity = least_price * root.weight;
+            let rules = local.rules(root.clone(), root.rows, least_price);
             let grow = |((table, labels), depth): ((Table, Vec<L>), usize)| {
                 let (rows, summary, _) =
                     Local { table: &table, labels: &labels, ..*local }.root(None);

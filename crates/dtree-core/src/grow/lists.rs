@@ -5,6 +5,9 @@ use crate::tree::portion::{Portion, Portions};
 
 const SECOND: u32 = 1 << 31;
 
+/// Sees some rows of a block, the block's offset, their child, and the first one's new position.
+type Visit<'a> = dyn FnMut(&[u32], usize, u32, u32) + 'a;
+
 /// Where each row of a node lands.
 pub struct Moves {
     sizes: Vec<usize>,
@@ -29,7 +32,7 @@ impl Moves {
         let sizes: Vec<usize> = (0..=children)
             .map(|child| portions(child).map(|(_, part): (_, &Portion)| part.rows.len()).sum())
             .collect();
-        let each_move = |visit: &mut dyn FnMut(&[u32], usize, u32, u32)| {
+        let each_move = |visit: &mut Visit| {
             for child in 0..children {
                 let mut first = 0;
                 for (offset, portion) in portions(child) {

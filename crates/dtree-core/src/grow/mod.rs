@@ -10,22 +10,25 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use partition::{ListedCodes, Partition};
 use rounds::{Here, grow_in_rounds};
 
-use crate::control::{ensure_memory, map_each};
 use crate::count::histogram::{self, Histogram};
 use crate::count::label::Label;
 use crate::count::levels::Counts;
 use crate::count::rows::Rows;
 use crate::count::summary::Summary;
 use crate::data::table::Table;
-use crate::params::Algorithm;
+use crate::memory::ensure_memory;
+use crate::parallel::map_each;
+
 use crate::split::surrogate::add_surrogates;
 use crate::split::{self, Choice, Rules, Workspace};
 use crate::tree::route::UNPLACED;
 use crate::tree::{Missing, Split, Tree};
 use crate::{Control, Error, Result};
 
-/// The most nodes times classes in a tree, and the most row fragments that one split may make.
+/// The most nodes times classes in a tree.
 const MAX_CELLS: usize = 1 << 28;
+/// The most row fragments that one split may make.
+const MAX_FRAGMENTS: usize = 1 << 26;
 /// A node with its split, and its copy when the tree is laid out.
 const NODE_BYTES: usize = 256;
 /// Subtraction costs a whole histogram for each sibling, so it pays only for a few.
@@ -126,8 +129,7 @@ impl<'a> Grower<'a> {
         choice: Choice,
     ) -> Result<(Split, Vec<Bud<'t, L>>)> {
         let Choice { mut split, blend } = choice;
-        let has_surrogates =
-            matches!(self.rules.params.algorithm, Algorithm::Cart { surrogates: true, .. });
+        let has_surrogates = self.rules.params.algorithm.has_surrogates();
         let blends = split.missing == Missing::Blend && split.saw_missing;
         self.check_room(&bud, &split, blends)?;
         if has_surrogates {
@@ -227,19 +229,18 @@ impl<'a> Grower<'a> {
                 "the tree's nodes times its {classes} classes pass the limit of {MAX_CELLS}; set max_depth or min_samples_leaf"
             )));
         }
-        if blends && bud.rows.len() * branches > MAX_CELLS {
+        if blends && bud.rows.len() * branches > MAX_FRAGMENTS {
             let unknown = self
                 .test_alone(&bud.rows, split)
                 .iter()
                 .flatten()
                 .filter(|&&outcome| outcome == UNPLACED)
                 .count();
-            if unknown * branches > MAX_CELLS / 4 {
+            if unknown * branches > MAX_FRAGMENTS {
                 return Err(Error::Invalid(format!(
                     "column '{}' has {branches} levels and {unknown} missing values, and C4.5 would copy each of those rows \
                      into every branch, past the limit of {} copies; fill the gaps or use CART",
-                    self.table.columns[split.test.feature].feature.name,
-                    MAX_CELLS / 4,
+                    self.table.columns[split.test.feature].feature.name, MAX_FRAGMENTS,
                 )));
             }
         }

@@ -1,13 +1,13 @@
 //! Moves a node's rows into its children.
 
 use super::lists::Moves;
-use crate::control::map_each;
 use crate::count::label::Label;
 use crate::count::rows::{Block, Rows};
 use crate::count::summary::Summary;
 use crate::data::encode::codes_by_row;
 use crate::data::table::Table;
 use crate::input::Consumer;
+use crate::parallel::map_each;
 use crate::split::Rules;
 use crate::tree::Test;
 use crate::tree::portion::{Portion, Portions};

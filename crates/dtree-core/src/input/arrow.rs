@@ -1,16 +1,16 @@
 //! Reads Arrow batches into columns. Text is coded as it arrives, so it is never held whole.
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::{self, ByteArrayType, ByteViewType, DecimalType};
-use arrow_array::{Array, ArrayRef, GenericByteArray, GenericByteViewArray, RecordBatch};
-use arrow_buffer::{ArrowNativeType, MutableBuffer, NullBufferBuilder, ScalarBuffer};
+use arrow_array::types::{self, DecimalType};
+use arrow_array::{Array, ArrayRef, RecordBatch};
+use arrow_buffer::{MutableBuffer, NullBufferBuilder, ScalarBuffer};
 use arrow_schema::{DataType, Field, Schema, TimeUnit};
 
-use super::dictionary::INLINE;
+use super::arrow_codes::code_rows;
 use super::{
     Buffer, CodesBuilder, Column, Data, Dictionary, MISSING, Numbers, Time, TimeKind, Value,
 };
-use crate::control::{map_each, ranges};
+use crate::parallel::{map_each, ranges};
 use crate::{Error, Result};
 
 pub struct ArrowReader {
@@ -38,6 +38,8 @@ struct ColumnReader {
     field: Field,
     time: Option<(Time, i64)>,
     store: Store,
+    /// The last batch's own dictionary and its codes, which the next batch often shares.
+    levels: Option<(ArrayRef, Vec<i32>)>,
 }
 
 enum Store {
@@ -76,7 +78,7 @@ impl ColumnReader {
         } else {
             Store::Categories(super::Dictionary::default(), CodesBuilder::with_capacity(0))
         };
-        Ok(Self { field: field.clone(), time, store })
+        Ok(Self { field: field.clone(), time, store, levels: None })
     }
 
     fn push(&mut self, array: &ArrayRef) -> Result<()> {
@@ -94,16 +96,22 @@ impl ColumnReader {
                 }
             }
             Store::Categories(dictionary, codes) => {
-                let levels = match array.as_any_dictionary_opt() {
-                    Some(array) => code_levels(&self.field, array.values(), dictionary)?,
-                    None => Vec::new(),
-                };
+                if let Some(values) = array.as_any_dictionary_opt().map(|array| array.values())
+                    && !self
+                        .levels
+                        .as_ref()
+                        .is_some_and(|(last, _)| last.to_data().ptr_eq(&values.to_data()))
+                {
+                    self.levels =
+                        Some((values.clone(), code_levels(&self.field, values, dictionary)?));
+                }
+                let levels = self.levels.as_ref().map_or(&[][..], |(_, levels)| levels);
                 let mut chunk = Vec::new();
                 codes.reserve(array.len());
                 for rows in ranges(array.len(), 1 << 13) {
                     let part = array.slice(rows.start, rows.len());
                     chunk.clear();
-                    code_rows(&part, &levels, dictionary, &mut chunk);
+                    code_rows(&part, levels, dictionary, &mut chunk);
                     codes.extend(&chunk, dictionary.levels());
                 }
             }
@@ -203,82 +211,14 @@ fn code_levels(field: &Field, values: &ArrayRef, dictionary: &mut Dictionary) ->
         ColumnReader::new(&Field::new(field.name(), values.data_type().clone(), true))?;
     reader.push(values)?;
     let code = |value: Option<Value>| value.map_or(MISSING, |value| dictionary.code(value));
-    Ok(reader.finish().to_values().into_iter().map(code).collect())
-}
-
-fn code_rows(array: &ArrayRef, levels: &[i32], dictionary: &mut Dictionary, out: &mut Vec<i32>) {
-    let text = |text: &str| Value::Text(text.into());
-    let bytes = |bytes: &[u8]| Value::Bytes(bytes.into());
-    match array.data_type() {
-        DataType::Utf8 => code_slices(array.as_string::<i32>(), text, dictionary, out),
-        DataType::LargeUtf8 => code_slices(array.as_string::<i64>(), text, dictionary, out),
-        DataType::Utf8View => code_views(array.as_string_view(), text, dictionary, out),
-        DataType::Binary => code_slices(array.as_binary::<i32>(), bytes, dictionary, out),
-        DataType::LargeBinary => code_slices(array.as_binary::<i64>(), bytes, dictionary, out),
-        DataType::BinaryView => code_views(array.as_binary_view(), bytes, dictionary, out),
-        DataType::FixedSizeBinary(_) => {
-            let values = array.as_fixed_size_binary();
-            code_valid(array, out, |row| dictionary.code(bytes(values.value(row))));
-        }
-        DataType::Boolean => {
-            let codes = [false, true].map(|flag| dictionary.code(Value::Boolean(flag)));
-            let flags = array.as_boolean();
-            code_valid(array, out, |row| codes[usize::from(flags.value(row))]);
-        }
-        DataType::Dictionary(..) if !levels.is_empty() => {
-            let keys = array.as_any_dictionary().normalized_keys();
-            code_valid(array, out, |row| levels[keys[row]]);
-        }
-        _ => out.resize(array.len(), MISSING),
+    let codes: Vec<i32> = reader.finish().to_values().into_iter().map(code).collect();
+    if field.dict_is_ordered() == Some(true)
+        && !codes.iter().filter(|&&code| code != MISSING).is_sorted()
+    {
+        return Err(Error::Invalid(format!(
+            "the ordered categories of column '{}' differ from batch to batch",
+            field.name()
+        )));
     }
-}
-
-#[inline]
-fn code_valid(array: &dyn Array, out: &mut Vec<i32>, mut code: impl FnMut(usize) -> i32) {
-    match array.nulls().filter(|nulls| nulls.null_count() > 0) {
-        None => out.extend((0..array.len()).map(code)),
-        Some(nulls) => {
-            out.resize(array.len(), MISSING);
-            nulls.valid_indices().for_each(|row| out[row] = code(row));
-        }
-    }
-}
-
-fn code_views<T: ByteViewType>(
-    array: &GenericByteViewArray<T>,
-    to_value: impl Fn(&T::Native) -> Value,
-    dictionary: &mut Dictionary,
-    out: &mut Vec<i32>,
-) {
-    let views: &[u128] = array.views();
-    code_valid(array, out, |row| {
-        let value = || to_value(array.value(row));
-        if views[row] as u32 as usize <= INLINE {
-            dictionary.code_of_view(views[row], value)
-        } else {
-            dictionary.code_of_bytes(array.value(row).as_ref(), value)
-        }
-    });
-}
-
-fn code_slices<T: ByteArrayType>(
-    array: &GenericByteArray<T>,
-    to_value: impl Fn(&T::Native) -> Value,
-    dictionary: &mut Dictionary,
-    out: &mut Vec<i32>,
-) {
-    let (offsets, data) = (array.value_offsets(), array.value_data());
-    let masks: [u128; INLINE + 1] = std::array::from_fn(|len| (1 << (8 * len)) - 1);
-    code_valid(array, out, |row| {
-        let (start, end) = (offsets[row].as_usize(), offsets[row + 1].as_usize());
-        let value = || to_value(array.value(row));
-        let Some(mask) = masks.get(end - start) else {
-            return dictionary.code_of_bytes(&data[start..end], value);
-        };
-        let window = data[start..].first_chunk().copied().unwrap_or_else(|| {
-            std::array::from_fn(|index| data.get(start + index).copied().unwrap_or(0))
-        });
-        let view = (u128::from_le_bytes(window) & mask) << 32 | (end - start) as u128;
-        dictionary.code_of_view(view, value)
-    });
+    Ok(codes)
 }

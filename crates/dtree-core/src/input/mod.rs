@@ -1,10 +1,13 @@
 //! Columns as callers hand them over: typed, borrowed where possible, and not yet encoded.
 
 mod arrow;
+mod arrow_codes;
 mod codes;
+mod coding;
 mod column;
 mod consumer;
 mod dictionary;
+mod keys;
 mod numbers;
 mod portable;
 mod value;
@@ -15,6 +18,6 @@ pub use codes::{Codes, CodesBuilder, MISSING};
 pub use column::{Categories, Column, Data, Time, TimeKind};
 pub(crate) use consumer::{Collect, Consumer};
 pub use dictionary::Dictionary;
-pub(crate) use numbers::Domain;
+pub(crate) use keys::Domain;
 pub use numbers::{Buffer, Numbers};
 pub use value::{Number, Value};

@@ -3,9 +3,8 @@
 use super::cost_complexity::{PathStep, Prices};
 use crate::count::label::{Cell, Label};
 use crate::count::summary::{Outputs, Summary, TIE};
-use crate::data::mix;
 use crate::data::table::Table;
-use crate::params::{Algorithm, CostPruning, Impurity, Params};
+use crate::params::Impurity;
 use crate::tree::Tree;
 use crate::tree::portion::Portion;
 use crate::tree::route::Event;
@@ -13,54 +12,7 @@ use crate::tree::route::Event;
 /// Error rates within this many standard errors of the least are told apart by Brier loss.
 const NEAR_TIE: f64 = 0.5;
 /// A tree this many of one fold's standard errors worse than its best will not be chosen.
-const HOPELESS: f64 = 1.0;
-
-#[derive(serde::Serialize, serde::Deserialize)]
-pub enum Folds {
-    /// The number of folds, and the one that tests each row.
-    Dealt(usize, Vec<u32>),
-    /// For each fold, the rows that it trains on and those that it tests on.
-    Given(Vec<[Vec<bool>; 2]>),
-}
-
-impl Folds {
-    /// The folds of the rows at `positions` in a table of `rows`; none if it is too small.
-    pub fn dealt(params: &Params, positions: std::ops::Range<usize>, rows: usize) -> Self {
-        match params.algorithm {
-            Algorithm::Cart {
-                pruning: CostPruning::CrossValidation { folds, seed, .. }, ..
-            } if folds <= rows / 2 => {
-                let fold =
-                    |row: usize| (mix(mix(seed).wrapping_add(row as u64)) % folds as u64) as u32;
-                Self::Dealt(folds, positions.map(fold).collect())
-            }
-            _ => Self::Dealt(0, Vec::new()),
-        }
-    }
-
-    pub fn count(&self) -> usize {
-        match self {
-            Self::Dealt(count, _) => *count,
-            Self::Given(folds) => folds.len(),
-        }
-    }
-
-    #[inline]
-    pub fn trains_on(&self, fold: usize, row: usize) -> bool {
-        match self {
-            Self::Dealt(..) => !self.tests_on(fold, row),
-            Self::Given(folds) => folds[fold][0][row],
-        }
-    }
-
-    #[inline]
-    pub fn tests_on(&self, fold: usize, row: usize) -> bool {
-        match self {
-            Self::Dealt(_, folds) => folds[row] as usize == fold,
-            Self::Given(folds) => folds[fold][1][row],
-        }
-    }
-}
+const HOPELESS: f64 = 2.0;
 
 /// Weighted sums over held-out rows.
 #[derive(Clone, Copy, Default, serde::Serialize, serde::Deserialize)]

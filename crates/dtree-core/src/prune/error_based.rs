@@ -23,9 +23,6 @@ impl ErrorPruning {
     }
 
     fn margin(&self, weight: f64, errors: f64) -> f64 {
-        if self.confidence > 0.5 {
-            return 0.0;
-        }
         if errors < 1.0 {
             let when_none = weight * (1.0 - self.confidence.powf(1.0 / weight));
             return when_none + errors * (self.margin(weight, 1.0) - when_none);

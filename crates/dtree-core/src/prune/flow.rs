@@ -4,11 +4,12 @@ use std::borrow::Cow;
 use std::collections::VecDeque;
 
 use super::branch::{Branch, Fork};
-use crate::control::map_each;
 use crate::count::label::{Cell, Label};
 use crate::count::summary::{Outputs, Summary};
+use crate::data::sorted_union;
 use crate::data::table::Table;
 use crate::input::Collect;
+use crate::parallel::map_each;
 use crate::params::Kernel;
 use crate::split::blend_shares;
 use crate::tree::portion::{BLEND, Portion, STOP};
@@ -131,7 +132,7 @@ impl<L: Label> LocalFlow<'_, L> {
                     |code| code,
                     Collect(stopped.map(|(row, _)| row)),
                 );
-                let levels = union(levels, known);
+                let levels = sorted_union(levels, known.iter().copied());
                 let places = levels.iter().map(|level| known.binary_search(level).ok()).collect();
                 wider.test.rule = Rule::Each(levels);
                 let outcomes = wider.outcomes(self.table, rows);
@@ -154,11 +155,4 @@ impl<L: Label> LocalFlow<'_, L> {
         };
         L::summarise(&rows.iter().map(label).collect::<Vec<_>>(), self.outputs)
     }
-}
-
-pub fn union(mut levels: Vec<u32>, others: &[u32]) -> Vec<u32> {
-    levels.extend(others);
-    levels.sort_unstable();
-    levels.dedup();
-    levels
 }

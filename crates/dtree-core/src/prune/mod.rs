@@ -5,5 +5,6 @@ pub mod cost_complexity;
 pub mod cross_validation;
 pub mod error_based;
 pub mod flow;
+pub mod folds;
 
 pub use cost_complexity::{PathStep, Size};

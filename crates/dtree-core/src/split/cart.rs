@@ -5,7 +5,7 @@ use super::subset::Subset;
 use super::{Choice, Search, Workspace, first_best};
 use crate::count::label::Label;
 use crate::count::levels::Sequence;
-use crate::criterion::{Criterion, LANES, Sums};
+use crate::criterion::{Criterion, LANES, ROWS, Sums};
 use crate::data::scale::Scale;
 use crate::params::{Algorithm, CostPruning, Impurity};
 use crate::tree::{Missing, Rule, Split, Test};
@@ -76,10 +76,6 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
         Some(Choice { split: self.describe(best, workspace), blend: Vec::new() })
     }
 
-    fn has_surrogates(&self) -> bool {
-        matches!(self.rules.params.algorithm, Algorithm::Cart { surrogates: true, .. })
-    }
-
     /// What each level adds to a two-way gain by chance alone, times the category penalty.
     fn charge_per_level(&self) -> f64 {
         let Algorithm::Cart { impurity, category_penalty, .. } = self.rules.params.algorithm else {
@@ -116,7 +112,7 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
             return self.cart_cut(column, levels, needed);
         }
         let known;
-        let whole = if self.has_surrogates() {
+        let whole = if self.rules.params.algorithm.has_surrogates() {
             known = self.total.less(&levels.take_missing(encoding.levels));
             &known
         } else {
@@ -150,7 +146,7 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
         let width = self.counts.width();
         let (len, missing) = items.split_off_missing::<S>(self.table.columns[column].levels, width);
         let (known, saw_missing) = (self.total.less(&missing), missing.rows() > 0.0);
-        let learns_side = saw_missing && !self.has_surrogates();
+        let learns_side = saw_missing && !self.rules.params.algorithm.has_surrogates();
         let mut scan = self.scan(if learns_side { &self.total } else { &known }, needed);
         let cut = |index: usize, missing| Division::Cut {
             low: items.code(index - 1),
@@ -199,7 +195,7 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
                     levels.codes().iter().zip(levels.iter::<S>()).enumerate()
                 {
                     sides[side(index) as usize].push(code);
-                    first_rows += if side(index) == 0 { sums[crate::criterion::ROWS] } else { 0.0 };
+                    first_rows += if side(index) == 0 { sums[ROWS] } else { 0.0 };
                 }
                 let missing = if saw_missing {
                     side(levels.len())

@@ -15,7 +15,6 @@ pub use c45::{blend_shares, exceeds, reaches};
 pub use rules::Rules;
 pub use scan::Scan;
 
-use crate::control::map_each;
 use crate::count::label::Label;
 use crate::count::levels::{Counts, Levels, Scratch};
 use crate::count::summary::TIE;
@@ -23,6 +22,7 @@ use crate::criterion::{
     Criterion, Entropy, ManyLanes, OneLane, ROWS, Squares, Sums, TwoLanes, WEIGHT,
 };
 use crate::data::table::Table;
+use crate::parallel::map_each;
 use crate::params::{Algorithm, Impurity};
 use crate::tree::Split;
 

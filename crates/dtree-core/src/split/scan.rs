@@ -10,7 +10,7 @@ pub struct Scan<'a, S> {
     pub least_weight: f64,
     pub margin: f64,
     pub record: f64,
-    /// If it is set, the number of places that were allowed is added to it.
+    /// How many places have been allowed, if the caller wants them counted.
     pub places: Option<usize>,
 }
 

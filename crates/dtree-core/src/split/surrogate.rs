@@ -2,10 +2,9 @@
 //!
 //! Rows are relabelled by the side that the chosen split gives them, and counted as classes.
 
-use std::cmp::Ordering;
+use std::cell::RefCell;
 
 use super::Rules;
-use crate::control::map_each;
 use crate::count::histogram::{self, Histogram, Shape};
 use crate::count::label::{Cell, Label, WeightedClass};
 use crate::count::levels::{Counts, Levels, Scratch, Sequence};
@@ -14,14 +13,20 @@ use crate::count::summary::{Outputs, Summary, TIE};
 use crate::criterion::{LANES, ROWS, Sums};
 use crate::data::scale::Scale;
 use crate::data::table::Table;
+use crate::parallel::map_each;
 use crate::tree::{Missing, Rule, Split, Surrogate, Test};
 
 const MOST_SURROGATES: usize = 5;
 /// The class of the rows that the chosen split cannot place.
-const UNPLACED: usize = 2;
+const NO_SIDE: usize = 2;
 
 /// Sums with a lane for each side and one for unplaced rows, which count in no row total.
 type Sides = [f64; LANES + 3];
+
+thread_local! {
+    /// Kept from node to node, since a column of many levels makes it dear to clear.
+    static SCRATCH: RefCell<Scratch<<WeightedClass as Label>::Cell>> = RefCell::default();
+}
 
 /// Gives `split` its surrogates, and sends what they cannot place to its heavier side.
 /// `sides` holds, block by block, where the split alone sends each row.
@@ -63,7 +68,7 @@ pub fn add_surrogates<L: Label>(
     let run_length =
         if rules.is_parallel_search(rows.len()) { 1 } else { rules.in_order.len().max(1) };
     let found = map_each(run_length == 1, rules.in_order.chunks(run_length), |columns| {
-        let (mut scratch, mut levels) = (Scratch::default(), Levels::default());
+        let (mut scratch, mut levels) = (SCRATCH.take(), Levels::default());
         let others = columns.iter().filter(|&&column| column != split.test.feature);
         let imitate = |&column: &usize| {
             let encoding = &table.columns[column];
@@ -87,7 +92,9 @@ pub fn add_surrogates<L: Label>(
                 adjusted_agreement,
             })
         };
-        others.filter_map(imitate).collect::<Vec<_>>()
+        let found: Vec<_> = others.filter_map(imitate).collect();
+        SCRATCH.set(scratch);
+        found
     });
     let mut surrogates: Vec<Surrogate> = found.into_iter().flatten().collect();
     surrogates.sort_by_key(|surrogate| {
@@ -108,10 +115,10 @@ fn relabel<'b, L: Label>(
 ) -> (Block<'b, WeightedClass>, [f64; 2]) {
     let mut leanings = [0.0; 3];
     let labels = block.labels.iter().zip(sides).map(|(&label, &side)| {
-        let (side, weight) = ((side as usize).min(UNPLACED), rules.outputs.weight(label));
+        let (side, weight) = ((side as usize).min(NO_SIDE), rules.outputs.weight(label));
         leanings[side] += weight
             * if L::REGRESSION { label.response() - node.values[0] } else { label.lane() as f64 };
-        let rows = if side == UNPLACED { 0.0 } else { label.cell(0.0).rows() as f32 };
+        let rows = if side == NO_SIDE { 0.0 } else { label.cell(0.0).rows() as f32 };
         WeightedClass { class: side as u16, rows, weight }
     });
     (block.relabel(labels.collect()), [leanings[0], leanings[1]])
@@ -125,10 +132,7 @@ struct Imitation {
 
 impl Imitation {
     fn heavier(&self, [first, second]: [f64; 2]) -> Option<usize> {
-        match (first - second).abs().total_cmp(&self.tolerance) {
-            Ordering::Greater => Some(usize::from(second > first)),
-            _ => None,
-        }
+        ((first - second).abs() > self.tolerance).then_some(usize::from(second > first))
     }
 
     fn by_cut(

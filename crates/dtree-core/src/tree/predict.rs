@@ -4,9 +4,9 @@ use super::portion::Portion;
 use super::prepare::{Prepared, prepare};
 use super::route::{Event, Source, side_of_cut};
 use super::{Cut, Missing, Model};
-use crate::control::map_each;
 use crate::count::summary::{TIE, first_greatest};
 use crate::input::{Codes, Column, Consumer, with_codes};
+use crate::parallel::map_each;
 use crate::{Error, Result};
 
 /// Blocks are sized so that a node gets enough rows to pay for its visit and its table of levels.
@@ -75,9 +75,9 @@ impl<'m> Predictor<'m> {
             rows = rows.min(self.rows.div_ceil(2 * rayon::current_num_threads())).max(1);
         }
         if self.blends() && self.rows > 64 {
-            // Every blended row is copied into every branch.
+            // Every blended row is copied into every branch, and has a sum for every class.
             let widest = nodes.iter().map(|node| node.children.len()).max().unwrap_or(1);
-            rows = rows.min(((1 << 24) / widest).max(1));
+            rows = rows.min(((1 << 24) / widest.max(self.model.classes)).max(1));
         }
         map_each(self.parallel, out.chunks_mut(rows * width).enumerate(), |(block, out)| {
             work(block * rows, out)

@@ -160,6 +160,10 @@ impl Tree {
             if let Some(split) = &node.split {
                 let mut portions = split.divide(source, rows, || self.blend(node));
                 rows = portions.pop().unwrap_or_default();
+                if pending.len() > 32 {
+                    // Down a long chain, many small portions wait, each with room for its parent.
+                    portions.iter_mut().for_each(|portion| portion.rows.shrink_to_fit());
+                }
                 pending.extend(
                     node.children
                         .clone()

@@ -1,0 +1,76 @@
+//! Turns numbers into codes: one for each distinct value, or for each bin.
+
+use foldhash::HashMap;
+
+use super::{Codes, CodesBuilder, Collect, Domain, MISSING, Number, Numbers};
+use crate::parallel::ranges;
+
+impl Numbers {
+    /// A short run of consecutive keys, and each row's place in it, if the column holds only such
+    /// integers and the least comes early. Labels usually do, and this needs no look-up.
+    pub(crate) fn as_small_integers(&self) -> Option<(Vec<u64>, Codes)> {
+        const SPAN: u64 = 1 << 7;
+        let early = self.keys(0..self.len.min(1024)).into_iter().flatten();
+        let least = early.min().filter(|_| self.domain() != Domain::Float)?;
+        let (mut codes, mut most) = (Vec::with_capacity(self.len), 0);
+        for rows in ranges(self.len, 1 << 12) {
+            let place =
+                |key: u64| key.checked_sub(least).map_or(SPAN, |place| place.min(SPAN)) as i16;
+            let places = self.by_key(|key| key.map_or(MISSING as i16, place), Collect(rows));
+            most = places.iter().fold(most, |most, &place| place.max(most));
+            if most == SPAN as i16 {
+                return None;
+            }
+            codes.extend(places.into_iter().map(|place| place as i8));
+        }
+        Some(((least..=least + most as u64).collect(), Codes::I8(codes.into())))
+    }
+
+    /// The distinct keys as they first occur, and each row's place among them, unless there are
+    /// more than `limit`.
+    pub(crate) fn factorize(&self, limit: usize) -> Option<(Vec<u64>, Codes)> {
+        let (mut keys, mut places) = (Vec::new(), HashMap::default());
+        let mut codes = CodesBuilder::with_capacity(self.len);
+        let mut chunk = Vec::new();
+        // Small integers, the usual categories, are found here without hashing.
+        let mut recent = [(0, MISSING); 256];
+        for rows in ranges(self.len, 1024) {
+            chunk.clear();
+            chunk.extend(self.keys(rows).into_iter().map(|key| {
+                let Some(key) = key else { return MISSING };
+                let slot = &mut recent[(key.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 56) as usize];
+                if slot.0 != key || slot.1 == MISSING {
+                    *slot = (key, place_of(key, &mut places, &mut keys));
+                }
+                slot.1
+            }));
+            if keys.len() > limit {
+                return None;
+            }
+            codes.extend(&chunk, keys.len());
+        }
+        Some((keys, codes.finish()))
+    }
+
+    /// Each row's bin: the number of `edges` below it.
+    pub(crate) fn bin(&self, edges: &[Number]) -> Codes {
+        let domain = self.domain();
+        let keys: Vec<u64> = edges.iter().filter_map(|&edge| domain.floor_key(edge)).collect();
+        let below_every_key = edges.len() - keys.len();
+        let mut codes = CodesBuilder::with_capacity(self.len);
+        let bin = |key| (below_every_key + keys.partition_point(|&edge| edge < key)) as i32;
+        for rows in ranges(self.len, 1024) {
+            let bins = self.by_key(|key| key.map_or(MISSING, bin), Collect(rows));
+            codes.extend(&bins, edges.len() + 1);
+        }
+        codes.finish()
+    }
+}
+
+#[inline(never)]
+fn place_of(key: u64, places: &mut HashMap<u64, i32>, keys: &mut Vec<u64>) -> i32 {
+    *places.entry(key).or_insert_with(|| {
+        keys.push(key);
+        keys.len() as i32 - 1
+    })
+}

@@ -1,0 +1,120 @@
+//! 64-bit keys that sort as numbers of any type do.
+
+use serde::{Deserialize, Serialize};
+
+use super::Number;
+
+const SIGN: u64 = 1 << 63;
+
+/// How keys stand for numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Domain {
+    Float,
+    Unsigned,
+    /// Multiples of `tick`, which is 1 except for dates and times.
+    Signed {
+        tick: i64,
+    },
+}
+
+pub trait Native: Copy {
+    const DOMAIN: Domain;
+
+    /// `None` for NaN.
+    fn key(self) -> Option<u64>;
+}
+
+#[inline]
+fn float_key(float: impl Into<f64>) -> u64 {
+    // Adding zero turns -0.0 into 0.0.
+    let bits = (float.into() + 0.0).to_bits();
+    bits ^ (((bits as i64) >> 63) as u64 | SIGN)
+}
+
+#[inline]
+fn signed_key(integer: impl Into<i64>) -> u64 {
+    integer.into() as u64 ^ SIGN
+}
+
+macro_rules! native {
+    ($domain:expr, $($type:ty),+: |$x:ident| $key:expr) => {$(
+        impl Native for $type {
+            const DOMAIN: Domain = $domain;
+
+            #[inline]
+            fn key(self) -> Option<u64> {
+                let $x = self;
+                $key
+            }
+        }
+    )+};
+}
+native!(Domain::Float, f32, f64: |x| (!x.is_nan()).then_some(float_key(x)));
+native!(Domain::Signed { tick: 1 }, i8, i16, i32, i64, u8, u16, u32: |x| Some(signed_key(x)));
+native!(Domain::Unsigned, u64: |x| Some(x));
+
+impl Domain {
+    pub fn number(self, key: u64) -> Number {
+        match self {
+            Self::Float => {
+                Number::Float(f64::from_bits(if key >= SIGN { key ^ SIGN } else { !key }))
+            }
+            Self::Unsigned => Number::Integer(key.into()),
+            Self::Signed { tick } => {
+                Number::Integer(i128::from((key ^ SIGN) as i64) * i128::from(tick))
+            }
+        }
+    }
+
+    /// The greatest key whose number is at most `number`, if there is one.
+    pub fn floor_key(self, number: Number) -> Option<u64> {
+        let offset = match self {
+            Self::Float => {
+                let float = number.to_f64();
+                let rounded_up = matches!(number, Number::Integer(exact) if float as i128 > exact);
+                return Some(float_key(if rounded_up { float.next_down() } else { float }));
+            }
+            Self::Unsigned => number.floor(),
+            Self::Signed { tick } => {
+                number.floor().div_euclid(tick.into()).saturating_add(SIGN.into())
+            }
+        };
+        (offset >= 0).then(|| offset.min(u64::MAX.into()) as u64)
+    }
+
+    /// A cut that is at least the number of key `low` and below that of `high`.
+    pub fn midpoint(self, low: u64, high: u64) -> Number {
+        let (below, above) = (self.number(low).to_f64(), self.number(high).to_f64());
+        let exact_as_float = below.abs().max(above.abs()) < (1u64 << 52) as f64;
+        if self != Self::Float && !exact_as_float {
+            return self.number(low.midpoint(high));
+        }
+        let middle = below / 2.0 + above / 2.0;
+        // Fifteen digits drop the noise from cuts such as 0.15000000000000002.
+        let tidy = format!("{middle:.14e}").parse().unwrap_or(middle);
+        let mut cuts = [tidy, middle].into_iter();
+        Number::Float(cuts.find(|cut| (below..above).contains(cut)).unwrap_or(below))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_midpoint_separates_its_neighbours() {
+        let pairs = [(0.1, 0.2), (1.0, 1.0f64.next_up()), (f64::NEG_INFINITY, f64::INFINITY)];
+        for (low, high) in pairs {
+            let cut = Domain::Float.midpoint(float_key(low), float_key(high)).to_f64();
+            assert!(low <= cut && cut < high);
+        }
+        assert_eq!(Domain::Float.midpoint(float_key(0.1), float_key(0.2)), Number::Float(0.15));
+        assert_eq!(Domain::Unsigned.midpoint(1 << 53, (1 << 53) + 1), Number::Integer(1 << 53));
+    }
+
+    #[test]
+    fn cuts_outside_a_domain_take_all_or_none_of_it() {
+        assert_eq!(Domain::Unsigned.floor_key(Number::Float(-0.5)), None);
+        assert_eq!(Domain::Signed { tick: 1 }.floor_key(Number::Float(1e300)), Some(u64::MAX));
+    }
+}

@@ -1,0 +1,50 @@
+"""Training on partitions against training on one machine, over many tables and parameters.
+
+The client here runs each task at once, and pickles what it returns, as moving it would.
+"""
+
+import pickle
+from types import SimpleNamespace
+from unittest.mock import patch
+
+import dtree_rs
+import pytest
+from differential import ESTIMATORS, EXAMPLES, as_pandas, problems, seeded
+from dtree_rs.testing import assert_same_tree
+from hypothesis import given
+from hypothesis import strategies as st
+
+dd = pytest.importorskip("dask.dataframe")
+on_dask = pytest.importorskip("dtree_rs.dask")
+
+
+def immediate_client(partitions, moves_results):
+    def submit(function, *arguments, pure=True, **options):
+        result = function(*arguments, **options)
+        return pickle.loads(pickle.dumps(result)) if moves_results else result
+
+    def map_(function, *lists, **options):
+        return [submit(function, *each, **options) for each in zip(*lists, strict=True)]
+
+    return SimpleNamespace(compute=lambda _: partitions, submit=submit, map=map_, gather=list)
+
+
+@pytest.mark.parametrize("shape", ["any", "wide"])
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+@seeded(EXAMPLES // 2)
+@given(data=st.data())
+def test_partitions_give_the_tree_of_one_machine(estimator, shape, data):
+    problem = data.draw(problems(estimator, shape))
+    parameters = {"max_bins": 255, **problem.parameters}
+    parameters.pop("missing", None)
+    if not isinstance(parameters.get("cv", 10), int):
+        del parameters["cv"]
+    frame = as_pandas(problem.case.X, problem.container == "ordered").assign(y=problem.case.y)
+    cuts = sorted(data.draw(st.lists(st.integers(0, len(frame)), max_size=10)))
+    partitions = [frame[start:end] for start, end in zip([0, *cuts], [*cuts, None], strict=True)]
+
+    client = immediate_client(partitions, data.draw(st.booleans()))
+    model, local = (getattr(dtree_rs, estimator)(**parameters) for _ in range(2))
+    with patch("distributed.get_client", lambda: client):
+        on_dask.fit(model, dd.from_pandas(frame[:0], npartitions=1), "y")
+    assert_same_tree(model, local.fit(frame, "y"))
