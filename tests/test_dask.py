@@ -94,11 +94,13 @@ def test_parameters_give_the_tree_of_one_machine(client, estimator):
 
 @pytest.mark.parametrize("gaps", [0, 0.1])
 def test_subtrees_are_raised_across_partitions(client, gaps):
+    def large_splits(model):
+        nodes = [node for node in model.tree_.nodes if node.split and node.n_rows > 40]
+        return {(node.depth, node.split.gain) for node in nodes}
+
     def is_raised_at_the_top(table):
-        models = [C45Classifier(max_bins=255, subtree_raising=flag) for flag in (True, False)]
-        roots = [model.fit(*table[:2]).tree_.root for model in models]
-        is_deep = all(model.get_depth() > 2 for model in models)
-        return is_deep and roots[0].split.gain != roots[1].split.gain
+        raised, grown = (C45Classifier(prune=prune).fit(*table[:2]) for prune in ("error", None))
+        return raised.get_n_leaves() > 2 and large_splits(raised) - large_splits(grown)
 
     tables = (make_table(120, seed, gaps) for seed in range(300))
     tables = ((X.drop(columns="batch"), *targets) for X, *targets in tables)

@@ -93,3 +93,14 @@ def test_a_scout_fold_shortens_the_path_but_not_the_choice():
     for column in ("leaves", "cv_loss"):
         expected = in_full.pruning_path_[column][:shared]
         assert scouted.pruning_path_[column][:shared] == pytest.approx(expected)
+
+
+def test_a_tree_that_errs_least_by_luck_is_not_kept():
+    lucky = 0
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        model = CARTClassifier().fit(rng.integers(0, 9, (3000, 6)), rng.integers(0, 2, 3000))
+        path = model.pruning_path_
+        lucky += path["leaves"][np.argmin(path["cv_loss"])] > 100
+        assert model.get_n_leaves() < 20
+    assert lucky > 0

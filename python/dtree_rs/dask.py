@@ -44,7 +44,10 @@ def fit(estimator: Estimator, frame: Any, target: str) -> Estimator:
     _check_frame(frame)
     names = open_table(frame._meta).names()
     position_of(str(target), names, f"target is {target!r}, which is not a column of the frame")
-    client = distributed.get_client()
+    try:
+        client = distributed.get_client()
+    except ValueError:
+        raise ValueError("no Dask client is active; start a distributed.Client first") from None
     with Progress(estimator.verbose) as progress:
         cluster, labels, classes = _read(client, frame, str(target), estimator)
         model = _core.fit_partitions(

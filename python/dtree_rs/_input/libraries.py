@@ -35,6 +35,8 @@ def once_for_each_index(read: Callable[[Any], T]) -> Callable[[Any], T]:
 def readable_polars(frame: Any) -> Any:
     """A polars frame, eager or lazy, without the types that it exports in a way of its own."""
     polars = sys.modules["polars"]
+    if tuple(map(int, polars.__version__.split(".")[:2])) < (1, 41):  # they lose an Enum's order
+        raise TypeError(f"polars {polars.__version__} is too old; dtree_rs needs 1.41 or later")
     for name, dtype in frame.collect_schema().items():
         if type(dtype).__name__ in ("Object", "Int128", "UInt128", "List", "Array", "Struct"):
             raise TypeError(f"column {name!r} has type {dtype}, which a tree cannot split on")

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from dtree_rs import _core
 
-_EPOCH = dt.datetime(1970, 1, 1)
+EPOCH = dt.datetime(1970, 1, 1)
 _DAY = 86_400 * 10**9
 _TIME_TYPES = (dt.date, dt.time, dt.timedelta, np.datetime64, np.timedelta64)
 _NANOSECONDS = {"D": _DAY, "s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
@@ -38,7 +38,7 @@ def time_column_of_objects(values: list[Any]) -> _core.Column:
         raise TypeError(f"it mixes {' and '.join(sorted(kinds))} values")
     kind = kinds.pop()
     zone = zone_name(known[0].tzinfo) if kind == "zoned datetime" else None
-    counts = [0 if value is None else _nanoseconds(value) for value in values]
+    counts = [0 if value is None else nanoseconds(value) for value in values]
     # Cuts fall on whole ticks, and Python's own is the microsecond.
     tick = _DAY if kind == "date" else 1 if any(count % 1000 for count in counts) else 1000
     if max(map(abs, counts)) // tick >= 2**63:
@@ -85,19 +85,20 @@ def _kind(value: object) -> str:
     return "time" if isinstance(value, dt.time) else type(value).__name__
 
 
-def _nanoseconds(value: Any) -> int:
+def nanoseconds(value: Any) -> int:
+    """A duration's length, a time's distance from midnight, or a moment's from 1970 in UTC."""
     value = getattr(value, "asm8", value)  # pandas' scalars may hold nanoseconds
     if isinstance(value, np.generic):
         count, tick = _counts(value)
         return int(count) * tick
     if isinstance(value, dt.datetime):
-        value -= _EPOCH if value.tzinfo is None else _EPOCH.replace(tzinfo=dt.UTC)
+        value -= EPOCH if value.tzinfo is None else EPOCH.replace(tzinfo=dt.UTC)
     elif isinstance(value, dt.date):
-        value -= _EPOCH.date()
+        value -= EPOCH.date()
     elif isinstance(value, dt.time):
         if value.tzinfo is not None:
             raise TypeError(f"a time of day with a zone, such as {value}, has no place in an order")
-        value = dt.datetime.combine(_EPOCH, value) - _EPOCH
+        value = dt.datetime.combine(EPOCH, value) - EPOCH
     return int(value // dt.timedelta.resolution) * 1000
 
 
@@ -105,7 +106,7 @@ def zone_name(zone: dt.tzinfo) -> str:
     """An IANA name, or an offset such as +01:00, as Arrow spells zones."""
     if name := getattr(zone, "key", None) or getattr(zone, "zone", None):
         return str(name)
-    return _EPOCH.replace(tzinfo=zone).isoformat()[19:25]
+    return EPOCH.replace(tzinfo=zone).isoformat()[19:25]
 
 
 def _zone(name: str) -> dt.tzinfo:
@@ -135,7 +136,7 @@ def _from_nanoseconds(kind: str, zone: dt.tzinfo | None, count: int) -> Any:
         span = dt.timedelta(microseconds=microseconds)
         if kind == "duration":
             return span
-        moment = _EPOCH + span
+        moment = EPOCH + span
         if zone:
             return moment.replace(tzinfo=dt.UTC).astimezone(zone)
     except OverflowError:

@@ -66,7 +66,13 @@ def choose_step(scores: Sequence[Score], one_standard_error: bool, is_regression
     def within(loss: float) -> list[int]:
         return [at for at, score in enumerate(scores) if score.loss <= loss + margin]
 
-    best = within(min(score.loss for score in scores))[0]
+    def is_credible(score: Score) -> bool:
+        """On noise some tree errs least by luck, with worse probabilities than the root."""
+        loss, standard_error, brier = scores[0]
+        return score.brier <= brier + margin or score.loss < loss - 3 * standard_error
+
+    steps = [at for at, score in enumerate(scores) if one_standard_error or is_credible(score)]
+    best = next(at for at in within(min(scores[at].loss for at in steps)) if at in steps)
     loss, standard_error, _ = scores[best]
     if one_standard_error:
         return within(loss + standard_error)[0]

@@ -55,7 +55,10 @@ impl Table {
                 check_cells(&feature.name, *levels as usize, classes)?;
             }
             if is_discretised {
-                ensure_memory(at_once * 16 * *levels as usize * classes, "discretising")?;
+                ensure_memory(
+                    at_once * 16 * (*levels as usize * (classes + 2) + rows),
+                    "discretising",
+                )?;
             }
             Ok(if is_discretised { discretised(encoded, target, weights) } else { encoded })
         };

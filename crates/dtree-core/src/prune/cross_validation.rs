@@ -11,6 +11,8 @@ use crate::tree::route::Event;
 
 /// Error rates within this many standard errors of the least are told apart by Brier loss.
 const NEAR_TIE: f64 = 0.5;
+/// An error rate this many standard errors below the root's is not luck.
+const BEYOND_LUCK: f64 = 3.0;
 /// A tree this many of one fold's standard errors worse than its best will not be chosen.
 const HOPELESS: f64 = 2.0;
 
@@ -160,20 +162,26 @@ pub fn select(
         (step.cv_loss, step.standard_error) = (Some(error(index)), Some(spread(index)));
     }
     let tolerance = TIE * error(0).max(totals[0].brier / weight);
-    let first_least = |score: &dyn Fn(usize) -> f64| {
-        let least = (0..totals.len()).map(score).fold(f64::INFINITY, f64::min);
-        (0..totals.len()).find(|&step| score(step) <= least + tolerance).unwrap_or(0)
+    let first_least = |score: &dyn Fn(usize) -> Option<f64>| {
+        let least = (0..totals.len()).filter_map(score).fold(f64::INFINITY, f64::min);
+        (0..totals.len())
+            .find(|&step| score(step).is_some_and(|score| score <= least + tolerance))
+            .unwrap_or(0)
     };
-    let best = first_least(&error);
     let is_within =
-        |step, spreads: f64| error(step) <= error(best) + spreads * spread(best) + tolerance;
-    if one_standard_error {
-        (0..best).find(|&step| is_within(step, 1.0)).unwrap_or(best)
-    } else if impurity == Impurity::SquaredError {
-        best
-    } else {
-        // Errors cannot see a split that moves probabilities but no label, as a rare class needs.
-        let brier = |step: usize| totals[step].brier / weight;
-        first_least(&|step| if is_within(step, NEAR_TIE) { brier(step) } else { f64::INFINITY })
+        |step, best, spreads: f64| error(step) <= error(best) + spreads * spread(best) + tolerance;
+    if one_standard_error || impurity == Impurity::SquaredError {
+        let best = first_least(&|step| Some(error(step)));
+        return (0..best)
+            .find(|&step| one_standard_error && is_within(step, best, 1.0))
+            .unwrap_or(best);
     }
+    // On noise some tree errs least by luck, but its probabilities are worse than the root's.
+    let brier = |step: usize| totals[step].brier / weight;
+    let is_credible = |step| {
+        brier(step) <= brier(0) + tolerance || error(step) < error(0) - BEYOND_LUCK * spread(0)
+    };
+    let best = first_least(&|step| is_credible(step).then(|| error(step)));
+    // Errors cannot see a split that moves probabilities but no label, as a rare class needs.
+    first_least(&|step| is_within(step, best, NEAR_TIE).then(|| brier(step)))
 }
