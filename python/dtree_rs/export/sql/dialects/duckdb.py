@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from dtree_rs._input.times import nanoseconds
 from dtree_rs.export.sql.dialects.base import Dialect, Reading
-from dtree_rs.export.sql.dialects.times import nanoseconds, needs_nanoseconds
+from dtree_rs.export.sql.dialects.times import needs_nanoseconds
 from dtree_rs.tree import Feature
 
 # An `IN (...)` this long becomes a join, which shuffles the rows and, by the hundred, is very

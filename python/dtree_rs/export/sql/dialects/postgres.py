@@ -7,8 +7,9 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from dtree_rs._input.times import nanoseconds
 from dtree_rs.export.sql.dialects.base import Dialect, Reading
-from dtree_rs.export.sql.dialects.times import clock_text, nanoseconds, needs_nanoseconds
+from dtree_rs.export.sql.dialects.times import clock_text, needs_nanoseconds
 from dtree_rs.tree import Feature
 
 _NAME_BYTES = 63

@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from dtree_rs._input.times import nanoseconds
 from dtree_rs.export.sql.dialects.base import Dialect, Reading
-from dtree_rs.export.sql.dialects.times import clock_text, nanoseconds
+from dtree_rs.export.sql.dialects.times import clock_text
 from dtree_rs.export.sql.syntax import fold
 from dtree_rs.tree import Feature
 
