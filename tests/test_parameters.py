@@ -46,6 +46,8 @@ def test_a_bad_value_is_refused_by_name(name):
 
 
 def test_the_complaint_lists_the_choices():
+    with pytest.raises(ValueError, match="criterion must be 'gini' or 'entropy', not 'log_loss'"):
+        CARTClassifier(criterion="log_loss").fit([[0]], [0])
     with pytest.raises(TypeError, match="prune must be 'cv', 'cv_1se' or None, not 'error'"):
         CARTClassifier(prune="error").fit(*loans())
     with pytest.raises(ValueError, match="did you mean 'income'"):

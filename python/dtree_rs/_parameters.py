@@ -35,10 +35,12 @@ def real(words: str, is_in_range: Callable[[Any], bool]) -> Allowed:
     return Allowed(words, holds)
 
 
-def one_of(*choices: str) -> Allowed:
-    return Allowed(
-        ", ".join(map(repr, choices)), lambda value: isinstance(value, str) and value in choices
-    )
+def _word(word: str) -> Allowed:
+    return Allowed(repr(word), lambda value: isinstance(value, str) and value == word)
+
+
+def one_of(*choices: str) -> tuple[Allowed, ...]:
+    return tuple(map(_word, choices))
 
 
 NONE = Allowed("None", lambda value: value is None)
@@ -62,7 +64,7 @@ RULES: dict[str, tuple[Allowed, ...]] = {
     "min_weight_fraction_leaf": (real("a number in [0, 0.5]", lambda value: 0 <= value <= 0.5),),
     "min_impurity_decrease": (NOT_NEGATIVE,),
     "categorical_features": (
-        one_of("from_dtype", "all"),
+        *one_of("from_dtype", "all"),
         NONE,
         Allowed(
             "a list of names, positions or flags",
@@ -71,7 +73,7 @@ RULES: dict[str, tuple[Allowed, ...]] = {
     ),
     "class_weight": (
         NONE,
-        one_of("balanced"),
+        *one_of("balanced"),
         Allowed(
             "a dict from labels to weights that are 0 or between 1e-15 and 1e15",
             lambda value: isinstance(value, Mapping) and all(map(_WEIGHT.holds, value.values())),
@@ -84,7 +86,7 @@ RULES: dict[str, tuple[Allowed, ...]] = {
             "an integer other than 0", lambda value: whole(-(2**31)).holds(value) and value != 0
         ),
     ),
-    "verbose": (one_of("auto"), FLAG, whole(0)),
+    "verbose": (*one_of("auto"), FLAG, whole(0)),
     "confidence": (real("a number in (0, 0.5]", lambda value: 1e-15 <= value <= 0.5),),
     "subtree_raising": (FLAG,),
     "min_gap": (NOT_NEGATIVE,),
@@ -103,8 +105,8 @@ RULES: dict[str, tuple[Allowed, ...]] = {
     ),
     "ccp_alpha": (NONE, NOT_NEGATIVE),
     "cp": (NONE, NOT_NEGATIVE),
-    "missing": (one_of("learned", "surrogate"),),
-    "category_penalty": (one_of("auto"), NOT_NEGATIVE),
+    "missing": one_of("learned", "surrogate"),
+    "category_penalty": (*one_of("auto"), NOT_NEGATIVE),
 }
 
 

@@ -8,9 +8,10 @@ from contextlib import suppress
 from typing import Any, Literal, Self
 
 PATIENCE_SECONDS = 2.0
+# Training advances in bursts, so the time left comes from its mean speed.
 _STAGES: dict[str, dict[str, Any]] = {
     "reading": {"unit": " rows", "unit_scale": True},
-    "training": {"total": 1.0, "bar_format": "{l_bar}{bar}| {remaining} left"},
+    "training": {"total": 1.0, "bar_format": "{l_bar}{bar}| {remaining} left", "smoothing": 0},
 }
 
 

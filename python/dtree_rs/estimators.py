@@ -24,7 +24,7 @@ class ID3Classifier(TreeClassifier):
     `criterion` is information gain (`"entropy"`), `"gain_ratio"` or `"gini"`.
     """
 
-    _own_rules: ClassVar = {"criterion": (one_of("entropy", "gain_ratio", "gini"),)}
+    _own_rules: ClassVar = {"criterion": one_of("entropy", "gain_ratio", "gini")}
 
     def __init__(
         self,
@@ -56,7 +56,7 @@ class C45Classifier(TreeClassifier):
     `prune=None` is J48's `-U`. Values closer than `min_gap` are not cut apart; J48 has `1e-5`.
     """
 
-    _own_rules: ClassVar = {"prune": (one_of("error"), NONE)}
+    _own_rules: ClassVar = {"prune": (*one_of("error"), NONE)}
 
     def __init__(
         self,
@@ -98,8 +98,8 @@ class CARTClassifier(CARTEstimator, TreeClassifier):
     """
 
     _own_rules: ClassVar = {
-        "criterion": (one_of("gini", "entropy"),),
-        "prune": (one_of("cv", "cv_1se"), NONE),
+        "criterion": one_of("gini", "entropy"),
+        "prune": (*one_of("cv", "cv_1se"), NONE),
     }
 
     def __init__(
@@ -131,7 +131,7 @@ class CARTClassifier(CARTEstimator, TreeClassifier):
 class CARTRegressor(RegressorMixin, CARTEstimator):  # type: ignore[misc]
     """CART for a numeric target: each leaf predicts its mean. See `CARTClassifier`."""
 
-    _own_rules: ClassVar = CARTClassifier._own_rules | {"criterion": (one_of("squared_error"),)}
+    _own_rules: ClassVar = CARTClassifier._own_rules | {"criterion": one_of("squared_error")}
 
     def __init__(
         self,
