@@ -16,8 +16,8 @@ import pandas as pd
 import pytest
 from datasets import INDEX, ROOT, needs_shared
 from dtree_rs.cli import main
+from models import LOANS
 
-LOANS = Path(__file__).parents[1] / "examples/loans.csv"
 FIT = "fit loans.csv --target repaid"
 
 
@@ -236,6 +236,13 @@ def test_predictions_as_parquet_keep_their_types_and_order(dtree, loans, target)
         expected[["probability_no", "probability_yes"]] = model.predict_proba(loans)
     dtree("predict model.json data.parquet --keep income,purpose --output out.parquet", *more)
     pd.testing.assert_frame_equal(pd.read_parquet("out.parquet"), expected)
+
+
+def test_a_kept_column_gives_way_to_the_prediction(dtree):
+    write("prediction,y\n1,p\n2,q\n")
+    dtree("fit data.csv --target y --algorithm id3 --holdout 0 --output model.json")
+    out = dtree("predict model.json data.csv --keep prediction").out
+    assert out == "prediction_2,prediction\n1,p\n2,q\n"
 
 
 def test_awkward_text_stays_text(dtree):

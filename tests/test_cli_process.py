@@ -5,11 +5,10 @@ import os
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
+from models import LOANS
 
-LOANS = Path(__file__).parents[1] / "examples/loans.csv"
 DTREE = [sys.executable, "-m", "dtree_rs"]
 FRAME_LIBRARIES = ["pandas", "polars", "pyarrow"]
 

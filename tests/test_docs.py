@@ -1,4 +1,4 @@
-"""The examples in the README and the manual run, in order, beside a copy of examples/."""
+"""The examples in the README and the manual run in order, and print what the page shows."""
 
 import re
 import shlex
@@ -7,10 +7,14 @@ import subprocess
 import sys
 
 import pytest
+from dtree_rs.cli import main
 from models import REPOSITORY
 
 PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
-BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(
+    r"^```(python|sh)\n(.*?)^```(?:\n\n```text\n(.*?)^```)?", re.MULTILINE | re.DOTALL
+)
+SHELL_SYNTAX = re.compile(r"[|<>&;$]")
 COMMAND = re.compile(r"(?:^|(?<=\| ))dtree ")
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -19,6 +23,9 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def run_dtree_lines(block):
     program = f"{shlex.quote(sys.executable)} -m dtree_rs "
     for line in filter(COMMAND.search, block.replace("\\\n", " ").splitlines()):
+        if not SHELL_SYNTAX.search(line):  # a process of its own would take a second to start
+            assert main(shlex.split(line, comments=True)[1:]) == 0, line
+            continue
         if shutil.which("bash") is None:
             pytest.skip("the shell examples need bash")
         script = COMMAND.sub(lambda _: program, line)
@@ -27,7 +34,7 @@ def run_dtree_lines(block):
 
 
 @each_page
-def test_the_examples_run(page, tmp_path, monkeypatch):
+def test_the_examples_run(page, tmp_path, monkeypatch, capfd):
     shutil.copytree(REPOSITORY / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     text, names = page.read_text(encoding="utf-8"), {"__name__": "__main__"}
@@ -38,6 +45,9 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
             # Blank lines in front make a traceback point into the page.
             source = "\n" * text.count("\n", 0, block.start(2)) + block[2]
             exec(compile(source, page, "exec"), names)
+        printed = [line.strip() for line in capfd.readouterr().out.splitlines()]
+        for line in map(str.strip, (block[3] or "").splitlines()):
+            assert line in printed or line == "..."
 
 
 @each_page

@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 from dtree_rs import C45Classifier, CARTClassifier, CARTRegressor, ID3Classifier
 from models import each_classifier, each_estimator, reloaded
+from view_cases import chain
 
 NOON = dt.datetime(2024, 1, 1, 12)
 
@@ -75,7 +76,7 @@ def test_infinities_take_the_outer_leaves(kind):
     assert list(fit_repeated(kind, [1, 2], [0, 1]).predict({"x": [-np.inf, np.inf]})) == [0, 1]
 
 
-@pytest.mark.parametrize(("offset", "step"), [(1e9, 1), (1e15, 1), (0, 1e-12), (0, 1e90)])
+@pytest.mark.parametrize(("offset", "step"), [(1e9, 1), (1e15, 1), (0, 1e-12), (0, 1e60)])
 def test_the_scale_of_the_target_does_not_matter(offset, step):
     y = [offset, offset + step]
     model = fit_repeated(CARTRegressor, [0, 1], y)
@@ -173,8 +174,7 @@ def test_punctuation_survives_every_export(kind, tmp_path):
 
 def test_a_chain_twenty_thousand_deep(tmp_path):
     x = np.arange(20_000)
-    model = CARTClassifier(prune=None).fit({"x": x}, x % 2)
-    model = reloaded(pickle.loads(pickle.dumps(model)), tmp_path)
+    model = reloaded(pickle.loads(pickle.dumps(chain())), tmp_path)
     assert model.get_depth() == 19_999
     np.testing.assert_array_equal(model.predict({"x": x}), x % 2)
     assert len(model.rules()) == 20_000

@@ -1,4 +1,4 @@
-"""The reference on its own: textbook results, its inputs, and its independence."""
+"""The reference on its own: known results, its inputs, and its independence."""
 
 import ast
 import inspect
@@ -19,51 +19,9 @@ from dtree_rs import reference
 from dtree_rs.reference.error_pruning import added_errors
 from dtree_rs.reference.rows import mix
 from dtree_rs.testing import assert_same_tree
-from models import each_estimator, loans
+from models import FISH, IS_FISH, each_estimator, loans
 
 VIEWS = ("dtree_rs.export.text", "dtree_rs.export.textbook")
-FISH = [[1, 1], [1, 1], [1, 0], [0, 1], [0, 1]], ["yes", "yes", "no", "no", "no"]
-WEATHER = {
-    "outlook": [{"s": "sunny", "o": "overcast", "r": "rainy"}[day] for day in "ssorrrossrsoor"],
-    "temperature": [{"h": "hot", "m": "mild", "c": "cool"}[day] for day in "hhhmcccmcmmmhm"],
-    "humidity": [{"h": "high", "n": "normal"}[day] for day in "hhhhnnnhnnnhnh"],
-    "windy": [day == "t" for day in "ftfffttfffttft"],
-    "play": [{"y": "yes", "n": "no"}[day] for day in "nnyyynynyyyyyn"],
-}
-
-
-def test_the_measures_of_the_weather_table():
-    play = WEATHER["play"]
-    assert reference.entropy(play) == pytest.approx(0.9403, abs=1e-4)
-    assert reference.gini(play) == pytest.approx(0.4592, abs=1e-4)
-    assert reference.information_gain(WEATHER["outlook"], play) == pytest.approx(0.2467, abs=1e-4)
-    assert reference.gain_ratio(WEATHER["outlook"], play) == pytest.approx(0.1564, abs=1e-4)
-    assert reference.gain_ratio(["same"] * 14, play) == 0
-
-
-def test_the_fish_tree():
-    assert reference.entropy(FISH[1]) == 0.9709505944546686
-    assert reference.entropy(["maybe", *FISH[1][1:]]) == 1.3709505944546687
-    model = reference.ID3Classifier().fit(*FISH, feature_names=["no surfacing", "flippers"])
-    assert model.to_dict() == {"no surfacing": {0: "no", 1: {"flippers": {0: "no", 1: "yes"}}}}
-
-
-@pytest.mark.parametrize(
-    "model",
-    [
-        reference.ID3Classifier(),
-        reference.ID3Classifier(criterion="gini"),
-        reference.C45Classifier(),
-    ],
-)
-def test_the_weather_tree(model):
-    assert model.fit(WEATHER, "play").to_dict() == {
-        "outlook": {
-            "overcast": "yes",
-            "rainy": {"windy": {False: "yes", True: "no"}},
-            "sunny": {"humidity": {"high": "no", "normal": "yes"}},
-        }
-    }
 
 
 @pytest.mark.parametrize("model", [reference.ID3Classifier(), reference.CARTClassifier()])
@@ -149,9 +107,9 @@ def test_a_declared_order_is_kept(column):
         ({}, ([[1], [2]], ["a", None]), "y is missing in row 1"),
         ({}, ([[1], [2]], ["a", "b"], [1, -1]), "sample_weight"),
         ({}, ([[1], [2]], ["a", "b"], [0, 0]), "no row has any weight"),
-        ({"criterion": "gain"}, FISH, "criterion"),
-        ({"categorical_features": ["fins"]}, FISH, "fins"),
-        ({"cp": 0.1, "ccp_alpha": 0.1}, FISH, "both"),
+        ({"criterion": "gain"}, (FISH, IS_FISH), "criterion"),
+        ({"categorical_features": ["fins"]}, (FISH, IS_FISH), "fins"),
+        ({"cp": 0.1, "ccp_alpha": 0.1}, (FISH, IS_FISH), "both"),
     ],
 )
 def test_bad_input_is_refused_by_name(parameters, arguments, message):

@@ -1,29 +1,11 @@
-"""The worked examples of the textbooks."""
+"""The worked examples of the textbooks, in the core and in the reference."""
 
 import numpy as np
 import pytest
-from dtree_rs import (
-    C45Classifier,
-    ID3Classifier,
-    entropy,
-    gain_ratio,
-    gini,
-    information_gain,
-    rank_features,
-)
+from dtree_rs import rank_features
+from models import FISH, IS_FISH, WEATHER
+from twins import on_both
 
-FISH = [[1, 1], [1, 1], [1, 0], [0, 1], [0, 1]]
-IS_FISH = ["yes", "yes", "no", "no", "no"]
-# Quinlan's 14 days, from "Induction of Decision Trees" (1986).
-DAYS = """
-    sunny hot high no no          sunny hot high yes no        overcast hot high no yes
-    rainy mild high no yes        rainy cool normal no yes     rainy cool normal yes no
-    overcast cool normal yes yes  sunny mild high no no        sunny cool normal no yes
-    rainy mild normal no yes      sunny mild normal yes yes    overcast mild high yes yes
-    overcast hot normal no yes    rainy mild high yes no
-"""
-NAMES = ["outlook", "temperature", "humidity", "windy", "play"]
-WEATHER = {name: DAYS.split()[place::5] for place, name in enumerate(NAMES)}
 GAINS = {
     "outlook": (0.2467, 0.1564),
     "humidity": (0.1518, 0.1518),
@@ -32,32 +14,40 @@ GAINS = {
 }
 
 
-def test_fish_entropy():
-    assert entropy(IS_FISH) == 0.9709505944546686
-    assert entropy(["maybe", *IS_FISH[1:]]) == 1.3709505944546687
+@on_both
+def test_fish_entropy(library):
+    assert library.entropy(IS_FISH) == 0.9709505944546686
+    assert library.entropy(["maybe", *IS_FISH[1:]]) == 1.3709505944546687
 
 
-def test_fish_tree():
-    model = ID3Classifier().fit(FISH, IS_FISH, feature_names=["no surfacing", "flippers"])
+@on_both
+def test_fish_tree(library):
+    model = library.ID3Classifier().fit(FISH, IS_FISH, feature_names=["no surfacing", "flippers"])
     expected = {"no surfacing": {0: "no", 1: {"flippers": {0: "no", 1: "yes"}}}}
     assert repr(model.to_dict()) == repr(expected)
 
 
-def test_dating_tree():
+@on_both
+def test_dating_tree(library):
     rows = "Cool,High,Yes,Yes Ugly,High,No,No Cool,Low,No,No Cool,Low,Yes,Yes Cool,Medium,No,Yes"
     table = np.array([row.split(",") for row in [*rows.split(), "Ugly,Medium,Yes,No"]])
     names = ["Appearance", "Salary", "Office Guy"]
-    model = ID3Classifier().fit(table[:, :3], table[:, 3], feature_names=names)
+    model = library.ID3Classifier().fit(table[:, :3], table[:, 3], feature_names=names)
     salary = {"High": "Yes", "Low": {"Office Guy": {"No": "No", "Yes": "Yes"}}, "Medium": "Yes"}
     assert model.to_dict() == {"Appearance": {"Cool": {"Salary": salary}, "Ugly": "No"}}
 
 
-def test_weather_measures():
+@on_both
+def test_weather_measures(library):
     play = WEATHER["play"]
-    assert (entropy(play), gini(play)) == pytest.approx((0.9403, 0.4592), abs=5e-5)
+    assert (library.entropy(play), library.gini(play)) == pytest.approx((0.9403, 0.4592), abs=5e-5)
     for name, figures in GAINS.items():
-        measured = information_gain(WEATHER[name], play), gain_ratio(WEATHER[name], play)
+        measured = (
+            library.information_gain(WEATHER[name], play),
+            library.gain_ratio(WEATHER[name], play),
+        )
         assert measured == pytest.approx(figures, abs=5e-5)
+    assert library.gain_ratio(["same"] * 14, play) == 0
 
 
 def test_weather_ranking():
@@ -75,10 +65,13 @@ def test_weather_ranking_of_the_sunny_days():
     assert rank_features(WEATHER, "play", rows=np.flatnonzero(sunny)) == ranking
 
 
+@on_both
 @pytest.mark.parametrize(
-    "model", [ID3Classifier(), ID3Classifier(criterion="gini"), C45Classifier()], ids=repr
+    ("name", "parameters"),
+    [("ID3Classifier", {}), ("ID3Classifier", {"criterion": "gini"}), ("C45Classifier", {})],
 )
-def test_weather_tree(model):
+def test_weather_tree(library, name, parameters):
+    model = getattr(library, name)(**parameters)
     assert model.fit(WEATHER, "play").to_dict() == {
         "outlook": {
             "overcast": "yes",

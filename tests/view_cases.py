@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from dtree_rs import C45Classifier, CARTClassifier, CARTRegressor, ID3Classifier
+from models import WEATHER
 
 LEARNERS = {
     "id3": ID3Classifier,
@@ -38,15 +39,7 @@ def fit(learner, columns, labels, repeat=20):
 
 
 def weather():
-    days = (
-        "sunny hot high no no,sunny hot high yes no,overcast hot high no yes,"
-        "rainy mild high no yes,rainy cool normal no yes,rainy cool normal yes no,"
-        "overcast cool normal yes yes,sunny mild high no no,sunny cool normal no yes,"
-        "rainy mild normal no yes,sunny mild normal yes yes,overcast mild high yes yes,"
-        "overcast hot normal no yes,rainy mild high yes no"
-    )
-    names = ["outlook", "temperature", "humidity", "windy", "play"]
-    frame = pd.DataFrame([day.split() for day in days.split(",")], columns=names)
+    frame = pd.DataFrame(WEATHER)
     return frame.drop(columns="play"), frame["play"]
 
 

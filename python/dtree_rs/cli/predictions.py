@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import chain
+from dataclasses import replace
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -42,8 +43,18 @@ def write_predictions(
     path: Path, source: Source, kept: Sequence[Column], answers: Answers, classes: Sequence[Any]
 ) -> None:
     """Write the `kept` columns of `source` beside the answers, in the format that `path` names."""
+    taken = {name.casefold() for name, _ in answers}
+    kept = [replace(column, name=_claim(column.name, taken)) for column in kept]
     write = _write_parquet if path.suffix.lower() == ".parquet" else _write_text
     write(path, source, kept, answers, classes)
+
+
+def _claim(wanted: str, taken: set[str]) -> str:
+    """`wanted` if it is free, else with `_2`, `_3` and so on, as in the SQL export."""
+    names = chain([wanted], (f"{wanted}_{number}" for number in count(2)))
+    name = next(name for name in names if name.casefold() not in taken)
+    taken.add(name.casefold())
+    return name
 
 
 def _write_text(
