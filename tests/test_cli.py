@@ -216,6 +216,16 @@ def test_durations_are_read_from_text_and_from_intervals(dtree):
         assert "(0 wrong)" in dtree(f"evaluate model.json {file}").out
 
 
+def test_timestamps_beside_durations_keep_their_zone(dtree):
+    moments = pd.to_datetime(["2024-01-01", "2024-01-03", None], utc=True)
+    frame = pd.DataFrame({"wait": pd.Timedelta("1h"), "at": moments, "y": ["p", "q", "r"]})
+    dtree_rs.CARTClassifier(prune=None).fit(frame, "y").save("model.json")
+    frame.to_csv("data.csv", index=False)
+    duckdb.from_df(frame).to_parquet("data.parquet")
+    for file in ("data.csv", "data.parquet"):
+        assert dtree(f"predict model.json {file}").out == "prediction\np\nq\nr\n"
+
+
 def test_durations_of_no_known_length_are_refused_by_name(dtree):
     frame = pd.DataFrame({"wait": pd.to_timedelta(["1 hour", "2 days"]), "y": ["p", "q"]})
     dtree_rs.CARTClassifier(prune=None).fit(frame, "y").save("model.json")

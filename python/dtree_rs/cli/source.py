@@ -7,6 +7,7 @@ import glob
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import UTC
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ POSITION = "file_row_number"
 
 _BATCH_ROWS = 8192
 _NAMES_SHOWN = 12
+_ZONED = ("TIMESTAMPTZ", "TIMESTAMP WITH TIME ZONE")
 
 
 @dataclass(frozen=True)
@@ -114,8 +116,13 @@ class Source:
     def stream(self, columns: Sequence[Column]) -> Any:
         """A table for an estimator: an Arrow stream, unless DuckDB would export an interval."""
         relation = self.connection.sql(self.query(columns))
-        has_durations = any(column.type == "INTERVAL" for column in columns)
-        return relation.fetchnumpy() if has_durations else relation
+        if all(column.type != "INTERVAL" for column in columns):
+            return relation
+        table = relation.fetchnumpy()
+        for name in (column.name for column in columns if column.type in _ZONED):
+            moments = table[name].tolist()  # NumPy has dropped their zone
+            table[name] = [moment and moment.replace(tzinfo=UTC) for moment in moments]
+        return table
 
     def query(self, columns: Sequence[Column]) -> str:
         return self._query(_selection(columns))
