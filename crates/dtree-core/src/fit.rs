@@ -87,6 +87,7 @@ pub fn learn(ground: &dyn Ground, params: &Params) -> Result<(Tree, Vec<PathStep
                 ground.rows_per_observation(),
                 one_standard_error,
                 impurity,
+                &tree.nodes[0].summary,
             );
             Ok((prices.prune(path[step].alpha), path))
         }

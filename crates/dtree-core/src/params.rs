@@ -147,6 +147,8 @@ impl Kernel {
     /// The most cells that a column may have and still be counted into a node's histogram.
     pub(crate) fn dense_cells(self, rows: usize) -> usize {
         match self {
+            // A tiny node often has a perfect split, and then most columns are never counted.
+            Self::Auto if rows < 8 => 0,
             Self::Auto | Self::Sorted => 4 * rows,
             Self::Joint | Self::Dense => usize::MAX,
             Self::Sparse => 0,

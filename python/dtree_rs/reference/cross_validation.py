@@ -59,7 +59,7 @@ def cross_validate(
     return scores
 
 
-def choose_step(scores: Sequence[Score], one_standard_error: bool, is_regression: bool) -> int:
+def choose_step(scores: Sequence[Score], one_standard_error: bool, root: Draft) -> int:
     """The position of the tree to keep. Smaller trees come first, and win ties."""
     margin = TIE * max(scores[0].loss, scores[0].brier)
 
@@ -68,15 +68,15 @@ def choose_step(scores: Sequence[Score], one_standard_error: bool, is_regression
 
     def is_credible(score: Score) -> bool:
         """On noise some tree errs least by luck, with worse probabilities than the root."""
-        loss, standard_error, brier = scores[0]
-        return score.brier <= brier + margin or score.loss < loss - 3 * standard_error
+        beyond_luck = 1 - max(root.answer) - 3 * scores[0].standard_error
+        return score.brier <= scores[0].brier + margin or score.loss < beyond_luck
 
     steps = [at for at, score in enumerate(scores) if one_standard_error or is_credible(score)]
     best = next(at for at in within(min(scores[at].loss for at in steps)) if at in steps)
     loss, standard_error, _ = scores[best]
     if one_standard_error:
         return within(loss + standard_error)[0]
-    if is_regression:
+    if root.criterion.is_regression:
         return best
     # Error rates cannot see a split that only sharpens probabilities, so near-ties go to Brier.
     near = within(loss + standard_error / 2)

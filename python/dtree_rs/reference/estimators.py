@@ -102,7 +102,7 @@ class _CART(Estimator):
                     step._replace(cv_loss=score.loss, standard_error=score.standard_error)
                     for step, score in zip(steps, scores, strict=True)
                 ]
-                chosen = choose_step(scores, self.prune == "cv_1se", root.criterion.is_regression)
+                chosen = choose_step(scores, self.prune == "cv_1se", root)
                 root = path.tree_at(steps[chosen].alpha * unit)
 
         self.pruning_path_ = Table(dict(zip(Step._fields, zip(*steps, strict=True), strict=True)))

@@ -49,17 +49,19 @@ pub struct Bud<'t, L: Label> {
     pub summary: Summary,
     histogram: Option<Histogram<L::Cell>>,
     depth: usize,
+    /// What its subtree must save, beyond the price of its own splits, for its ancestors' to pay.
+    debt: f64,
 }
 
 impl<'t, L: Label> Bud<'t, L> {
     pub fn new(rows: Rows<'t, L>, summary: Summary, depth: usize) -> Self {
-        Self { rows, summary, histogram: None, depth }
+        Self { rows, summary, histogram: None, depth, debt: 0.0 }
     }
 
     /// The bud with a copy of whatever it borrows from `table`.
     pub fn into_owned(self, table: &Table) -> Bud<'static, L> {
-        let Self { rows, summary, histogram, depth } = self;
-        Bud { rows: rows.into_owned(table.planes.len()), summary, histogram, depth }
+        let Self { rows, summary, histogram, depth, debt } = self;
+        Bud { rows: rows.into_owned(table.planes.len()), summary, histogram, depth, debt }
     }
 }
 
@@ -110,7 +112,9 @@ impl<'a> Grower<'a> {
     }
 
     fn choose<L: Label>(&self, bud: &mut Bud<L>, workspace: &mut Workspace<L>) -> Option<Choice> {
-        if !self.rules.may_split(&bud.summary, bud.depth) {
+        if !self.rules.may_split(&bud.summary, bud.depth)
+            || (bud.debt > 0.0 && self.surplus(bud) <= bud.debt)
+        {
             return None;
         }
         let histogram = self.histogram(bud, self.rules.shape.cells_for(bud.rows.len()));
@@ -120,6 +124,12 @@ impl<'a> Grower<'a> {
         drop(counts);
         bud.histogram = Some(histogram);
         choice
+    }
+
+    /// The most that splitting `bud` could save beyond the least price of a split.
+    fn surplus<L: Label>(&self, bud: &Bud<L>) -> f64 {
+        (bud.summary.impurity(self.rules.params.algorithm.impurity()) - self.rules.least_impurity)
+            .max(0.0)
     }
 
     /// Makes the children of `bud`.
@@ -159,6 +169,16 @@ impl<'a> Grower<'a> {
         let mut children: Vec<_> =
             parts.into_iter().map(|(rows, summary)| Bud::new(rows, summary, depth)).collect();
 
+        if let [first, second] = children.as_mut_slice()
+            && self.rules.least_impurity > 0.0
+        {
+            let impurity = |node: &Summary| node.impurity(self.rules.params.algorithm.impurity());
+            let saved =
+                impurity(&bud.summary) - impurity(&first.summary) - impurity(&second.summary);
+            let owed = bud.debt + self.rules.least_impurity - saved;
+            (first.debt, second.debt) =
+                ((owed - self.surplus(second)).max(0.0), (owed - self.surplus(first)).max(0.0));
+        }
         if let Some(histogram) = bud.histogram.filter(|_| may_subtract) {
             self.bequeath(histogram, &mut children);
         }

@@ -11,7 +11,7 @@ use crate::tree::route::Event;
 
 /// Error rates within this many standard errors of the least are told apart by Brier loss.
 const NEAR_TIE: f64 = 0.5;
-/// An error rate this many standard errors below the root's is not luck.
+/// An error rate this many standard errors below the root's training error is not luck.
 const BEYOND_LUCK: f64 = 3.0;
 /// A tree this many of one fold's standard errors worse than its best will not be chosen.
 const HOPELESS: f64 = 2.0;
@@ -141,6 +141,7 @@ pub fn select(
     rows_per_observation: f64,
     one_standard_error: bool,
     impurity: Impurity,
+    root: &Summary,
 ) -> usize {
     let mut totals = vec![Loss::default(); path.len()];
     for curve in curves {
@@ -179,7 +180,8 @@ pub fn select(
     // On noise some tree errs least by luck, but its probabilities are worse than the root's.
     let brier = |step: usize| totals[step].brier / weight;
     let is_credible = |step| {
-        brier(step) <= brier(0) + tolerance || error(step) < error(0) - BEYOND_LUCK * spread(0)
+        brier(step) <= brier(0) + tolerance
+            || error(step) < root.risk(false) / root.weight - BEYOND_LUCK * spread(0)
     };
     let best = first_least(&|step| is_credible(step).then(|| error(step)));
     // Errors cannot see a split that moves probabilities but no label, as a rare class needs.
