@@ -1,9 +1,11 @@
 //! Tables that arrive through the Arrow PyCapsule interface.
 
 use std::sync::Mutex;
+use std::sync::mpsc::channel;
 
 use arrow_array::RecordBatchReader;
 use arrow_array::ffi_stream::RecordBatchStreamReader;
+use dtree_core::Control;
 use dtree_core::input::ArrowReader;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -50,18 +52,21 @@ impl ArrowStream {
         let (pool, width) = (threads::pool(py, n_jobs)?, wanted.len());
         py.detach(move || {
             let mut reader = ArrowReader::new(&batches.schema(), wanted).map_err(to_python)?;
-            let (mut next, mut rows) = (batches.next(), 0);
+            let (mut next, mut rows, control) = (batches.next(), 0, &Control::default());
             while let Some(batch) = next.take().transpose().map_err(to_python)? {
-                let mut pushed = Ok(());
+                let (sender, receiver) = channel();
                 pool.in_place_scope(|scope| {
-                    if batch.num_rows() * width < PARALLEL_CELLS {
-                        pushed = reader.push(&batch, false);
+                    let parallel = batch.num_rows() * width >= PARALLEL_CELLS;
+                    let (reader, batch) = (&mut reader, &batch);
+                    let mut push = move || drop(sender.send(reader.push(batch, parallel, control)));
+                    if parallel {
+                        scope.spawn(move |_| push())
                     } else {
-                        scope.spawn(|_| pushed = reader.push(&batch, true));
+                        push()
                     }
                     next = batches.next();
-                });
-                pushed.map_err(to_python)?;
+                    threads::wait(receiver, control, |_| Ok(()))
+                })?;
                 rows += batch.num_rows();
                 Python::attach(|py| {
                     py.check_signals()?;

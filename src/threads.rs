@@ -1,7 +1,7 @@
 //! Thread pools, and running work on one while Python stays responsive.
 
 use std::num::NonZero;
-use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::sync::{Arc, LazyLock, Mutex};
 use std::time::Duration;
 
@@ -52,8 +52,7 @@ pub fn new_pool(threads: usize) -> PyResult<ThreadPool> {
     })
 }
 
-/// Runs `work` without the GIL. Meanwhile this thread reports to `progress`, and cancels the work
-/// if that or a signal handler raises. It does not wait for cancelled work to wind down.
+/// Runs `work` without the GIL, reporting to `progress`. Cancelled work winds down unattended.
 pub fn run<T: Send + 'static>(
     py: Python<'_>,
     pool: &ThreadPool,
@@ -61,24 +60,31 @@ pub fn run<T: Send + 'static>(
     work: impl FnOnce(&Control) -> dtree_core::Result<T> + Send + 'static,
 ) -> PyResult<T> {
     let control = Arc::new(Control::default());
-    let poll = |py: Python<'_>| {
-        py.check_signals()?;
-        progress.iter().try_for_each(|report| report.call1(py, (control.progress(),)).map(drop))
-    };
     let ((sender, receiver), theirs) = (channel(), control.clone());
     pool.spawn(move || drop(sender.send(work(&theirs))));
-    let control = &control;
-    py.detach(move || {
-        loop {
-            match receiver.recv_timeout(POLL) {
-                Ok(result) => return result.map_err(to_python),
-                Err(RecvTimeoutError::Timeout) => {
-                    Python::attach(poll).inspect_err(|_| control.cancel())?
-                }
-                Err(RecvTimeoutError::Disconnected) => {
-                    return Err(PyRuntimeError::new_err("a worker thread failed"));
-                }
+    let report = |py: Python<'_>| {
+        progress.iter().try_for_each(|report| report.call1(py, (control.progress(),)).map(drop))
+    };
+    py.detach(|| wait(receiver, &control, report))
+}
+
+/// Waits, without the GIL, for work on another thread. Now and then it takes the GIL to run signal
+/// handlers and `meanwhile`, and cancels the work if either raises.
+pub fn wait<T>(
+    receiver: Receiver<dtree_core::Result<T>>,
+    control: &Control,
+    meanwhile: impl Fn(Python<'_>) -> PyResult<()>,
+) -> PyResult<T> {
+    loop {
+        match receiver.recv_timeout(POLL) {
+            Ok(result) => return result.map_err(to_python),
+            Err(RecvTimeoutError::Timeout) => {
+                Python::attach(|py| py.check_signals().and_then(|()| meanwhile(py)))
+                    .inspect_err(|_| control.cancel())?
+            }
+            Err(RecvTimeoutError::Disconnected) => {
+                return Err(PyRuntimeError::new_err("a worker thread failed"));
             }
         }
-    })
+    }
 }

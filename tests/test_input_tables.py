@@ -140,7 +140,11 @@ def test_frames_that_come_and_go_are_not_confused():
 def test_pandas_without_pyarrow():
     script = """
 import sys
-sys.modules["pyarrow"] = None
+class WithoutPyarrow:
+    def find_spec(self, name, *_):
+        if name == "pyarrow":
+            raise ModuleNotFoundError(name, name=name)
+sys.meta_path.insert(0, WithoutPyarrow())
 import pandas as pd
 from dtree_rs import CARTClassifier
 table = pd.read_csv("examples/loans.csv")

@@ -11,7 +11,7 @@ use super::{
     Buffer, CodesBuilder, Column, Data, Dictionary, MISSING, Numbers, Time, TimeKind, Value,
 };
 use crate::parallel::{map_each, ranges};
-use crate::{Error, Result};
+use crate::{Control, Error, Result};
 
 pub struct ArrowReader {
     columns: Vec<(usize, ColumnReader)>,
@@ -24,8 +24,10 @@ impl ArrowReader {
         Ok(Self { columns: wanted.into_iter().map(open).collect::<Result<_>>()? })
     }
 
-    pub fn push(&mut self, batch: &RecordBatch, parallel: bool) -> Result<()> {
-        let push = |(index, reader): &mut (usize, ColumnReader)| reader.push(batch.column(*index));
+    pub fn push(&mut self, batch: &RecordBatch, parallel: bool, control: &Control) -> Result<()> {
+        let push = |(index, reader): &mut (usize, ColumnReader)| {
+            reader.push(batch.column(*index), control)
+        };
         map_each(parallel, &mut self.columns, push).into_iter().collect()
     }
 
@@ -81,7 +83,7 @@ impl ColumnReader {
         Ok(Self { field: field.clone(), time, store, levels: None })
     }
 
-    fn push(&mut self, array: &ArrayRef) -> Result<()> {
+    fn push(&mut self, array: &ArrayRef, control: &Control) -> Result<()> {
         match &mut self.store {
             Store::Numbers { first, nulls, .. } if first.is_none() && nulls.is_empty() => {
                 *first = Some(array.clone());
@@ -109,6 +111,7 @@ impl ColumnReader {
                 let mut chunk = Vec::new();
                 codes.reserve(array.len());
                 for rows in ranges(array.len(), 1 << 13) {
+                    control.check()?;
                     let part = array.slice(rows.start, rows.len());
                     chunk.clear();
                     code_rows(&part, levels, dictionary, &mut chunk);
@@ -209,7 +212,7 @@ fn typed(bytes: arrow_buffer::Buffer, data_type: &DataType) -> Buffer {
 fn code_levels(field: &Field, values: &ArrayRef, dictionary: &mut Dictionary) -> Result<Vec<i32>> {
     let mut reader =
         ColumnReader::new(&Field::new(field.name(), values.data_type().clone(), true))?;
-    reader.push(values)?;
+    reader.push(values, &Control::default())?;
     let code = |value: Option<Value>| value.map_or(MISSING, |value| dictionary.code(value));
     let codes: Vec<i32> = reader.finish().to_values().into_iter().map(code).collect();
     if field.dict_is_ordered() == Some(true)
