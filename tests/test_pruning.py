@@ -104,3 +104,13 @@ def test_a_tree_that_errs_least_by_luck_is_not_kept():
         lucky += path["leaves"][np.argmin(path["cv_loss"])] > 100
         assert model.get_n_leaves() < 20
     assert lucky > 0
+
+
+def test_regression_keeps_large_leaves_unless_small_ones_are_clearly_better():
+    def least_leaf(y):
+        return min(leaf.n_rows for leaf in CARTRegressor().fit(x[:, None], y).tree_.leaves)
+
+    rng = np.random.default_rng(0)
+    x = np.repeat(np.arange(100), 6)
+    assert least_leaf(x / 30 + rng.standard_t(2, len(x))) >= 10
+    assert least_leaf(50.0 * (x == 40) + rng.normal(size=len(x))) == 6

@@ -40,6 +40,12 @@ class CARTEstimator(TreeEstimator):
     def _cross_validates(self) -> bool:
         return self.prune is not None and self.ccp_alpha is None and self.cp is None
 
+    def _coarse_penalty(self) -> Any:
+        """The category penalty of the coarse tree that competes in regression, if one does."""
+        if self.criterion != "squared_error" or self.min_samples_leaf != 1:
+            return None
+        return 0 if self.category_penalty == "auto" else self.category_penalty
+
     def _pruning(self) -> Any:
         if self.ccp_alpha is not None and self.cp is not None:
             raise ValueError("ccp_alpha and cp are two ways to prune; set only one of them")
@@ -53,6 +59,7 @@ class CARTEstimator(TreeEstimator):
                     "folds": folds,
                     "seed": seed,
                     "one_standard_error": self.prune == "cv_1se",
+                    "coarse_penalty": self._coarse_penalty(),
                 }
             }
         if self.cp is not None:

@@ -32,12 +32,14 @@ pub fn fit(training: Training, params: &Params, control: &Control) -> Result<Mod
 }
 
 /// What to grow.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default, serde::Serialize, serde::Deserialize)]
 pub struct Growth {
     /// The fold whose held-out rows are left out.
     pub fold: Option<usize>,
     /// Splits that could not be dearer than this are not made.
     pub least_price: f64,
+    /// If it is set, leaves are kept large, and this is the category penalty.
+    pub coarse_penalty: Option<f64>,
     /// This tree's share of the whole job.
     pub effort: f64,
 }
@@ -56,60 +58,77 @@ pub trait Ground: Sync {
 
 /// The pruned tree, and the path that its pruning went along.
 pub fn learn(ground: &dyn Ground, params: &Params) -> Result<(Tree, Vec<PathStep>)> {
-    let whole = |effort| -> Result<Tree> {
-        Ok(ground
-            .grow(Growth { fold: None, least_price: 0.0, effort })?
-            .expect("the table has rows"))
-    };
+    let whole = || grow_whole(ground, Growth { effort: 1.0, ..Growth::default() });
     let impurity = params.algorithm.impurity();
     let prune_at = |cost, price| {
-        let tree = whole(1.0)?;
+        let tree = whole()?;
         let prices = Prices::new(&tree, cost, impurity, price);
         Ok((prices.prune(price), prices.path(price)))
     };
     match params.algorithm {
         Algorithm::Cart {
-            pruning: CostPruning::CrossValidation { one_standard_error, .. },
+            pruning: CostPruning::CrossValidation { one_standard_error, coarse_penalty, .. },
             ..
         } => {
-            let effort = 1.0 / (ground.folds() + 1) as f64;
-            let (tree, folds) =
-                rayon::join(|| whole(effort), || fold_curves(ground, params, effort));
-            let (tree, (curves, least_price)) = (tree?, folds?);
-            if curves.is_empty() {
-                return Ok((tree, Vec::new()));
+            let trees = (ground.folds() + 1) * (1 + usize::from(coarse_penalty.is_some()));
+            let growth = Growth { effort: 1.0 / trees as f64, ..Growth::default() };
+            let fine = cross_validate(ground, params, growth, one_standard_error)?;
+            if coarse_penalty.is_none() || fine.1.is_empty() {
+                return Ok(fine);
             }
-            let prices = Prices::new(&tree, Cost::Impurity, impurity, 0.0);
-            let mut path = prices.path(least_price);
-            let step = cross_validation::select(
-                &mut path,
-                &curves,
-                ground.rows_per_observation(),
+            let coarse = cross_validate(
+                ground,
+                params,
+                Growth { coarse_penalty, ..growth },
                 one_standard_error,
-                impurity,
-                &tree.nodes[0].summary,
-            );
-            Ok((prices.prune(path[step].alpha), path))
+            )?;
+            Ok(if cross_validation::is_clearly_better(&fine.1, &coarse.1) { fine } else { coarse })
         }
         Algorithm::Cart { pruning: CostPruning::Alpha(alpha), .. } if alpha > 0.0 => {
             prune_at(Cost::Impurity, alpha)
         }
         Algorithm::Cart { pruning: CostPruning::Cp(cp), .. } => prune_at(Cost::Risk, cp),
         Algorithm::C45 { pruning, .. } => {
-            let mut root = Branch::collapsed(whole(1.0)?);
+            let mut root = Branch::collapsed(whole()?);
             if let Some(settings) = pruning {
                 root = ground.prune_by_error(root, settings)?;
             }
             Ok((root.into_tree(), Vec::new()))
         }
-        Algorithm::Id3 { .. } | Algorithm::Cart { .. } => Ok((whole(1.0)?, Vec::new())),
+        Algorithm::Id3 { .. } | Algorithm::Cart { .. } => Ok((whole()?, Vec::new())),
     }
 }
 
+fn grow_whole(ground: &dyn Ground, growth: Growth) -> Result<Tree> {
+    Ok(ground.grow(growth)?.expect("the table has rows"))
+}
+
+/// Without a fold to test on, the tree is left whole and the path empty.
+fn cross_validate(
+    ground: &dyn Ground,
+    params: &Params,
+    growth: Growth,
+    one_standard_error: bool,
+) -> Result<(Tree, Vec<PathStep>)> {
+    let (tree, folds) =
+        rayon::join(|| grow_whole(ground, growth), || fold_curves(ground, params, growth));
+    let (tree, (curves, least_price)) = (tree?, folds?);
+    if curves.is_empty() {
+        return Ok((tree, Vec::new()));
+    }
+    let impurity = params.algorithm.impurity();
+    let prices = Prices::new(&tree, Cost::Impurity, impurity, 0.0);
+    let mut path = prices.path(least_price);
+    let (unit, root) = (ground.rows_per_observation(), &tree.nodes[0].summary);
+    let step =
+        cross_validation::select(&mut path, &curves, unit, one_standard_error, impurity, root);
+    Ok((prices.prune(path[step].alpha), path))
+}
+
 /// The curve of each fold that has rows on both sides, and the price down to which they hold.
-fn fold_curves(ground: &dyn Ground, params: &Params, effort: f64) -> Result<(Vec<Curve>, f64)> {
+fn fold_curves(ground: &dyn Ground, params: &Params, growth: Growth) -> Result<(Vec<Curve>, f64)> {
     let curve = |fold, least_price| -> Result<Option<Curve>> {
-        let Some(tree) = ground.grow(Growth { fold: Some(fold), least_price, effort })? else {
+        let Some(tree) = ground.grow(Growth { fold: Some(fold), least_price, ..growth })? else {
             return Ok(None);
         };
         let prices = Prices::new(&tree, Cost::Impurity, params.algorithm.impurity(), 0.0);

@@ -8,7 +8,7 @@ use crate::fit::{Ground, Growth};
 use crate::grow::Grower;
 use crate::grow::partition::{ListedCodes, Partition};
 use crate::input::Consumer;
-use crate::params::{ErrorPruning, Params};
+use crate::params::{Algorithm, ErrorPruning, Params};
 use crate::prune::branch::Branch;
 use crate::prune::cross_validation::{Loss, node_losses};
 use crate::prune::error_based::Pruner;
@@ -18,6 +18,9 @@ use crate::split::Rules;
 use crate::tree::Tree;
 use crate::tree::portion::{Bisect, Portion};
 use crate::{Control, Result};
+
+/// A mean of fewer rows than this follows their noise.
+const COARSE_LEAF_ROWS: f64 = 10.0;
 
 pub struct Local<'a, L> {
     pub table: &'a Table,
@@ -30,10 +33,16 @@ pub struct Local<'a, L> {
 }
 
 impl<'a, L: Label> Local<'a, L> {
-    pub fn rules(&self, root: Summary, table_rows: f64, least_price: f64) -> Rules {
+    pub fn rules(&self, root: Summary, table_rows: f64, growth: Growth) -> Rules {
         let mut rules = Rules::new(self.params, self.table, self.outputs, root, table_rows);
         rules.rows_per_observation = self.rows_per_observation;
-        rules.least_impurity = least_price * rules.root.weight;
+        rules.least_impurity = growth.least_price * rules.root.weight;
+        if let (Some(penalty), Algorithm::Cart { category_penalty, .. }) =
+            (growth.coarse_penalty, &mut rules.params.algorithm)
+        {
+            (rules.leaf_rows, *category_penalty) =
+                (COARSE_LEAF_ROWS * self.rows_per_observation, penalty);
+        }
         rules
     }
 
@@ -56,7 +65,7 @@ impl<'a, L: Label> Local<'a, L> {
             return (rows, summary, 0.0);
         }
         let is_blank = |row| drops_blanks && self.table.is_missing_everywhere(row);
-        let rules = &self.rules(summary, 0.0, 0.0);
+        let rules = &self.rules(summary, 0.0, Growth::default());
         let partition =
             Partition { table: self.table, rules, children: 2, depth: 0, keeps_all_rows: true };
         let mut parts = partition.run(rows, &ListedCodes::default(), |block| {
@@ -87,7 +96,7 @@ impl<L: Label> Ground for Local<'_, L> {
         if summary.rows == 0.0 {
             return Ok(None);
         }
-        let rules = self.rules(summary.clone(), summary.rows + blank_rows, growth.least_price);
+        let rules = self.rules(summary.clone(), summary.rows + blank_rows, growth);
         Grower::new(self.table, &rules, self.control, growth.effort)
             .grow(rows, summary, 0)
             .map(Some)

@@ -48,6 +48,8 @@ pub enum CostPruning {
         folds: usize,
         seed: u64,
         one_standard_error: bool,
+        /// If it is set, a coarse tree with this category penalty competes too.
+        coarse_penalty: Option<f64>,
     },
 }
 

@@ -84,6 +84,12 @@ def choose_step(scores: Sequence[Score], one_standard_error: bool, root: Draft) 
     return next(at for at in near if scores[at].brier <= least + margin)
 
 
+def is_clearly_better(path: Sequence[Any], rival: Sequence[Any]) -> bool:
+    """Whether the least loss on `path` is below that on `rival` by more than its standard error."""
+    ours, theirs = (min(steps, key=lambda step: step.cv_loss) for steps in (path, rival))
+    return bool(ours.cv_loss < theirs.cv_loss - theirs.standard_error - 1e-9 * rival[0].cv_loss)
+
+
 def _losses(tree: Draft, row: Row) -> tuple[float, float]:
     """The row's error, and the squared error of its class probabilities."""
     figures = answer(tree, row.values)

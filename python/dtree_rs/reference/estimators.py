@@ -1,7 +1,7 @@
 """The four estimators. Their parameters are those of their Rust-backed twins."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import gcd
 from statistics import fmean
 from typing import Any, Literal
@@ -17,7 +17,12 @@ from dtree_rs.reference.cost_complexity import (
     rpart_path,
     weakest_link_path,
 )
-from dtree_rs.reference.cross_validation import choose_step, cross_validate, folds
+from dtree_rs.reference.cross_validation import (
+    choose_step,
+    cross_validate,
+    folds,
+    is_clearly_better,
+)
 from dtree_rs.reference.error_pruning import collapse, prune
 from dtree_rs.reference.id3 import ID3
 from dtree_rs.reference.nodes import Criterion, Draft
@@ -83,6 +88,25 @@ class _CART(Estimator):
         if self.cp is not None and self.ccp_alpha is not None:
             raise ValueError("cp and ccp_alpha cannot both be set")
         row_unit = gcd(*(row.copies for row in rows))
+        root, steps = self._grow_and_prune(rows, labels, row_unit)
+        if (
+            steps[0].cv_loss is not None
+            and root.criterion.is_regression
+            and self.min_samples_leaf == 1
+        ):
+            # Means of few rows follow noise, so large leaves are kept unless they clearly do worse.
+            penalty = 0 if self.category_penalty == "auto" else self.category_penalty
+            coarse = replace(self, min_samples_leaf=10 * row_unit, category_penalty=penalty)
+            coarse._columns = self._columns
+            coarse_root, coarse_steps = coarse._grow_and_prune(rows, labels, row_unit)
+            if not is_clearly_better(steps, coarse_steps):
+                root, steps = coarse_root, coarse_steps
+        self.pruning_path_ = Table(dict(zip(Step._fields, zip(*steps, strict=True), strict=True)))
+        return root
+
+    def _grow_and_prune(
+        self, rows: list[Row], labels: list[Any], row_unit: int
+    ) -> tuple[Draft, list[Step]]:
         path = self._grow(rows, row_unit)
         if self.cp is not None:
             unit, alpha = risk(path.root) or 1, self.cp
@@ -104,9 +128,7 @@ class _CART(Estimator):
                 ]
                 chosen = choose_step(scores, self.prune == "cv_1se", root)
                 root = path.tree_at(steps[chosen].alpha * unit)
-
-        self.pruning_path_ = Table(dict(zip(Step._fields, zip(*steps, strict=True), strict=True)))
-        return root
+        return root, steps
 
     def _grow(self, rows: list[Row], row_unit: int) -> Path:
         """Grow a tree in full, and price its splits."""

@@ -138,15 +138,14 @@ impl<L: Label> Ground for Driver<'_, L> {
         self.outline.local::<L>(&[], self.control).folds()
     }
 
-    fn grow(&self, Growth { fold, least_price, effort }: Growth) -> Result<Option<Tree>> {
-        let history = History { fold, steps: Vec::new() };
-        let mut site =
-            Remote { driver: self, history, least_price, rules: None, small: Vec::new() };
+    fn grow(&self, growth: Growth) -> Result<Option<Tree>> {
+        let history = History { fold: growth.fold, steps: Vec::new() };
+        let mut site = Remote { driver: self, history, growth, rules: None, small: Vec::new() };
         let mut nodes = grow_in_rounds(&mut site, 0, self.outline.params.limits.max_leaf_nodes)?;
         let Some(rules) = site.rules else { return Ok(None) };
 
         let places: Vec<usize> = site.small.iter().map(|&(place, ..)| place).collect();
-        let job = |depths| Job::Grow { root: rules.root.clone(), least_price, depths };
+        let job = |depths| Job::Grow { root: rules.root.clone(), growth, depths };
         for (place, subtree) in
             places.into_iter().zip(self.finish::<_, Tree>(&site.history, site.small, job)?)
         {
@@ -158,7 +157,7 @@ impl<L: Label> Ground for Driver<'_, L> {
             nodes.extend(subtree.nodes.into_iter().map(moved));
             nodes.swap(place, offset);
         }
-        self.control.advance(effort);
+        self.control.advance(growth.effort);
         Ok(Some(Tree::of_arena(nodes)))
     }
 
@@ -177,7 +176,7 @@ impl<L: Label> Ground for Driver<'_, L> {
 struct Remote<'a, L> {
     driver: &'a Driver<'a, L>,
     history: History,
-    least_price: f64,
+    growth: Growth,
     /// Known once the root is counted.
     rules: Option<Rules>,
     /// The nodes that workers will finish: place, rows and depth.
@@ -224,7 +223,7 @@ impl<L: Label> Remote<'_, L> {
         let outline = self.driver.outline.local::<L>(&[], self.driver.control);
         let rules = self
             .rules
-            .get_or_insert_with(|| outline.rules(summary.clone(), summary.rows, self.least_price));
+            .get_or_insert_with(|| outline.rules(summary.clone(), summary.rows, self.growth));
         if !rules.may_split(summary, depth) {
             return false;
         }

@@ -13,7 +13,7 @@ use crate::count::rows::Rows;
 use crate::count::summary::{Outputs, Summary};
 use crate::data::labels::{Labels, with_labels};
 use crate::data::table::Table;
-use crate::fit::Ground;
+use crate::fit::{Ground, Growth};
 use crate::grow::{Bud, Grower};
 use crate::local::Local;
 use crate::params::{ErrorPruning, Params};
@@ -69,7 +69,7 @@ pub(super) enum Request {
 /// What to do with each exported node.
 #[derive(Serialize, Deserialize)]
 pub(super) enum Job {
-    Grow { root: Summary, least_price: f64, depths: Vec<usize> },
+    Grow { root: Summary, growth: Growth, depths: Vec<usize> },
     Prune(ErrorPruning, Vec<Branch>),
 }
 
@@ -240,7 +240,7 @@ impl Shard {
                 )
             }
         };
-        let mut rules = local.rules(L::summarise(&[], local.outputs), 0.0, 0.0);
+        let mut rules = local.rules(L::summarise(&[], local.outputs), 0.0, Growth::default());
         rules.is_partial = true;
         let grower = Grower::new(local.table, &rules, local.control, 0.0);
         for Step { node, first_child, choice, .. } in steps.into_iter().skip(done) {
@@ -262,8 +262,8 @@ fn finish_with<L: Label>(local: &Local<L>, job: Job, pieces: Vec<Piece<L>>) -> R
         .into_iter()
         .map(|Piece { planes, labels }| (local.table.with_rows(planes, labels.len()), labels));
     match job {
-        Job::Grow { root, least_price, depths } => {
-            let rules = local.rules(root.clone(), root.rows, least_price);
+        Job::Grow { root, growth, depths } => {
+            let rules = local.rules(root.clone(), root.rows, growth);
             let grow = |((table, labels), depth): ((Table, Vec<L>), usize)| {
                 let (rows, summary, _) =
                     Local { table: &table, labels: &labels, ..*local }.root(None);

@@ -187,3 +187,13 @@ pub fn select(
     // Errors cannot see a split that moves probabilities but no label, as a rare class needs.
     first_least(&|step| is_within(step, best, NEAR_TIE).then(|| brier(step)))
 }
+
+/// Whether the least loss on `path` is below that on `rival` by more than its standard error.
+pub fn is_clearly_better(path: &[PathStep], rival: &[PathStep]) -> bool {
+    let least = |path: &[PathStep], margins: f64| {
+        let losses = path.iter().filter_map(|step| step.cv_loss.zip(step.standard_error));
+        let (loss, error) = losses.min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default();
+        loss - margins * error
+    };
+    least(path, 0.0) < least(rival, 1.0) - 1e-9 * rival[0].cv_loss.unwrap_or(0.0)
+}
