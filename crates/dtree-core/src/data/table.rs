@@ -7,7 +7,7 @@ use super::encode::{Encoded, Encoding, Entry, Stored, codes_by_row, encode, enco
 use super::feature::Kind;
 use super::layout::Layout;
 use super::training::{Input, Target, check_cells};
-use crate::input::{Codes, Consumer, with_codes};
+use crate::input::{Codes, Consumer, Data, with_codes};
 use crate::memory::ensure_memory;
 use crate::parallel::map_each;
 use crate::params::{Algorithm, Params};
@@ -41,6 +41,9 @@ impl Table {
         let columns = inputs.len();
         let (rows, classes) = (target.rows(), target.class_weights().len());
         let parallel = params.kernel.is_task(rows, columns / 4);
+        // Every number takes at least a byte once it is coded, so a hopeless table is refused at once.
+        let numeric = inputs.iter().filter(|input| matches!(input.column.data, Data::Numbers(_)));
+        ensure_memory(rows * numeric.count(), "encoding the table")?;
         let encode_column = |input: Input| {
             control.check()?;
             let at_once = rayon::current_num_threads().min(columns);
