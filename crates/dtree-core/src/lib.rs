@@ -22,6 +22,7 @@ mod memory;
 mod parallel;
 pub mod params;
 mod prune;
+mod simd;
 mod split;
 pub mod tree;
 

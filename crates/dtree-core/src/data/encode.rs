@@ -8,7 +8,7 @@ use super::rank::rank;
 use super::scale::Scale;
 use super::training::Input;
 
-use crate::input::{Codes, Collect, Data, Domain, Number, Numbers};
+use crate::input::{Codes, Collect, Data, Domain, Number, Numbers, Recoded};
 use crate::params::Params;
 
 /// A column's codes are `0..levels`, and `levels` itself where the value is missing.
@@ -40,17 +40,19 @@ pub struct Encoded {
 }
 
 pub enum Stored {
-    /// Row `i` has code `places[raw[i]]`; without `places`, `raw[i]`. Packing does the look-up.
-    Counted { raw: Codes, places: Option<Vec<u32>> },
+    /// Packing does the look-up.
+    Counted(Recoded),
     /// For numbers too varied to count by level: the rows by code, missing last.
     Sorted(Vec<Entry>),
 }
 
 impl Encoded {
     /// The last of `places` is for missing values.
-    pub fn new(encoding: Encoding, raw: Codes, places: Vec<u32>) -> Self {
-        let unchanged = (0..encoding.levels).eq(places[..places.len() - 1].iter().copied());
-        Self { encoding, stored: Stored::Counted { raw, places: (!unchanged).then_some(places) } }
+    pub fn new(encoding: Encoding, raw: Codes, mut places: Vec<u32>) -> Self {
+        let last_code = encoding.slots().saturating_sub(1) as u32;
+        // No place is left to name a code that does not occur.
+        places.iter_mut().for_each(|place| *place = last_code.min(*place));
+        Self { encoding, stored: Stored::Counted(Recoded::new(raw, places)) }
     }
 
     pub fn is_sorted(&self) -> bool {
@@ -60,8 +62,7 @@ impl Encoded {
     /// Every row's code.
     pub fn codes(&self) -> Vec<u32> {
         match &self.stored {
-            Stored::Counted { raw, places: Some(places) } => raw.map(places),
-            Stored::Counted { raw, .. } => raw.map(&Vec::from_iter(0..=self.encoding.levels)),
+            Stored::Counted(codes) => codes.to_vec(),
             Stored::Sorted(list) => codes_by_row(list),
         }
     }
@@ -154,5 +155,5 @@ fn binned(feature: Feature, numbers: &Numbers, edges: Vec<Number>) -> Encoded {
     let raw = numbers.bin(&edges);
     let (levels, has_missing) = (edges.len() as u32 + 1, raw.has_missing());
     let encoding = Encoding { feature, scale: Scale::Bins { edges }, levels, has_missing };
-    Encoded { encoding, stored: Stored::Counted { raw, places: None } }
+    Encoded::new(encoding, raw, (0..=levels).collect())
 }

@@ -7,7 +7,7 @@ use super::encode::{Encoded, Encoding, Entry, Stored, codes_by_row, encode, enco
 use super::feature::Kind;
 use super::layout::Layout;
 use super::training::{Input, Target, check_cells};
-use crate::input::{Codes, Consumer, Data, with_codes};
+use crate::input::{Consumer, Data};
 use crate::memory::ensure_memory;
 use crate::parallel::map_each;
 use crate::params::{Algorithm, Params};
@@ -83,8 +83,10 @@ impl Table {
             let mut plane = vec![0; rows];
             map_each(parallel, plane.chunks_mut(PACKING_ROWS).enumerate(), |(chunk, words)| {
                 for &column in columns.iter().filter(|_| control.check().is_ok()) {
-                    let shift = layout.fields[column].shift;
-                    pack_into(words, &encoded[column], chunk * PACKING_ROWS, shift);
+                    if let Stored::Counted(codes) = &encoded[column].stored {
+                        let (first, shift) = (chunk * PACKING_ROWS, layout.fields[column].shift);
+                        codes.write(first, words, move |word, code| *word |= code << shift);
+                    }
                 }
             });
             plane
@@ -126,41 +128,6 @@ impl Table {
         let code = |column: usize| self.layout.fields[column].code(self.words(column)[row]);
         (0..self.columns.len()).all(|column| code(column) == self.levels(column))
     }
-}
-
-/// Codes are clamped, so they stay in range even if another thread changes the caller's array.
-fn pack_into(words: &mut [u32], column: &Encoded, first_row: usize, shift: u32) {
-    let last_code = column.encoding.slots().saturating_sub(1) as u32;
-    let place = |places: &[u32], raw: usize| places[raw.min(places.len() - 1)].min(last_code);
-    let Stored::Counted { raw, places } = &column.stored else { return };
-    if let (Codes::I8(raw), Some(places)) = (raw, places) {
-        // A table for every byte needs no checks.
-        let bits: [u32; 256] =
-            std::array::from_fn(|raw| place(places, raw as i8 as usize) << shift);
-        return words
-            .iter_mut()
-            .zip(&raw[first_row..])
-            .for_each(|(word, &raw)| *word |= bits[usize::from(raw as u8)]);
-    }
-    with_codes!(raw, raw => {
-        let rows = words.iter_mut().zip(&raw[first_row..]);
-        match places {
-            Some(places) => rows.for_each(|(word, &raw)| *word |= place(places, raw as usize) << shift),
-            None => {
-                // Clamping in the narrow type lets the compiler do many rows at once.
-                let last = narrowed(last_code).unwrap_or(!0);
-                rows.for_each(|(word, &raw)| *word |= widened(raw.cast_unsigned().min(last)) << shift);
-            }
-        }
-    });
-}
-
-fn narrowed<T: TryFrom<u32>>(code: u32) -> Option<T> {
-    code.try_into().ok()
-}
-
-fn widened(code: impl Into<u32>) -> u32 {
-    code.into()
 }
 
 impl Source for Table {

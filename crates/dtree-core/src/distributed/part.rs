@@ -110,7 +110,7 @@ fn encode_as(input: &Input, encoding: Encoding) -> Result<Encoded> {
     let binned =
         |numbers: Numbers, edges: &[_]| (numbers.bin(edges), Vec::from_iter(0..=encoding.levels));
     let (raw, places) = match (prepare(&encoding.feature, &input.column)?, &encoding.scale) {
-        (Prepared::Levels(codes, places), _) => (codes, places),
+        (Prepared::Levels(codes), _) => codes.into_parts(),
         (Prepared::Numbers(numbers), Scale::Bins { edges }) => binned(numbers, edges),
         // Each number is the edge of a bin of its own.
         (Prepared::Numbers(numbers), Scale::Exact { keys, domain, .. }) => {

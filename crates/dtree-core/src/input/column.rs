@@ -120,7 +120,7 @@ impl Column {
 
 impl Categories {
     /// The levels that occur, in order, and a table from codes to places among them. The table's
-    /// last entry is for missing values: the place after the last level, if any are missing.
+    /// last entry is for missing values: the place after the last level.
     pub fn sorted_levels(&self) -> (Vec<Value>, Vec<u32>, bool) {
         let present = self.codes.presence(self.levels.len());
         let mut order: Vec<usize> = (0..self.levels.len()).filter(|&code| present[code]).collect();
@@ -136,9 +136,7 @@ impl Categories {
             places[code] = levels.len() as u32 - 1;
         }
         let has_missing = present[self.levels.len()];
-        if has_missing {
-            places[self.levels.len()] = levels.len() as u32;
-        }
+        places[self.levels.len()] = levels.len() as u32;
         (levels, places, has_missing)
     }
 }

@@ -18,3 +18,15 @@ impl<T, I: Iterator<Item = usize>> Consumer<T> for Collect<I> {
         self.0.map(read).collect()
     }
 }
+
+/// Reads the rows from the first on into a slice.
+pub struct Fill<'a, T>(pub usize, pub &'a mut [T]);
+
+impl<T> Consumer<T> for Fill<'_, T> {
+    type Output = ();
+
+    #[inline]
+    fn run(self, read: impl Fn(usize) -> T) {
+        self.1.iter_mut().zip(self.0..).for_each(|(out, row)| *out = read(row));
+    }
+}

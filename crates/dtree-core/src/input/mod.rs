@@ -10,6 +10,7 @@ mod dictionary;
 mod keys;
 mod numbers;
 mod portable;
+mod recoded;
 mod value;
 
 pub use arrow::ArrowReader;
@@ -20,4 +21,5 @@ pub(crate) use consumer::{Collect, Consumer};
 pub use dictionary::Dictionary;
 pub(crate) use keys::Domain;
 pub use numbers::{Buffer, Numbers};
+pub(crate) use recoded::Recoded;
 pub use value::{Number, Value};

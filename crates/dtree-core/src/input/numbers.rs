@@ -1,10 +1,12 @@
 //! A numeric column of any width, read as keys.
 
-use arrow_buffer::{NullBuffer, ScalarBuffer};
+use arrow_buffer::{NullBuffer, ScalarBuffer, ToByteSlice};
 
+use super::consumer::Fill;
 use super::keys::Native;
 use super::{Collect, Consumer, Domain, Number};
 use crate::parallel::ranges;
+use crate::simd::widely;
 
 macro_rules! buffer {
     ($($variant:ident($type:ty)),+) => {
@@ -38,6 +40,26 @@ macro_rules! buffer {
                     $((Buffer::$variant(values), Some(nulls)) => consumer.run(move |row| {
                         map(values[row * stride].key().filter(|_| nulls.is_valid(row)))
                     }),)+
+                }
+            }
+
+            /// Writes `map` of the key of each row from `first` on, many at once where they lie together.
+            #[inline]
+            pub(crate) fn write_keys<T>(&self, first: usize, out: &mut [T], map: impl Fn(Option<u64>) -> T) {
+                match (&self.buffer, &self.nulls, self.stride) {
+                    $((Buffer::$variant(values), None, 1) => {
+                        let rows = out.iter_mut().zip(&values[first..]);
+                        widely(#[inline(always)] || rows.for_each(|(out, value)| *out = map(value.key())));
+                    })+
+                    _ => self.by_key(map, Fill(first, out)),
+                }
+            }
+
+            /// The memory of `rows`; none unless they lie together.
+            pub(crate) fn bytes(&self, rows: std::ops::Range<usize>) -> &[u8] {
+                match &self.buffer {
+                    $(Buffer::$variant(values) if self.stride == 1 => values[rows].to_byte_slice(),)+
+                    _ => &[],
                 }
             }
 
@@ -114,14 +136,13 @@ impl Numbers {
         }
     }
 
-    pub(crate) fn keys(&self, rows: std::ops::Range<usize>) -> Vec<Option<u64>> {
-        self.by_key(|key| key, Collect(rows))
+    /// The greatest key on the low side of `cut`, if there is one. With no cut, every key is.
+    pub(crate) fn last_key_up_to(&self, cut: Option<Number>) -> Option<u64> {
+        cut.map_or(Some(u64::MAX), |cut| self.domain().floor_key(cut))
     }
 
-    /// Reads a value from each cache line of `rows`. In order, that is far faster than the
-    /// scattered first reads that a tree would make.
-    pub(crate) fn prefetch(&self, rows: std::ops::Range<usize>) {
-        std::hint::black_box(self.by_key(|key| key.is_some(), Collect(rows.step_by(8))));
+    pub(crate) fn keys(&self, rows: std::ops::Range<usize>) -> Vec<Option<u64>> {
+        self.by_key(|key| key, Collect(rows))
     }
 
     pub(crate) fn has_missing(&self) -> bool {

@@ -1,11 +1,13 @@
 //! A fitted tree: its nodes, where they send a row, and its saved form.
 
+mod gates;
 mod model;
 pub(crate) mod portion;
 mod predict;
 pub(crate) mod prepare;
 pub(crate) mod route;
 mod saved;
+mod tile;
 
 use std::ops::Range;
 
@@ -112,6 +114,14 @@ pub struct Tree {
 }
 
 impl Rule {
+    pub(crate) fn is_multiway(&self) -> bool {
+        matches!(self, Self::Each(_))
+    }
+
+    pub(crate) fn cut(&self) -> Option<Cut> {
+        if let Self::Cut(cut) = self { Some(*cut) } else { None }
+    }
+
     pub(crate) fn listed_levels(&self) -> usize {
         match self {
             Self::Subsets([first, second]) => first.len() + second.len(),
@@ -130,6 +140,11 @@ impl Test {
 impl Split {
     pub(crate) fn new(test: Test, missing: Missing, saw_missing: bool, gain: f64) -> Self {
         Self { test, missing, saw_missing, gain, surrogates: Vec::new() }
+    }
+
+    /// Its own test, and those of its surrogates.
+    pub(crate) fn tests(&self) -> impl Iterator<Item = &Test> {
+        std::iter::once(&self.test).chain(self.surrogates.iter().map(|surrogate| &surrogate.test))
     }
 
     pub fn branches(&self) -> usize {
@@ -181,6 +196,10 @@ impl Tree {
             node if node.split.is_some() && keep(id) => (node.clone(), node.children.clone()),
             node => (Node::leaf(node.summary.clone()), 0..0),
         })
+    }
+
+    pub(crate) fn splits(&self) -> impl Iterator<Item = &Split> {
+        self.nodes.iter().filter_map(|node| node.split.as_deref())
     }
 
     pub fn leaves(&self) -> usize {

@@ -1,6 +1,6 @@
 //! A tree together with what is needed to use it.
 
-use super::Tree;
+use super::{Split, Tree};
 use crate::params::{Algorithm, CostPruning, Impurity, Params};
 use crate::prune::cost_complexity::{Cost, Prices};
 use crate::{Feature, PathStep, Size};
@@ -35,7 +35,7 @@ impl Model {
     /// Each feature's share of the gain of all splits. A surrogate earns by its adjusted agreement.
     pub fn importances(&self) -> Vec<f64> {
         let mut gains = vec![0.0; self.features.len()];
-        for split in self.tree.nodes.iter().filter_map(|node| node.split.as_ref()) {
+        for split in self.tree.splits() {
             gains[split.test.feature] += split.gain;
             for surrogate in &split.surrogates {
                 gains[surrogate.test.feature] += split.gain * surrogate.adjusted_agreement;
@@ -48,10 +48,7 @@ impl Model {
     /// The features that some test reads, ascending.
     pub fn used_features(&self) -> Vec<usize> {
         let mut used = vec![false; self.features.len()];
-        for split in self.tree.nodes.iter().filter_map(|node| node.split.as_ref()) {
-            used[split.test.feature] = true;
-            split.surrogates.iter().for_each(|surrogate| used[surrogate.test.feature] = true);
-        }
+        self.tree.splits().flat_map(Split::tests).for_each(|test| used[test.feature] = true);
         (0..used.len()).filter(|&feature| used[feature]).collect()
     }
 

@@ -1,17 +1,25 @@
 //! Sends new rows through a model, a block at a time, reading only the columns that it tests.
 
-use super::portion::Portion;
+use super::gates::Gates;
+use super::portion::{BLEND, Portion};
 use super::prepare::{Prepared, prepare};
 use super::route::{Event, Source, side_of_cut};
+use super::tile::Tile;
 use super::{Cut, Missing, Model};
 use crate::count::summary::{TIE, first_greatest};
-use crate::input::{Codes, Column, Consumer, with_codes};
+use crate::input::{Column, Consumer};
 use crate::parallel::map_each;
 use crate::{Error, Result};
 
 /// Blocks are sized so that a node gets enough rows to pay for its visit and its table of levels.
 const BLOCK_ROWS: std::ops::RangeInclusive<usize> = 1 << 13..=1 << 18;
 const ROWS_PER_NODE: usize = 16;
+
+/// Gates are built if they will serve this many rows each, and their tables take this many words a row.
+const ROWS_PER_GATE: usize = 4;
+const TABLE_WORDS_PER_ROW: usize = 16;
+/// Copying this many cells into a tile costs about what a gate saves on one step.
+const CELLS_PER_STEP: usize = 8;
 
 pub struct Predictor<'m> {
     model: &'m Model,
@@ -64,11 +72,8 @@ impl<'m> Predictor<'m> {
         let nodes = &self.model.tree.nodes;
         let mut rows = *BLOCK_ROWS.start();
         if self.rows > rows {
-            let listed: usize = nodes
-                .iter()
-                .flat_map(|node| &node.split)
-                .map(|split| split.test.rule.listed_levels())
-                .sum();
+            let listed =
+                self.model.tree.splits().map(|split| split.test.rule.listed_levels()).sum();
             rows = (nodes.len() * ROWS_PER_NODE).max(listed).clamp(rows, *BLOCK_ROWS.end());
         }
         if self.parallel {
@@ -88,17 +93,67 @@ impl<'m> Predictor<'m> {
         self.model.tree.nodes[0].split.as_ref().is_some_and(|split| split.missing == Missing::Blend)
     }
 
-    /// Calls `end` with each of `len` rows from `first`, counted from there, and where it ends.
-    #[inline]
-    fn each_ending(&self, first: usize, len: usize, mut end: impl FnMut(usize, &Portion)) {
-        for column in &self.columns {
-            if let Prepared::Numbers(numbers) = column
-                && len >= 1024
-            {
-                numbers.prefetch(first..first + len);
-            }
+    /// The tree as gates, if that will save time, and the mean depth at which its rows end.
+    fn gates(&self) -> Option<(Gates, usize)> {
+        let nodes = &self.model.tree.nodes;
+        if self.rows < ROWS_PER_GATE * (nodes.len() + 64) {
+            return None;
         }
-        self.model.tree.walk(self, Portion::whole(first..first + len), |node, event, rows| {
+        let passed: f64 = nodes[1..].iter().map(|node| node.summary.weight).sum();
+        let depth = (passed / nodes[0].summary.weight).round() as usize;
+        let read = self.columns.iter().filter(|column| column.is_read());
+        (read.count() <= CELLS_PER_STEP * depth).then_some(())?;
+        Some((Gates::new(self.model, &self.columns, TABLE_WORDS_PER_ROW * self.rows)?, depth))
+    }
+
+    /// Fills `out`, which has `width` entries a row. A row that ends whole at a node may be given
+    /// that node's `answer`. `walk` is handed the other rows of a block, and the block's first row.
+    #[inline]
+    fn write<T: Copy + Default + Send + Sync, A: IntoIterator<Item = T>>(
+        &self,
+        out: &mut [T],
+        width: usize,
+        answer: impl Fn(usize) -> A,
+        walk: impl Fn(Portion, usize, &mut [T]) + Sync,
+    ) {
+        let Some((gates, depth)) = self.gates() else {
+            self.each_block(out, width, |first, out| {
+                walk(Portion::whole(first..first + out.len() / width), first, out)
+            });
+            return;
+        };
+        let answers: Vec<T> = (0..self.model.tree.nodes.len()).flat_map(answer).collect();
+        self.each_block(out, width, |first, out| {
+            let mut blended = Portion::default();
+            let rows = first..first + out.len() / width;
+            Tile::new(&gates, &self.columns).run(rows, depth, |start, ends| {
+                let (out, answers) = (&mut out[start * width..], answers.as_slice());
+                if width == 1 {
+                    let answer = |end: u32| answers.get(end as usize).copied().unwrap_or_default();
+                    out.iter_mut().zip(ends).for_each(|(out, &end)| *out = answer(end));
+                } else {
+                    let rows = out.chunks_exact_mut(width).zip(ends);
+                    for (out, &end) in rows.filter(|&(_, &end)| end != BLEND) {
+                        out.copy_from_slice(&answers[end as usize * width..][..width]);
+                    }
+                }
+                if self.blends() {
+                    let rows = ends.iter().zip((first + start) as u32..);
+                    blended
+                        .rows
+                        .extend(rows.filter_map(|(&end, row)| (end == BLEND).then_some(row)));
+                }
+            });
+            if !blended.rows.is_empty() {
+                walk(blended, first, out);
+            }
+        });
+    }
+
+    /// Calls `end` with each node where some of `rows` end, and with those.
+    #[inline]
+    fn each_ending(&self, rows: Portion, mut end: impl FnMut(usize, &Portion)) {
+        self.model.tree.walk(self, rows, |node, event, rows| {
             if event == Event::End {
                 end(node, rows);
             }
@@ -106,33 +161,45 @@ impl<'m> Predictor<'m> {
     }
 
     /// Writes `answer(node)` for the node where each row ends, or where most of it does.
-    pub fn write_answers<T: Copy + Send>(&self, out: &mut [T], answer: impl Fn(usize) -> T + Sync) {
-        self.each_block(out, 1, |first, out| {
-            let mut most = vec![(0.0, 0); if self.blends() { out.len() } else { 0 }];
-            self.each_ending(first, out.len(), |node, ended| {
-                let answer = answer(node);
-                if ended.shares.is_empty() {
-                    return ended.indices().for_each(|row| out[row - first] = answer);
-                }
-                for (row, share) in ended.iter() {
-                    let (greatest, holder) = most[row - first];
-                    if share > greatest + TIE
-                        || (share >= greatest - TIE && node < holder)
-                        || greatest == 0.0
-                    {
-                        (most[row - first], out[row - first]) = ((share, node), answer);
+    pub fn write_answers<T: Copy + Default + Send + Sync>(
+        &self,
+        out: &mut [T],
+        answer: impl Fn(usize) -> T + Sync,
+    ) {
+        self.write(
+            out,
+            1,
+            |node| [answer(node)],
+            |rows, first, out| {
+                let mut most = vec![(0.0, 0); if self.blends() { out.len() } else { 0 }];
+                self.each_ending(rows, |node, ended| {
+                    let answer = answer(node);
+                    if ended.shares.is_empty() {
+                        return ended.indices().for_each(|row| out[row - first] = answer);
                     }
-                }
-            });
-        });
+                    for (row, share) in ended.iter() {
+                        let (greatest, holder) = most[row - first];
+                        if share > greatest + TIE
+                            || (share >= greatest - TIE && node < holder)
+                            || greatest == 0.0
+                        {
+                            (most[row - first], out[row - first]) = ((share, node), answer);
+                        }
+                    }
+                });
+            },
+        );
     }
 
-    fn add_probabilities(&self, first: usize, out: &mut [f64]) {
+    fn shares(&self, node: usize) -> impl Iterator<Item = f64> {
+        let summary = &self.model.tree.nodes[node].summary;
+        summary.values.iter().map(|value| value / summary.weight)
+    }
+
+    fn add_probabilities(&self, rows: Portion, first: usize, out: &mut [f64]) {
         let classes = self.model.classes;
-        self.each_ending(first, out.len() / classes, |node, ended| {
-            let summary = &self.model.tree.nodes[node].summary;
-            let shares: smallvec::SmallVec<[f64; 16]> =
-                summary.values.iter().map(|value| value / summary.weight).collect();
+        self.each_ending(rows, |node, ended| {
+            let shares: smallvec::SmallVec<[f64; 16]> = self.shares(node).collect();
             for (row, share) in ended.iter() {
                 let sums = &mut out[(row - first) * classes..][..classes];
                 sums.iter_mut()
@@ -144,22 +211,25 @@ impl<'m> Predictor<'m> {
 
     /// Adds each row's class probabilities to `out`, which starts at zero.
     pub fn write_probabilities(&self, out: &mut [f64]) {
-        self.each_block(out, self.model.classes, |first, out| self.add_probabilities(first, out));
+        let walk = |rows, first, out: &mut [f64]| self.add_probabilities(rows, first, out);
+        self.write(out, self.model.classes, |node| self.shares(node), walk);
     }
 
     /// Writes the entry of `labels` for each row's first most probable class.
-    pub fn write_classes<T: Copy + Send + Sync>(&self, out: &mut [T], labels: &[T]) {
+    pub fn write_classes<T: Copy + Default + Send + Sync>(&self, out: &mut [T], labels: &[T]) {
+        let label = |node: usize| labels[self.model.tree.nodes[node].summary.majority()];
         if !self.blends() {
-            return self
-                .write_answers(out, |node| labels[self.model.tree.nodes[node].summary.majority()]);
+            return self.write_answers(out, label);
         }
-        self.each_block(out, 1, |first, out| {
-            let mut probabilities = vec![0.0; out.len() * self.model.classes];
-            self.add_probabilities(first, &mut probabilities);
-            for (label, row) in out.iter_mut().zip(probabilities.chunks(self.model.classes)) {
-                *label = labels[first_greatest(row, TIE)];
+        let classes = self.model.classes;
+        let walk = |rows: Portion, first, out: &mut [T]| {
+            let mut probabilities = vec![0.0; out.len() * classes];
+            self.add_probabilities(rows.clone(), first, &mut probabilities);
+            for row in rows.indices().map(|row| row - first) {
+                out[row] = labels[first_greatest(&probabilities[row * classes..][..classes], TIE)];
             }
-        });
+        };
+        self.write(out, 1, |node| [label(node)], walk);
     }
 
     /// Every node that each row reaches or, with `only_ends`, ends at.
@@ -193,21 +263,10 @@ impl Source for Predictor<'_> {
         map: impl Fn(u32) -> u32,
         consumer: C,
     ) -> C::Output {
-        let (codes, places) = match &self.columns[feature] {
-            Prepared::Levels(Codes::I8(codes), places) if places.len() <= 256 => {
-                // With few levels, one unchecked look-up can stand for two.
-                let mut outcomes = [map(self.levels(feature)); 256];
-                outcomes.iter_mut().zip(places).for_each(|(outcome, &place)| *outcome = map(place));
-                let (codes, outcomes) = (&codes[..], &outcomes);
-                return consumer.run(move |row| outcomes[usize::from(codes[row] as u8)]);
-            }
-            Prepared::Levels(codes, places) => (codes, places.as_slice()),
-            _ => return consumer.run(|_| map(self.levels(feature))),
-        };
-        with_codes!(codes, codes => {
-            let (codes, last) = (&codes[..], places.len() - 1);
-            consumer.run(move |row| map(places[(codes[row] as usize).min(last)]))
-        })
+        match &self.columns[feature] {
+            Prepared::Levels(codes) => codes.by_code(map, consumer),
+            _ => consumer.run(|_| map(self.levels(feature))),
+        }
     }
 
     fn by_cut<C: Consumer<u32>>(
@@ -224,7 +283,7 @@ impl Source for Predictor<'_> {
                 consumer,
             );
         };
-        let last_low = cut.map_or(Some(u64::MAX), |cut| numbers.domain().floor_key(cut.value));
+        let last_low = numbers.last_key_up_to(cut.map(|cut| cut.value));
         let (all_high, last_low) = (last_low.is_none(), last_low.unwrap_or(0));
         numbers.by_key(
             move |key| key.map_or(missing, |key| u32::from((key > last_low) | all_high)),

@@ -1,16 +1,32 @@
 //! Matches a new column to what a model saw of it in training.
 
 use std::mem::discriminant;
+use std::ops::Range;
 
-use crate::input::{Categories, Codes, Column, Number, Numbers, Time, TimeKind, Value};
+use crate::input::{Categories, Column, Number, Numbers, Recoded, Time, TimeKind, Value};
 use crate::{Error, Feature, Kind, Result};
 
 /// A new column in the terms of the model's tests.
 pub enum Prepared {
     Numbers(Numbers),
-    /// The model's code for each of the column's, the last being for missing values.
-    Levels(Codes, Vec<u32>),
+    Levels(Recoded),
     Unread,
+}
+
+impl Prepared {
+    pub fn is_read(&self) -> bool {
+        !matches!(self, Self::Unread)
+    }
+
+    /// A byte of each cache line that `rows` lie in, if they lie together.
+    pub fn cache_lines(&self, rows: Range<usize>) -> impl Iterator<Item = &u8> {
+        let bytes = match self {
+            Self::Numbers(numbers) => numbers.bytes(rows),
+            Self::Levels(codes) => codes.bytes(rows),
+            Self::Unread => &[],
+        };
+        bytes.iter().step_by(64)
+    }
 }
 
 pub fn prepare(feature: &Feature, column: &Column) -> Result<Prepared> {
@@ -36,14 +52,15 @@ pub fn prepare(feature: &Feature, column: &Column) -> Result<Prepared> {
     let numbers = || column.to_numbers().map_err(|value| mismatch(describe(value, &None)));
     Ok(match &feature.kind {
         Kind::Numbers { .. } => Prepared::Numbers(numbers()?),
-        Kind::Intervals { edges, .. } => {
-            Prepared::Levels(numbers()?.bin(edges), (0..=edges.len() as u32 + 1).collect())
-        }
+        Kind::Intervals { edges, .. } => Prepared::Levels(Recoded::new(
+            numbers()?.bin(edges),
+            (0..=edges.len() as u32 + 1).collect(),
+        )),
         Kind::Categories { levels, ordered } => {
             let categories = column.to_categories();
             let places = match_levels(&categories, levels, *ordered)
                 .map_err(|value| mismatch(describe(value, &None)))?;
-            Prepared::Levels(categories.codes, places)
+            Prepared::Levels(Recoded::new(categories.codes, places))
         }
     })
 }

@@ -39,6 +39,43 @@ pub fn side_of_cut(levels: u32, cut: Option<Cut>, missing: u32) -> impl Fn(u32) 
     move |code| std::hint::select_unpredictable(code == levels, missing, u32::from(code > last_low))
 }
 
+/// The levels that a rule lists, and where they and the others go.
+pub struct Listing<'a> {
+    lists: &'a [Vec<u32>],
+    pub unlisted: u32,
+}
+
+impl<'a> Listing<'a> {
+    /// `None` for a rule that compares values.
+    pub fn of(rule: &'a Rule, missing: u32) -> Option<Self> {
+        match rule {
+            Rule::Cut(_) | Rule::Known => None,
+            Rule::Subsets(sides) => Some(Self { lists: sides, unlisted: missing }),
+            Rule::Each(codes) => Some(Self { lists: std::slice::from_ref(codes), unlisted: STOP }),
+        }
+    }
+
+    /// A subset's branch is its list; with one list, each level's is its place there.
+    fn branch(&self, list: usize, place: usize) -> u32 {
+        (if self.lists.len() == 1 { place } else { list }) as u32
+    }
+
+    /// The levels that do not go the way of the unlisted ones, with their branches.
+    pub fn exceptions(&self) -> impl Iterator<Item = (u32, u32)> {
+        let lists = self.lists.iter().enumerate().filter(|&(list, _)| list as u32 != self.unlisted);
+        lists.flat_map(move |(list, codes)| {
+            codes.iter().enumerate().map(move |(place, &code)| (code, self.branch(list, place)))
+        })
+    }
+
+    fn find(&self, code: u32) -> u32 {
+        let in_list = |(list, codes): (_, &Vec<u32>)| {
+            Some(self.branch(list, codes.binary_search(&code).ok()?))
+        };
+        self.lists.iter().enumerate().find_map(in_list).unwrap_or(self.unlisted)
+    }
+}
+
 impl Test {
     /// Hands `consumer`, which will read `rows` rows, the reader of a row's branch.
     fn run<C: Consumer<u32>>(
@@ -49,33 +86,18 @@ impl Test {
         consumer: C,
     ) -> C::Output {
         let (feature, levels) = (self.feature, source.levels(self.feature));
-        let (lists, unlisted) = match &self.rule {
-            Rule::Cut(cut) => return source.by_cut(feature, Some(*cut), missing, consumer),
-            Rule::Known => return source.by_cut(feature, None, missing, consumer),
-            Rule::Subsets(sides) => (sides.as_slice(), missing),
-            Rule::Each(codes) => (std::slice::from_ref(codes), STOP),
+        let Some(listing) = Listing::of(&self.rule, missing) else {
+            return source.by_cut(feature, self.rule.cut(), missing, consumer);
         };
-        // A subset's branch is its list; with one list, each level's is its place there.
-        let branch =
-            |list: usize, place: usize| (if lists.len() == 1 { place } else { list }) as u32;
         if levels as usize > 64 * rows.max(4) {
-            let find = |code| {
-                (0..lists.len())
-                    .find_map(|list| Some(branch(list, lists[list].binary_search(&code).ok()?)))
-            };
-            let search =
-                |code| if code == levels { missing } else { find(code).unwrap_or(unlisted) };
+            let search = |code| if code == levels { missing } else { listing.find(code) };
             return source.by_code(feature, search, consumer);
         }
-        let mut table = smallvec::SmallVec::<[u32; 64]>::from_elem(unlisted, levels as usize + 1);
+        let mut table =
+            smallvec::SmallVec::<[u32; 64]>::from_elem(listing.unlisted, levels as usize + 1);
         let table = table.as_mut_slice();
         table[levels as usize] = missing;
-        for (list, codes) in lists.iter().enumerate() {
-            codes
-                .iter()
-                .enumerate()
-                .for_each(|(place, &code)| table[code as usize] = branch(list, place));
-        }
+        listing.exceptions().for_each(|(code, branch)| table[code as usize] = branch);
         let table = &*table;
         source.by_code(feature, move |code| table[code as usize], consumer)
     }
@@ -128,7 +150,7 @@ impl Split {
         if let Missing::Child(missing) = self.missing
             && self.surrogates.is_empty()
             && rows.shares.is_empty()
-            && !matches!(self.test.rule, Rule::Each(_))
+            && !self.test.rule.is_multiway()
         {
             return self.test.run(source, rows.rows.len(), missing, Bisect(rows.rows));
         }

@@ -146,9 +146,10 @@ impl Model {
                 && (split.branches() == 2 || matches!(self.cost, Cost::Impurity))
                 && blends(node) == blends(&self.tree.nodes[0])
                 && !matches!(split.missing, Missing::Child(child) if child as usize >= split.branches())
-                && split.surrogates.iter().all(|other| {
-                    self.suits(&other.test) && !matches!(other.test.rule, Rule::Each(_))
-                });
+                && split
+                    .surrogates
+                    .iter()
+                    .all(|other| self.suits(&other.test) && !other.test.rule.is_multiway());
             ensure(is_sound, || {
                 format!("the split of node {id} does not fit the model's columns")
             })?;

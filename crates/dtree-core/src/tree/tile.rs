@@ -1,0 +1,154 @@
+//! Runs whole rows through [`Gates`], from a copy of a few rows that stays in the cache.
+
+use std::ops::Range;
+
+use prefetch_index::prefetch_index;
+
+use super::gates::{Coded, Gate, Gates};
+
+use super::prepare::Prepared;
+use crate::parallel::ranges;
+use crate::simd::widely;
+
+/// The key of a missing number. The greatest 64-bit integer shares the key below.
+pub const NO_KEY: u64 = u64::MAX;
+
+const ROWS: usize = 1024;
+/// Columns a power of two apart would compete for the same sets of the cache.
+const STRIDE: usize = ROWS + 16;
+/// Rows that go down together, so that each one's loads overlap the others' work.
+const LANES: usize = 8;
+const CACHED_WORDS: usize = 1 << 12;
+
+/// Column after column. The first of each kind is zeros, for the blank parts of gates.
+pub struct Tile<'a> {
+    gates: &'a Gates,
+    columns: &'a [Prepared],
+    /// Each times its column's stride in the tables.
+    codes: Vec<u32>,
+    keys: Vec<u64>,
+    /// The cache lines of the next rows, which are fetched while these go down.
+    ahead: Vec<&'a u8>,
+    /// The start and the table of each column whose entries are worth fetching early too.
+    large_tables: Vec<(usize, &'a [u32])>,
+}
+
+impl<'a> Tile<'a> {
+    pub fn start(column: usize) -> u32 {
+        ((column + 1) * STRIDE) as u32
+    }
+
+    pub fn new(gates: &'a Gates, columns: &'a [Prepared]) -> Self {
+        let codes = vec![0; Self::start(gates.coded.len()) as usize];
+        let keys = vec![0; Self::start(gates.keyed.len()) as usize];
+        let coded = gates.coded.iter().enumerate();
+        // A code's last word serves the gates nearest the root.
+        let large_tables = coded
+            .filter(|(_, coded)| coded.words.len() > CACHED_WORDS)
+            .map(|(column, Coded { words, stride, .. })| {
+                (Self::start(column) as usize, &gates.tables[words.start + *stride as usize - 1..])
+            })
+            .collect();
+        Self { gates, columns, codes, keys, ahead: Vec::new(), large_tables }
+    }
+
+    /// Writes the node where each of `rows` ends into `ends`, or `BLEND` if the row is divided.
+    pub fn run(&mut self, rows: Range<usize>, depth: usize, mut ends: impl FnMut(usize, &[u32])) {
+        let mut nodes = [0; ROWS];
+        for part in ranges(rows.len(), ROWS) {
+            self.fill(rows.start + part.start, part.len());
+            let next = rows.start + part.end..rows.end.min(rows.start + part.end + ROWS);
+            self.ahead.clear();
+            self.columns
+                .iter()
+                .for_each(|column| self.ahead.extend(column.cache_lines(next.clone())));
+            let lanes = nodes[..part.len().next_multiple_of(LANES)].as_chunks_mut().0;
+            match (self.gates.coded.is_empty(), self.gates.keyed.is_empty()) {
+                (_, true) => widely(
+                    #[inline(always)]
+                    || self.descend::<true, false>(lanes, depth),
+                ),
+                (true, false) => widely(
+                    #[inline(always)]
+                    || self.descend::<false, true>(lanes, depth),
+                ),
+                (false, false) => widely(
+                    #[inline(always)]
+                    || self.descend::<true, true>(lanes, depth),
+                ),
+            }
+            ends(part.start, &nodes[..part.len()]);
+        }
+    }
+
+    fn fill(&mut self, first: usize, rows: usize) {
+        for (&Coded { feature, stride, .. }, cells) in
+            self.gates.coded.iter().zip(self.codes.chunks_mut(STRIDE).skip(1))
+        {
+            if let Prepared::Levels(codes) = &self.columns[feature] {
+                codes.write(first, &mut cells[..rows], move |cell, code| *cell = code * stride);
+            }
+        }
+        for (&feature, cells) in self.gates.keyed.iter().zip(self.keys.chunks_mut(STRIDE).skip(1)) {
+            let cells = &mut cells[..rows];
+            match &self.columns[feature] {
+                Prepared::Numbers(numbers) => numbers.write_keys(first, cells, |key| {
+                    key.map_or(NO_KEY, |key| key - u64::from(key == NO_KEY))
+                }),
+                Prepared::Levels(codes) => {
+                    codes.write(first, cells, |cell, code| *cell = 1 << code)
+                }
+                Prepared::Unread => {}
+            }
+        }
+    }
+
+    /// The first `depth` steps are taken without a look at whether the rows have ended.
+    #[inline(always)]
+    fn descend<const CODES: bool, const KEYS: bool>(
+        &self,
+        ends: &mut [[u32; LANES]],
+        depth: usize,
+    ) {
+        let (gates, tables) = (self.gates.gates.as_slice(), self.gates.tables.as_slice());
+        let mask = u32::MAX >> (32 - self.gates.entry_bits);
+        // With one plain bound for all lanes, one comparison checks an index.
+        let [code_starts, key_starts] =
+            [self.codes.len(), self.keys.len()].map(|len| (len - ROWS) as u32 as usize);
+        let mut ahead = self.ahead.chunks(self.ahead.len().div_ceil(ends.len()).max(1));
+        for (group, ends) in ends.iter_mut().enumerate() {
+            for &line in ahead.next().unwrap_or_default() {
+                prefetch_index(std::slice::from_ref(line), 0);
+            }
+
+            let codes = &self.codes[group * LANES..][..code_starts + LANES];
+            let keys = &self.keys[group * LANES..][..key_starts + LANES];
+            for &(start, table) in &self.large_tables {
+                for &code in &self.codes[start + (group + 2) * LANES..][..LANES] {
+                    prefetch_index(table, code as usize);
+                }
+            }
+            let pass = |gate: &Gate, lane: usize| {
+                let mut next = gate.first;
+                if CODES {
+                    let code = codes[lane..][..code_starts][gate.codes as usize];
+                    next +=
+                        tables[(gate.word + code) as usize].wrapping_shr(gate.mask as u32) & mask;
+                }
+                if KEYS {
+                    let key = keys[lane..][..key_starts][gate.keys as usize];
+                    next += u32::from(key & gate.mask > gate.last_low) + u32::from(key == NO_KEY);
+                }
+                &gates[next as usize]
+            };
+            let (mut at, mut steps) = ([&gates[gates.len() - 1]; LANES], 0);
+            while steps < depth || !at.iter().all(|gate| gate.is_ending()) {
+                for (lane, gate) in at.iter_mut().enumerate() {
+                    *gate = pass(gate, lane);
+                }
+                steps += 1;
+            }
+            *ends = at.map(Gate::end);
+        }
+    }
+}

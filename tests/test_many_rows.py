@@ -1,0 +1,62 @@
+"""Many rows go through a compiled form of the tree, and get the answers that a few rows get."""
+
+import dtree_rs
+import numpy as np
+import pandas as pd
+import pytest
+from differential import ESTIMATORS, SHAPES, problems, seeded
+from hypothesis import given
+from hypothesis import strategies as st
+
+METHODS = ("predict", "predict_proba", "apply")
+
+
+def assert_same_in_bulk(model, few, repeat):
+    """`repeat(copies)` is the table `few` that many times over."""
+    rows = len(model.predict(few))
+    copies = 1 + (1100 + 8 * len(model.tree_.nodes)) // rows
+    for method in filter(lambda name: hasattr(model, name), METHODS):
+        answers = getattr(model, method)(few)
+        np.testing.assert_array_equal(
+            getattr(model, method)(repeat(copies)), np.concatenate([answers] * copies), method
+        )
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+@seeded()
+@given(data=st.data())
+def test_many_rows_get_the_answers_of_a_few(estimator, shape, data):
+    problem = data.draw(problems(estimator, shape))
+    new = problem.case.X_new
+
+    def repeat(copies):
+        return problem.hold({name: values * copies for name, values in new.items()})
+
+    assert_same_in_bulk(problem.fit(dtree_rs), repeat(1), repeat)
+
+
+@pytest.mark.parametrize("dtype", [np.int64, np.uint64])
+@pytest.mark.parametrize("below_top", [0, 1, 2])
+def test_the_greatest_integers_are_not_taken_for_gaps(dtype, below_top):
+    top = np.iinfo(dtype).max
+    x = pd.array([top - 3, top - 2, top - 1, top, None], pd.array(np.zeros(1, dtype)).dtype)
+    y = [place == 3 - below_top for place in range(5)]
+    X = pd.DataFrame({"x": x})
+    model = dtree_rs.CARTClassifier(prune=None).fit(X, y)
+    assert list(model.predict(pd.concat([X] * 500))) == y * 500
+
+
+@pytest.mark.parametrize("levels", [62, 63, 64, 300, 40_000])
+@pytest.mark.parametrize("missing", ["learned", "surrogate"])
+def test_levels_beside_numbers(levels, missing):
+    random = np.random.default_rng(levels)
+    codes = random.permutation(np.arange(60_000) % (levels + 1) - 1)
+    X = pd.DataFrame(
+        {"c": pd.Categorical.from_codes(codes, range(levels)), "x": random.normal(size=len(codes))}
+    )
+    y = (random.normal(size=levels + 1)[codes] + X.x > 0).astype(int)
+    model = dtree_rs.CARTClassifier(prune=None, category_penalty=0, max_depth=6, missing=missing)
+    model.fit(X, y)
+    by_hundreds = [model.apply(X[start : start + 100]) for start in range(0, 5000, 100)]
+    np.testing.assert_array_equal(model.apply(X)[:5000], np.concatenate(by_hundreds))
