@@ -1,5 +1,7 @@
 //! A fitted model: its structure as plain tuples, and its predictions as arrays.
 
+use std::sync::OnceLock;
+
 use dtree_core::input::Number;
 use dtree_core::tree::{self, Missing, Rule, Split, Test};
 use dtree_core::{Feature, Kind, Size};
@@ -25,13 +27,12 @@ type Coordinates<'py> =
 #[pyclass(frozen, module = "dtree_rs._core")]
 pub struct Model {
     model: dtree_core::Model,
-    #[pyo3(get)]
-    used_features: Vec<usize>,
+    used_features: OnceLock<Vec<usize>>,
 }
 
 impl From<dtree_core::Model> for Model {
     fn from(model: dtree_core::Model) -> Self {
-        Self { used_features: model.used_features(), model }
+        Self { used_features: OnceLock::new(), model }
     }
 }
 
@@ -48,6 +49,11 @@ impl Model {
     fn to_json(&self, py: Python<'_>, record: &str) -> PyResult<String> {
         let record = serde_json::from_str(record).map_err(from_json)?;
         Ok(py.detach(|| self.model.to_json(&record)))
+    }
+
+    #[getter]
+    fn used_features(&self) -> &[usize] {
+        self.used_features.get_or_init(|| self.model.used_features())
     }
 
     #[getter]
@@ -140,7 +146,7 @@ impl Predictor {
         py: Python<'_>,
         work: impl FnOnce(&tree::Predictor) -> T + Send,
     ) -> PyResult<T> {
-        let Model { model, used_features } = self.model.get();
+        let (model, used_features) = (&self.model.get().model, self.model.get().used_features());
         let columns = used_features
             .iter()
             .copied()

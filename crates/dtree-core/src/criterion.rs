@@ -74,6 +74,12 @@ pub trait Criterion: Send + Sync {
     /// lane's squared departure from its `mean` in the whole, over the set's weight.
     fn curvature(mean: f64) -> f64;
 
+    /// For entropy, the terms of the counts below [`SMALL_COUNTS`].
+    #[inline]
+    fn x_lg_x() -> Option<&'static [f64; SMALL_COUNTS]> {
+        None
+    }
+
     #[inline]
     fn purity_of_both(terms: [f64; 2], weights: [f64; 2]) -> f64 {
         Self::purity_of(terms[0], weights[0]) + Self::purity_of(terms[1], weights[1])
@@ -123,7 +129,8 @@ impl Criterion for Squares {
 
     #[inline]
     fn purity_of(terms: f64, weight: f64) -> f64 {
-        terms / weight
+        // An empty set has none.
+        terms / if weight > f64::MIN_POSITIVE { weight } else { f64::MIN_POSITIVE }
     }
 
     #[inline]
@@ -135,8 +142,10 @@ impl Criterion for Squares {
 /// Entropy in bits.
 pub struct Entropy;
 
-static X_LG_X: LazyLock<Vec<f64>> =
-    LazyLock::new(|| (0..4096).map(|count| compute_x_lg_x(f64::from(count))).collect());
+pub const SMALL_COUNTS: usize = 1 << 12;
+
+static X_LG_X: LazyLock<[f64; SMALL_COUNTS]> =
+    LazyLock::new(|| std::array::from_fn(|count| compute_x_lg_x(count as f64)));
 
 #[inline(never)]
 fn compute_x_lg_x(x: f64) -> f64 {
@@ -144,6 +153,11 @@ fn compute_x_lg_x(x: f64) -> f64 {
 }
 
 impl Criterion for Entropy {
+    #[inline]
+    fn x_lg_x() -> Option<&'static [f64; SMALL_COUNTS]> {
+        Some(&X_LG_X)
+    }
+
     /// Relative entropy is at most chi-squared.
     #[inline]
     fn curvature(share: f64) -> f64 {

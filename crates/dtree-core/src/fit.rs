@@ -2,13 +2,16 @@
 
 use crate::data::labels::{Labelled, with_labels};
 use crate::data::table::Table;
+use crate::grow::Finish;
 use crate::local::Local;
 use crate::parallel::map_each;
-use crate::params::{Algorithm, CostPruning, ErrorPruning, Params};
-use crate::prune::branch::Branch;
+use crate::params::{Algorithm, CostPruning, ErrorPruning, Growth, Params};
 use crate::prune::cost_complexity::{Cost, Prices};
 use crate::prune::cross_validation::{self, Curve, Loss};
+use crate::prune::error_based::trim;
+use crate::prune::estimate::Estimator;
 use crate::prune::folds::Folds;
+use crate::tree::branch::Branch;
 use crate::tree::{Model, Tree};
 use crate::{Control, PathStep, Result, Training};
 
@@ -31,19 +34,6 @@ pub fn fit(training: Training, params: &Params, control: &Control) -> Result<Mod
     Ok(Model::new(features, outputs.class_weights.len(), params, tree, path))
 }
 
-/// What to grow.
-#[derive(Clone, Copy, Default, serde::Serialize, serde::Deserialize)]
-pub struct Growth {
-    /// The fold whose held-out rows are left out.
-    pub fold: Option<usize>,
-    /// Splits that could not be dearer than this are not made.
-    pub least_price: f64,
-    /// If it is set, leaves are kept large, and this is the category penalty.
-    pub coarse_penalty: Option<f64>,
-    /// This tree's share of the whole job.
-    pub effort: f64,
-}
-
 /// The training rows, wherever they lie.
 pub trait Ground: Sync {
     fn rows(&self) -> usize;
@@ -51,14 +41,15 @@ pub trait Ground: Sync {
     /// The number of folds to cross-validate on.
     fn folds(&self) -> usize;
     /// `None` for a fold that has no rows to train on.
-    fn grow(&self, growth: Growth) -> Result<Option<Tree>>;
+    fn grow(&self, growth: Growth, finish: Finish) -> Result<Option<Branch>>;
     fn held_out_losses(&self, tree: &Tree, fold: usize) -> Result<Vec<[Loss; 2]>>;
     fn prune_by_error(&self, root: Branch, settings: ErrorPruning) -> Result<Branch>;
 }
 
 /// The pruned tree, and the path that its pruning went along.
 pub fn learn(ground: &dyn Ground, params: &Params) -> Result<(Tree, Vec<PathStep>)> {
-    let whole = || grow_whole(ground, Growth { effort: 1.0, ..Growth::default() });
+    let alone = Growth { effort: 1.0, ..Growth::default() };
+    let whole = || grow_whole(ground, alone);
     let impurity = params.algorithm.impurity();
     let prune_at = |cost, price| {
         let tree = whole()?;
@@ -89,18 +80,21 @@ pub fn learn(ground: &dyn Ground, params: &Params) -> Result<(Tree, Vec<PathStep
         }
         Algorithm::Cart { pruning: CostPruning::Cp(cp), .. } => prune_at(Cost::Risk, cp),
         Algorithm::C45 { pruning, .. } => {
-            let mut root = Branch::collapsed(whole()?);
+            let estimator = pruning.map(Estimator::new);
+            let trim = |branch: &mut Branch| trim(branch, estimator.as_ref());
+            let mut root = ground.grow(alone, &trim)?.expect("the table has rows");
+            trim(&mut root);
             if let Some(settings) = pruning {
                 root = ground.prune_by_error(root, settings)?;
             }
-            Ok((root.into_tree(), Vec::new()))
+            Ok((root.into(), Vec::new()))
         }
         Algorithm::Id3 { .. } | Algorithm::Cart { .. } => Ok((whole()?, Vec::new())),
     }
 }
 
 fn grow_whole(ground: &dyn Ground, growth: Growth) -> Result<Tree> {
-    Ok(ground.grow(growth)?.expect("the table has rows"))
+    Ok(ground.grow(growth, &|_| ())?.expect("the table has rows").into())
 }
 
 /// Without a fold to test on, the tree is left whole and the path empty.
@@ -128,7 +122,8 @@ fn cross_validate(
 /// The curve of each fold that has rows on both sides, and the price down to which they hold.
 fn fold_curves(ground: &dyn Ground, params: &Params, growth: Growth) -> Result<(Vec<Curve>, f64)> {
     let curve = |fold, least_price| -> Result<Option<Curve>> {
-        let Some(tree) = ground.grow(Growth { fold: Some(fold), least_price, ..growth })? else {
+        let growth = Growth { fold: Some(fold), least_price, ..growth };
+        let Some(tree) = ground.grow(growth, &|_| ())?.map(Tree::from) else {
             return Ok(None);
         };
         let prices = Prices::new(&tree, Cost::Impurity, params.algorithm.impurity(), 0.0);

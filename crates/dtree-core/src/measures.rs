@@ -1,8 +1,9 @@
 //! The table that a student works out by hand: what each column tells about the class.
 
+use crate::count::counts::{Counts, Scratch};
 use crate::count::histogram::{self, Histogram};
 use crate::count::label::Label;
-use crate::count::levels::{Counts, Levels, Scratch, Sequence};
+use crate::count::levels::{Levels, Sequence};
 use crate::count::rows::Rows;
 use crate::count::summary::TIE;
 use crate::criterion::{Criterion, Entropy, ManyLanes, Squares, Sums, WEIGHT, entropy};
@@ -11,8 +12,8 @@ use crate::data::labels::{Labelled, with_labels};
 use crate::data::scale::Scale;
 use crate::data::table::Table;
 use crate::input::Number;
-use crate::params::{Algorithm, Kernel, Limits, Params};
-use crate::split::{Rules, Scan};
+use crate::params::{Algorithm, Growth, Kernel, Limits, Params};
+use crate::split::{Origin, Rules, Scan};
 use crate::{Control, Feature, Result, Training};
 
 /// One column's split, with missing values as one more branch. Figures are per unit of weight.
@@ -35,7 +36,8 @@ pub fn rank_features(training: Training, control: &Control) -> Result<Vec<Rankin
     let Labelled { labels, outputs, .. } = Labelled::new(target, weights, &table, &params);
     with_labels!(&labels, labels => {
         let rows = Rows::of_table(&table, labels, params.kernel.block_rows());
-        Ok(rank_all(&table, &rows, &Rules::new(&params, &table, &outputs, rows.summarise(&outputs), 0.0)))
+        let origin = Origin::plain(rows.summarise(&outputs));
+        Ok(rank_all(&table, &rows, &Rules::new(&params, &table, &outputs, origin, Growth::default())))
     })
 }
 

@@ -105,6 +105,19 @@ impl Algorithm {
     }
 }
 
+/// Which of a fit's trees to grow.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(crate) struct Growth {
+    /// The fold whose held-out rows are left out.
+    pub fold: Option<usize>,
+    /// Splits that could not be dearer than this are not made.
+    pub least_price: f64,
+    /// If it is set, leaves are kept large, and this is the category penalty.
+    pub coarse_penalty: Option<f64>,
+    /// This tree's share of the whole job.
+    pub effort: f64,
+}
+
 /// Which counting kernels run. All give the same tree; tests force each onto small tables.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -142,16 +155,18 @@ impl Kernel {
         self != Self::Auto || rows >= 16
     }
 
-    pub(crate) fn is_joint(self, rows: usize, lanes: usize) -> bool {
-        self == Self::Joint || (self == Self::Auto && rows >= 128 * lanes)
+    /// Whether rows are enough to pay for counts by byte, of which each takes `level_bytes`.
+    pub(crate) fn is_joint(self, rows: usize, level_bytes: usize) -> bool {
+        self == Self::Joint || (self == Self::Auto && rows >= 12 * level_bytes)
     }
 
     /// The most cells that a column may have and still be counted into a node's histogram.
     pub(crate) fn dense_cells(self, rows: usize) -> usize {
         match self {
             // A tiny node often has a perfect split, and then most columns are never counted.
-            Self::Auto if rows < 8 => 0,
-            Self::Auto | Self::Sorted => 4 * rows,
+            Self::Auto if rows < 4 => 0,
+            Self::Auto => (4 * rows).max(64),
+            Self::Sorted => 4 * rows,
             Self::Joint | Self::Dense => usize::MAX,
             Self::Sparse => 0,
         }

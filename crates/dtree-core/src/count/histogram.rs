@@ -3,10 +3,11 @@
 use super::label::{Cell, Label};
 use super::rows::{Block, Rows};
 use super::summary::Summary;
-use crate::data::layout::Field;
+use crate::data::layout::{Field, Layout};
 use crate::data::table::Table;
 use crate::parallel::map_each;
 use crate::params::Kernel;
+use crate::simd::widely;
 
 /// Subtraction keeps the rounding errors of the node that was counted. They stay below the tie
 /// tolerance only while a descendant is not much smaller.
@@ -18,6 +19,8 @@ const MOST_PARTS: usize = 64;
 pub struct Shape {
     pub lanes: usize,
     starts: Vec<usize>,
+    /// The field and start of each counted column in each plane, from fewest levels to most.
+    planes: Vec<Vec<(Field, usize)>>,
     /// Each counted column's number of cells, and where they end.
     ends: Vec<(usize, usize)>,
     kernel: Kernel,
@@ -36,7 +39,12 @@ impl Shape {
             end += cells(column);
             ends.push((cells(column), end));
         }
-        Self { lanes, starts, ends, kernel }
+        let in_plane = |columns: &Vec<usize>| {
+            let counted = columns.iter().rev().filter(|&&column| starts[column] < end);
+            counted.map(|&column| (table.layout.fields[column], starts[column])).collect()
+        };
+        let planes = table.layout.planes.iter().map(in_plane).collect();
+        Self { lanes, starts, planes, ends, kernel }
     }
 
     pub fn all_cells(&self) -> usize {
@@ -93,20 +101,10 @@ pub fn count<L: Label>(
 ) -> Vec<L::Cell> {
     let count_part = |blocks: &[Block<L>]| {
         let mut cells = vec![L::Cell::default(); len];
-        let joint = shape.kernel.is_joint(blocks.iter().map(Block::len).sum(), shape.lanes);
-        for (plane, columns) in table.layout.planes.iter().enumerate() {
-            let counted = columns.iter().filter(|&&column| shape.starts[column] < len);
-            let mut counted =
-                counted.map(|&c| (table.layout.fields[c], shape.starts[c])).peekable();
-            if joint && plane < table.layout.byte_planes && counted.peek().is_some() {
-                let bytes = count_bytes(blocks, plane, shape.lanes, centre);
-                counted.for_each(|(field, start)| separate(&bytes, field, &mut cells[start..]));
-            } else {
-                for (field, start) in counted {
-                    count_column(blocks, field, shape.lanes, centre, &mut cells[start..]);
-                }
-            }
-        }
+        widely(
+            #[inline(always)]
+            || count_into(&mut cells, blocks, &table.layout, shape, centre),
+        );
         cells
     };
     if rows.blocks.len() < 2 || !shape.kernel.is_parallel(rows.len(), table.columns.len()) {
@@ -118,37 +116,71 @@ pub fn count<L: Label>(
     parts.into_iter().reduce(merge).unwrap_or_default()
 }
 
+#[inline(always)]
+fn count_into<L: Label>(
+    cells: &mut [L::Cell],
+    blocks: &[Block<L>],
+    layout: &Layout,
+    shape: &Shape,
+    centre: f64,
+) {
+    let rows = blocks.iter().map(Block::len).sum();
+    let is_joint = shape.kernel.is_joint(rows, shape.lanes * size_of::<L::Cell>());
+    let mut bytes = Vec::new();
+    for (plane, columns) in shape.planes.iter().enumerate() {
+        let len = cells.len();
+        let counted = &columns[..columns.iter().take_while(|&&(_, start)| start < len).count()];
+        if is_joint && plane < layout.byte_planes && !counted.is_empty() {
+            bytes.clear();
+            bytes.resize(shape.lanes, [[L::Cell::default(); 256]; 4]);
+            count_bytes(blocks, plane, centre, &mut bytes);
+            let mut values = [256; 4];
+            for &(field, start) in counted {
+                separate(&mut bytes, &mut values, field, &mut cells[start..]);
+            }
+        } else {
+            count_columns(blocks, plane, counted, shape.lanes, centre, cells);
+        }
+    }
+}
+
 pub fn merge<C: Cell>(mut sum: Vec<C>, part: Vec<C>) -> Vec<C> {
     sum.iter_mut().zip(part).for_each(|(cell, other)| cell.add(other));
     sum
 }
 
-#[inline]
-pub fn count_column<L: Label>(
+/// Adds to the cells of some `columns` of one plane, each given by its field and its first cell.
+/// Taking a row's columns together keeps one addition from waiting for the last.
+#[inline(always)]
+pub fn count_columns<L: Label>(
     blocks: &[Block<L>],
-    field: Field,
+    plane: usize,
+    columns: &[(Field, usize)],
     lanes: usize,
     centre: f64,
     cells: &mut [L::Cell],
 ) {
     let lanes = if L::REGRESSION { 1 } else { lanes };
-    for block in blocks {
-        for (&word, label) in block.plane(field.plane).iter().zip(&*block.labels) {
-            cells[field.code(word) as usize * lanes + label.lane()].add(label.cell(centre));
+    for block in blocks.iter().filter(|_| !columns.is_empty()) {
+        for (&word, label) in block.plane(plane).iter().zip(&*block.labels) {
+            let (cell, cells) = (label.cell(centre), &mut cells[label.lane()..]);
+            for &(field, start) in columns {
+                cells[start + field.code(word) as usize * lanes].add(cell);
+            }
         }
     }
 }
 
 /// For each lane, and each byte of a plane's words, a cell for each value of the byte.
-type ByteCounts<C> = Vec<[[C; 256]; 4]>;
+type ByteCounts<C> = [[[C; 256]; 4]];
 
+#[inline(always)]
 fn count_bytes<L: Label>(
     blocks: &[Block<L>],
     plane: usize,
-    lanes: usize,
     centre: f64,
-) -> ByteCounts<L::Cell> {
-    let mut counts = vec![[[L::Cell::default(); 256]; 4]; lanes];
+    counts: &mut ByteCounts<L::Cell>,
+) {
     for block in blocks {
         for (word, label) in block.plane(plane).iter().zip(&*block.labels) {
             let cell = label.cell(centre);
@@ -157,19 +189,33 @@ fn count_bytes<L: Label>(
             }
         }
     }
-    counts
 }
 
-/// Adds one column's part of the counts of the byte that it shares.
-fn separate<C: Cell>(counts: &ByteCounts<C>, field: Field, cells: &mut [C]) {
-    let (byte, run) = (field.shift as usize / 8, 1 << (field.shift % 8));
-    let lanes = counts.len();
-    for (lane, counts) in counts.iter().enumerate() {
-        for (index, same_code) in counts[byte].chunks_exact(run).enumerate() {
+/// Adds one column's part of the counts of the byte that it shares. The bits above the column's
+/// are folded away first, and `values` keeps how many each byte has left, so columns must come
+/// from the top of a byte down.
+#[inline(always)]
+fn separate<C: Cell>(
+    counts: &mut ByteCounts<C>,
+    values: &mut [usize; 4],
+    field: Field,
+    cells: &mut [C],
+) {
+    let (byte, run, lanes) = (field.shift as usize / 8, 1 << (field.shift % 8), counts.len());
+    let codes = field.mask as usize + 1;
+    let before = std::mem::replace(&mut values[byte], run * codes);
+    for (lane, counts) in counts.iter_mut().enumerate() {
+        let mut counts = &mut counts[byte][..before];
+        while counts.len() > run * codes {
+            let (low, high) = counts.split_at_mut(counts.len() / 2);
+            low.iter_mut().zip(&*high).for_each(|(cell, &other)| cell.add(other));
+            counts = low;
+        }
+        for code in 0..codes {
             let mut sum = C::default();
-            same_code.iter().for_each(|&cell| sum.add(cell));
+            counts[code * run..][..run].iter().for_each(|&cell| sum.add(cell));
             // A code that the column does not have has no rows, so it may land anywhere.
-            if let Some(cell) = cells.get_mut((index & field.mask as usize) * lanes + lane) {
+            if let Some(cell) = cells.get_mut(code * lanes + lane) {
                 cell.add(sum);
             }
         }

@@ -15,6 +15,12 @@ pub trait Cell: Copy + Default + Send + Sync + Serialize + DeserializeOwned {
     fn rows(self) -> f64;
     fn weight(self) -> f64;
 
+    /// The rows, without a conversion where cells hold integers.
+    #[inline]
+    fn count(self) -> u32 {
+        self.rows() as u32
+    }
+
     /// The weighted sum of the responses.
     #[inline]
     fn response(self) -> f64 {
@@ -26,6 +32,11 @@ pub trait Cell: Copy + Default + Send + Sync + Serialize + DeserializeOwned {
 }
 
 impl Cell for u32 {
+    #[inline]
+    fn count(self) -> u32 {
+        self
+    }
+
     #[inline]
     fn add(&mut self, other: Self) {
         *self = self.wrapping_add(other);

@@ -1,17 +1,11 @@
 //! One column's counts at one node, as the searches read them: the levels present, in order.
 
-use std::borrow::Cow;
-
 use smallvec::SmallVec;
 
-use super::histogram::{Histogram, Shape, count_column};
 use super::label::{Cell, Label};
-use super::rows::Rows;
 use super::summary::{Outputs, Summary};
-use crate::criterion::{LANES, ROWS, Sums, WEIGHT};
+use crate::criterion::{LANES, ROWS, SMALL_COUNTS, Sums, WEIGHT};
 use crate::data::encode::Entry;
-use crate::data::layout::Field;
-use crate::data::table::Table;
 
 /// Sets of rows in ascending order of code, which a search adds up from the left.
 pub trait Sequence {
@@ -56,6 +50,21 @@ impl Levels {
         self.sums[..self.len * width].chunks_exact(width)
     }
 
+    /// Has `fill` write the codes and sums of at most `most` levels, and say how many.
+    #[inline]
+    pub(super) fn refill(
+        &mut self,
+        most: usize,
+        width: usize,
+        fill: impl FnOnce(&mut [u32], &mut [f64]) -> usize,
+    ) {
+        if self.codes.len() < most || self.sums.len() < most * width {
+            self.codes.resize(most, 0);
+            self.sums.resize(most * width, 0.0);
+        }
+        (self.len, self.width) = (fill(&mut self.codes, &mut self.sums), width);
+    }
+
     /// Takes out the level of missing values, and returns its sums.
     pub fn take_missing<S: Sums>(&mut self, missing: u32) -> S {
         let (known, sums) = self.split_off_missing(missing, self.width);
@@ -82,9 +91,9 @@ impl Sequence for Levels {
 
 /// A column of many numbers: its rows one by one.
 pub struct Sorted<'a, L: Label> {
-    entries: &'a [Entry],
-    labels: &'a [L],
-    lanes: &'a Lanes,
+    pub(super) entries: &'a [Entry],
+    pub(super) labels: &'a [L],
+    pub(super) lanes: &'a Lanes,
 }
 
 impl<L: Label> Sequence for Sorted<'_, L> {
@@ -127,178 +136,41 @@ struct ClassLane {
 }
 
 /// How cells become sums: only the classes present get a lane, and responses are centred.
-struct Lanes {
-    present: SmallVec<[(usize, f64); 8]>,
+pub(super) struct Lanes {
+    /// The class of each lane, and its weight.
+    pub present: SmallVec<[(usize, f64); 8]>,
     /// By class; filled only where sorted lists need it.
     places: Vec<ClassLane>,
-    centre: f64,
+    /// The cells that a level has.
+    pub cells: usize,
+    pub centre: f64,
     /// The node's mean less `centre`.
-    mean: f64,
+    pub mean: f64,
+    /// Whether every sum is a count of rows, below [`SMALL_COUNTS`].
+    pub are_small_counts: bool,
 }
 
-/// Room to count one column that has too many levels for the histogram. It is kept all zero.
-#[derive(Default)]
-pub struct Scratch<C> {
-    cells: Vec<C>,
-    seen: Vec<u64>,
-    codes: Vec<u32>,
-}
-
-/// Every column's counts at a node.
-pub struct Counts<'a, L: Label> {
-    table: &'a Table,
-    shape: &'a Shape,
-    rows: &'a Rows<'a, L>,
-    histogram: &'a Histogram<L::Cell>,
-    labels: Cow<'a, [L]>,
-    lanes: Lanes,
-    pub summary: &'a Summary,
-}
-
-impl<'a, L: Label> Counts<'a, L> {
-    pub fn new(
-        (table, shape, outputs): (&'a Table, &'a Shape, &Outputs),
-        rows: &'a Rows<'a, L>,
-        histogram: &'a Histogram<L::Cell>,
-        summary: &'a Summary,
-    ) -> Self {
+impl Lanes {
+    pub fn new<L: Label>(outputs: &Outputs, node: &Summary, centre: f64, has_lists: bool) -> Self {
         let classes = outputs.class_weights.iter().copied().enumerate();
-        let present: SmallVec<_> =
-            classes.filter(|&(class, _)| summary.values[class] > 0.0).collect();
+        let present: SmallVec<_> = classes.filter(|&(class, _)| node.values[class] > 0.0).collect();
         let mut places = Vec::new();
-        if !rows.lists.is_empty() {
+        if has_lists {
             places.resize(outputs.class_weights.len(), ClassLane::default());
             for (lane, &(class, weight)) in present.iter().enumerate() {
                 let first_two = [0, 1].map(|index| if index == lane { weight } else { 0.0 });
                 places[class] = ClassLane { lane, weight, first_two };
             }
         }
-        let centre = histogram.centre;
-        let mean = (summary.values[0] - centre) + summary.remainder;
-        let lanes = Lanes { present, places, centre, mean };
-        Self { table, shape, rows, histogram, labels: rows.listed_labels(), lanes, summary }
+        let are_small_counts = L::EXACT
+            && node.rows < SMALL_COUNTS as f64
+            && present.iter().all(|&(_, weight)| weight == 1.0);
+        let mean = (node.values[0] - centre) + node.remainder;
+        Self { present, places, cells: outputs.lanes(), centre, mean, are_small_counts }
     }
 
-    /// How many rows are held here, whatever each stands for.
-    pub fn rows_held(&self) -> usize {
-        self.rows.len()
-    }
-
-    pub fn width(&self) -> usize {
-        LANES + self.lanes.present.len().max(1)
-    }
-
-    /// The class of each lane.
-    pub fn classes(&self) -> impl Iterator<Item = usize> {
-        self.lanes.present.iter().map(|&(class, _)| class)
-    }
-
-    /// The sums over all rows.
-    pub fn total<S: Sums>(&self) -> S {
-        let mut total = S::zeros(self.width());
-        let sums = total.as_mut();
-        (sums[ROWS], sums[WEIGHT]) = (self.summary.rows, self.summary.weight);
-        for (sum, class) in sums[LANES..].iter_mut().zip(self.classes()) {
-            *sum = self.summary.values[class];
-        }
-        total
-    }
-
-    pub fn sorted(&self, column: usize) -> Option<Sorted<'_, L>> {
-        let entries = &self.rows.lists[self.table.layout.lists[column]?];
-        Some(Sorted { entries, labels: &self.labels, lanes: &self.lanes })
-    }
-
-    /// Fills `levels` for a column that is not kept sorted.
-    pub fn levels<S: Sums>(
-        &self,
-        column: usize,
-        scratch: &mut Scratch<L::Cell>,
-        levels: &mut Levels,
-    ) {
-        let (slots, lanes) = (self.table.columns[column].slots(), self.shape.lanes);
-        if let Some(cells) = self.histogram.column(self.shape, column) {
-            return self.gather::<S>(cells, 0..slots as u32, levels);
-        }
-        let field = self.table.layout.fields[column];
-        if scratch.cells.len() < slots * lanes {
-            scratch.cells = vec![L::Cell::default(); slots * lanes];
-        }
-        count_column(&self.rows.blocks, field, lanes, self.lanes.centre, &mut scratch.cells);
-        self.find_codes(field, slots, scratch);
-        self.gather::<S>(&scratch.cells, scratch.codes.iter().copied(), levels);
-        let cells = scratch.cells.as_mut_slice();
-        for class in self.classes().chain(L::REGRESSION.then_some(0)) {
-            for &code in &scratch.codes {
-                cells[code as usize * lanes + class] = L::Cell::default();
-            }
-        }
-    }
-
-    /// Lists the codes present, in order, in time that follows the rows and not the levels.
-    fn find_codes(&self, field: Field, slots: usize, scratch: &mut Scratch<L::Cell>) {
-        let Scratch { seen, codes, .. } = scratch;
-        let planes = self.rows.blocks.iter().map(|block| block.plane(field.plane));
-        let present = planes.flatten().map(|&word| field.code(word));
-        let words = slots.div_ceil(64);
-        let mut single = [0];
-        codes.clear();
-        let seen = if words == 1 {
-            single[0] = present.fold(0, |bits, code| bits | 1 << (code % 64));
-            &mut single[..]
-        } else if words > 16 * self.rows.len() {
-            codes.extend(present);
-            codes.sort_unstable();
-            return codes.dedup();
-        } else {
-            seen.resize(seen.len().max(words), 0);
-            let seen = &mut seen[..words];
-            present.for_each(|code| seen[code as usize / 64] |= 1 << (code % 64));
-            seen
-        };
-        for (first, bits) in (0..).step_by(64).zip(seen) {
-            while *bits != 0 {
-                codes.push(first + bits.trailing_zeros());
-                *bits &= *bits - 1;
-            }
-        }
-    }
-
-    /// Turns the cells of `codes` into sums, leaving out levels that have no rows.
     #[inline]
-    fn gather<S: Sums>(
-        &self,
-        cells: &[L::Cell],
-        codes: impl ExactSizeIterator<Item = u32>,
-        levels: &mut Levels,
-    ) {
-        let width = S::WIDTH.unwrap_or(self.width());
-        if levels.codes.len() < codes.len() || levels.sums.len() < codes.len() * width {
-            levels.codes.resize(codes.len(), 0);
-            levels.sums.resize(codes.len() * width, 0.0);
-        }
-        let (all_codes, all_sums) = (levels.codes.as_mut_slice(), levels.sums.as_mut_slice());
-        let (lanes, mean) = (self.shape.lanes, self.lanes.mean);
-        let present = if L::REGRESSION { &[][..] } else { &self.lanes.present[..width - LANES] };
-        let mut len = 0;
-        for code in codes {
-            let sums = &mut all_sums[len * width..][..width];
-            let (mut rows, mut weight) = (-0.0, -0.0);
-            if L::REGRESSION {
-                let cell = cells[code as usize];
-                (rows, weight) = (cell.rows(), cell.weight());
-                sums[LANES] = cell.response() - weight * mean;
-            }
-            for (sum, &(class, class_weight)) in sums[LANES..].iter_mut().zip(present) {
-                let cell = cells[code as usize * lanes + class];
-                *sum = cell.weight() * class_weight;
-                rows += cell.rows();
-                weight += *sum;
-            }
-            (sums[ROWS], sums[WEIGHT]) = (rows, weight);
-            all_codes[len] = code;
-            len += usize::from(rows + weight > 0.0);
-        }
-        (levels.len, levels.width) = (len, width);
+    pub fn width(&self) -> usize {
+        LANES + self.present.len().max(1)
     }
 }

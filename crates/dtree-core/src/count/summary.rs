@@ -52,10 +52,13 @@ fn total<L: Copy>(labels: &[L], term: impl Fn(L) -> f64) -> f64 {
 }
 
 impl Summary {
+    #[inline]
     pub fn of_classes<C: Cell>(cells: &[C], outputs: &Outputs) -> Self {
-        let weighted =
-            cells.iter().zip(&outputs.class_weights).map(|(cell, by)| cell.weight() * by);
-        let values: SmallVec<_> = weighted.collect();
+        let weight = |class: usize| cells[class].weight() * outputs.class_weights[class];
+        let values: SmallVec<_> = match cells.len() {
+            2 => [weight(0), weight(1)].into(),
+            classes => Vec::from_iter((0..classes).map(weight)).into(),
+        };
         let rows = cells.iter().map(|cell| cell.rows()).sum();
         Self { rows, weight: values.iter().sum(), values, ..Self::default() }
     }

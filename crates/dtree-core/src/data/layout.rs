@@ -24,7 +24,7 @@ impl Field {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Layout {
     pub fields: Vec<Field>,
-    /// The columns in each plane.
+    /// The columns in each plane, from most codes to fewest. They fill each byte from its low bits up.
     pub planes: Vec<Vec<usize>>,
     /// The first planes hold only columns that lie within one byte.
     pub byte_planes: usize,
@@ -38,7 +38,7 @@ impl Layout {
         let bits = |column: usize| columns[column].0.next_power_of_two().ilog2();
         let (sorted, mut counted): (Vec<usize>, Vec<usize>) =
             (0..columns.len()).partition(|&column| columns[column].1);
-        counted.sort_by_key(|&column| Reverse(bits(column)));
+        counted.sort_by_key(|&column| Reverse(columns[column].0));
         let (narrow, wide): (Vec<usize>, Vec<usize>) =
             counted.into_iter().partition(|&column| bits(column) <= 8);
 

@@ -57,13 +57,14 @@ impl Table {
             if is_discretised || !encoded.is_sorted() {
                 check_cells(&feature.name, *levels as usize, classes)?;
             }
-            if is_discretised {
-                ensure_memory(
-                    at_once * 16 * (*levels as usize * (classes + 2) + rows),
-                    "discretising",
-                )?;
+            if !is_discretised {
+                return Ok(encoded);
             }
-            Ok(if is_discretised { discretised(encoded, target, weights) } else { encoded })
+            ensure_memory(
+                at_once * 16 * (*levels as usize * (classes + 2) + rows),
+                "discretising",
+            )?;
+            Ok(discretised(encoded, target, weights))
         };
         let encoded =
             map_each(parallel, inputs, encode_column).into_iter().collect::<Result<_>>()?;

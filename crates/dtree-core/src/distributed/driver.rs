@@ -8,21 +8,23 @@ use serde::de::DeserializeOwned;
 use super::schema::{self, Schema};
 use super::shard::{History, Job, Request, Shard, Step, Tally};
 use super::{Cluster, Reply, pack, unpack};
+use crate::count::counts::Counts;
 use crate::count::histogram::Histogram;
 use crate::count::label::Label;
-use crate::count::levels::Counts;
 use crate::count::rows::Rows;
 use crate::count::summary::{Outputs, Summary};
 use crate::data::labels::{Labels, keep_total_weight, with_labels};
 use crate::data::table::Table;
-use crate::fit::{Ground, Growth, learn};
+use crate::fit::{Ground, learn};
+use crate::grow::Finish;
 use crate::grow::rounds::{Site, grow_in_rounds};
-use crate::params::{ErrorPruning, Params};
-use crate::prune::branch::Branch;
+use crate::params::{ErrorPruning, Growth, Params};
 use crate::prune::cross_validation::Loss;
 use crate::prune::error_based::Pruner;
+use crate::prune::estimate::Estimator;
 use crate::prune::folds::Folds;
-use crate::split::{self, Choice, Rules, Workspace};
+use crate::split::{self, Choice, Origin, Rules, Workspace};
+use crate::tree::branch::Branch;
 use crate::tree::{Model, Node, Split, Tree};
 use crate::{Control, Error, Result, Target};
 
@@ -138,27 +140,17 @@ impl<L: Label> Ground for Driver<'_, L> {
         self.outline.local::<L>(&[], self.control).folds()
     }
 
-    fn grow(&self, growth: Growth) -> Result<Option<Tree>> {
+    fn grow(&self, growth: Growth, _: Finish) -> Result<Option<Branch>> {
         let history = History { fold: growth.fold, steps: Vec::new() };
         let mut site = Remote { driver: self, history, growth, rules: None, small: Vec::new() };
-        let mut nodes = grow_in_rounds(&mut site, 0, self.outline.params.limits.max_leaf_nodes)?;
+        let nodes = grow_in_rounds(&mut site, 0, self.outline.params.limits.max_leaf_nodes)?;
         let Some(rules) = site.rules else { return Ok(None) };
 
         let places: Vec<usize> = site.small.iter().map(|&(place, ..)| place).collect();
         let job = |depths| Job::Grow { root: rules.root.clone(), growth, depths };
-        for (place, subtree) in
-            places.into_iter().zip(self.finish::<_, Tree>(&site.history, site.small, job)?)
-        {
-            let offset = nodes.len();
-            let moved = |node: Node| Node {
-                children: node.children.start + offset..node.children.end + offset,
-                ..node
-            };
-            nodes.extend(subtree.nodes.into_iter().map(moved));
-            nodes.swap(place, offset);
-        }
+        let subtrees: Vec<Branch> = self.finish(&site.history, site.small, job)?;
         self.control.advance(growth.effort);
-        Ok(Some(Tree::of_arena(nodes)))
+        Ok(Some(Branch::of_arena(nodes, places.into_iter().zip(subtrees))))
     }
 
     fn held_out_losses(&self, tree: &Tree, fold: usize) -> Result<Vec<[Loss; 2]>> {
@@ -167,8 +159,13 @@ impl<L: Label> Ground for Driver<'_, L> {
 
     fn prune_by_error(&self, root: Branch, settings: ErrorPruning) -> Result<Branch> {
         let flow = &super::pruning::RemoteFlow { driver: self, settings };
-        Pruner { flow, settings, params: &self.outline.params, control: self.control }
-            .prune(root, Default::default())
+        Pruner {
+            flow,
+            estimator: &Estimator::new(settings),
+            params: &self.outline.params,
+            control: self.control,
+        }
+        .prune(root, Default::default())
     }
 }
 
@@ -223,7 +220,7 @@ impl<L: Label> Remote<'_, L> {
         let outline = self.driver.outline.local::<L>(&[], self.driver.control);
         let rules = self
             .rules
-            .get_or_insert_with(|| outline.rules(summary.clone(), summary.rows, self.growth));
+            .get_or_insert_with(|| outline.rules(Origin::plain(summary.clone()), self.growth));
         if !rules.may_split(summary, depth) {
             return false;
         }

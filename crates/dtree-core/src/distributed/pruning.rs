@@ -10,10 +10,10 @@ use crate::Result;
 use crate::count::label::Label;
 use crate::data::sorted_union;
 use crate::params::ErrorPruning;
-use crate::prune::branch::{Branch, Fork};
 use crate::prune::flow::{Flow, Waiting};
 use crate::split::{Choice, blend_shares};
 use crate::tree::Rule;
+use crate::tree::branch::{Branch, Fork};
 
 pub(super) struct RemoteFlow<'a, L> {
     pub driver: &'a Driver<'a, L>,
@@ -71,7 +71,7 @@ impl<L: Label> Flow for RemoteFlow<'_, L> {
         let history = children.first().map(|(_, route)| route.history.clone()).unwrap_or_default();
         // Without grandchildren there is nothing to raise, and no need for rows.
         let is_small = |child: &Branch| {
-            child.can_raise() && child.fork.summary.rows <= self.driver.worker_rows()
+            child.has_grandchildren() && child.fork.summary.rows <= self.driver.worker_rows()
         };
         let mut small: Vec<_> = children.iter_mut().filter(|(child, _)| is_small(child)).collect();
         let nodes = small

@@ -13,16 +13,16 @@ use crate::count::rows::Rows;
 use crate::count::summary::{Outputs, Summary};
 use crate::data::labels::{Labels, with_labels};
 use crate::data::table::Table;
-use crate::fit::{Ground, Growth};
+use crate::fit::Ground;
 use crate::grow::{Bud, Grower};
 use crate::local::Local;
-use crate::params::{ErrorPruning, Params};
-use crate::prune::branch::Branch;
+use crate::params::{ErrorPruning, Growth, Params};
 use crate::prune::cross_validation::Loss;
 use crate::prune::flow::{Flow, LocalFlow};
 use crate::prune::folds::Folds;
-use crate::split::Choice;
+use crate::split::{Choice, Origin};
 use crate::tree::Tree;
+use crate::tree::branch::Branch;
 use crate::tree::portion::Portion;
 use crate::{Control, Result};
 
@@ -240,8 +240,8 @@ impl Shard {
                 )
             }
         };
-        let mut rules = local.rules(L::summarise(&[], local.outputs), 0.0, Growth::default());
-        rules.is_partial = true;
+        let origin = Origin { is_partial: true, ..Origin::plain(L::summarise(&[], local.outputs)) };
+        let rules = local.rules(origin, Growth::default());
         let grower = Grower::new(local.table, &rules, local.control, 0.0);
         for Step { node, first_child, choice, .. } in steps.into_iter().skip(done) {
             if let Some(bud) = buds.remove(&node) {
@@ -263,11 +263,11 @@ fn finish_with<L: Label>(local: &Local<L>, job: Job, pieces: Vec<Piece<L>>) -> R
         .map(|Piece { planes, labels }| (local.table.with_rows(planes, labels.len()), labels));
     match job {
         Job::Grow { root, growth, depths } => {
-            let rules = local.rules(root.clone(), root.rows, growth);
+            let rules = local.rules(Origin::plain(root), growth);
             let grow = |((table, labels), depth): ((Table, Vec<L>), usize)| {
                 let (rows, summary, _) =
                     Local { table: &table, labels: &labels, ..*local }.root(None);
-                Grower::new(&table, &rules, local.control, 0.0).grow(rows, summary, depth)
+                Grower::new(&table, &rules, local.control, 0.0).grow(rows, summary, depth, &|_| ())
             };
             Ok(pack(&tables.zip(depths).map(grow).collect::<Result<Vec<_>>>()?))
         }

@@ -1,7 +1,7 @@
 //! Divides a node's sorted lists among its children, so that numbers are sorted only once.
 
 use crate::data::encode::Entry;
-use crate::tree::portion::{Portion, Portions};
+use crate::tree::deal::Deal;
 
 const SECOND: u32 = 1 << 31;
 
@@ -22,22 +22,18 @@ enum Places {
 }
 
 impl Moves {
-    /// `blocks` has each block's offset in the node and the portions that it was dealt into.
-    pub fn new(blocks: &[(usize, Portions)], rows: usize, children: usize) -> Self {
-        let portions = |child| {
-            blocks
-                .iter()
-                .map(move |(offset, portions): &(usize, Portions)| (*offset, &portions[child]))
-        };
-        let sizes: Vec<usize> = (0..=children)
-            .map(|child| portions(child).map(|(_, part): (_, &Portion)| part.rows.len()).sum())
-            .collect();
+    /// `blocks` has each block's offset in the node and its deal.
+    pub fn new(blocks: &[(usize, Deal)], rows: usize, children: usize) -> Self {
+        let hands =
+            |child| blocks.iter().map(move |(offset, deal)| (*offset, deal.hand(child).positions));
+        let sizes: Vec<usize> =
+            (0..=children).map(|child| hands(child).map(|(_, hand)| hand.len()).sum()).collect();
         let each_move = |visit: &mut Visit| {
             for child in 0..children {
                 let mut first = 0;
-                for (offset, portion) in portions(child) {
-                    visit(&portion.rows, offset, child as u32, first);
-                    first += portion.rows.len() as u32;
+                for (offset, hand) in hands(child) {
+                    visit(hand, offset, child as u32, first);
+                    first += hand.len() as u32;
                 }
             }
         };

@@ -2,35 +2,32 @@
 
 mod lists;
 pub mod partition;
+mod room;
 pub mod rounds;
 mod tasks;
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
 
 use partition::{ListedCodes, Partition};
 use rounds::{Here, grow_in_rounds};
+pub use tasks::Finish;
+use tasks::grow_depth_first;
 
+use crate::count::counts::Counts;
 use crate::count::histogram::{self, Histogram};
 use crate::count::label::Label;
-use crate::count::levels::Counts;
 use crate::count::rows::Rows;
 use crate::count::summary::Summary;
 use crate::data::table::Table;
-use crate::memory::ensure_memory;
-use crate::parallel::map_each;
 
+use crate::parallel::map_each;
 use crate::split::surrogate::add_surrogates;
 use crate::split::{self, Choice, Rules, Workspace};
+use crate::tree::branch::Branch;
 use crate::tree::route::UNPLACED;
-use crate::tree::{Missing, Split, Tree};
-use crate::{Control, Error, Result};
+use crate::tree::{Missing, Split};
+use crate::{Control, Result};
 
-/// The most nodes times classes in a tree.
-const MAX_CELLS: usize = 1 << 28;
-/// The most row fragments that one split may make.
-const MAX_FRAGMENTS: usize = 1 << 26;
-/// A node with its split, and its copy when the tree is laid out.
-const NODE_BYTES: usize = 256;
 /// Subtraction costs a whole histogram for each sibling, so it pays only for a few.
 const MOST_SIBLINGS: usize = 8;
 
@@ -70,16 +67,23 @@ impl<'a> Grower<'a> {
         Self { table, rules, control, effort, nodes: AtomicUsize::new(1) }
     }
 
-    /// Grows from `rows`, which have `summary` and lie at `depth`.
-    pub fn grow<L: Label>(&self, rows: Rows<L>, summary: Summary, depth: usize) -> Result<Tree> {
-        ensure_memory(self.working_bytes::<L>(rows.len()), "growing the tree")?;
+    /// Grows from `rows`, which have `summary` and lie at `depth`. `finish` may see some subtrees.
+    pub fn grow<L: Label>(
+        &self,
+        rows: Rows<L>,
+        summary: Summary,
+        depth: usize,
+        finish: Finish,
+    ) -> Result<Branch> {
+        self.check_room_to_grow::<L>(rows.len())?;
         let root = Bud::new(rows, summary, depth);
         match self.rules.params.limits.max_leaf_nodes {
             Some(most_leaves) => {
                 let mut site = Here { grower: self, workspace: Workspace::default(), most_leaves };
-                grow_in_rounds(&mut site, root, Some(most_leaves)).map(Tree::of_arena)
+                grow_in_rounds(&mut site, root, Some(most_leaves))
+                    .map(|nodes| Branch::of_arena(nodes, []))
             }
-            None => self.grow_depth_first(root),
+            None => grow_depth_first(self, root, finish),
         }
     }
 
@@ -140,8 +144,8 @@ impl<'a> Grower<'a> {
     ) -> Result<(Split, Vec<Bud<'t, L>>)> {
         let Choice { mut split, blend } = choice;
         let has_surrogates = self.rules.params.algorithm.has_surrogates();
-        let blends = split.missing == Missing::Blend && split.saw_missing;
-        self.check_room(&bud, &split, blends)?;
+        self.control.check()?;
+        self.check_room_to_split(&bud, &split)?;
         if has_surrogates {
             let sides = self.test_alone(&bud.rows, &split);
             add_surrogates(&mut split, &sides, &bud.rows, &bud.summary, self.table, self.rules);
@@ -150,24 +154,25 @@ impl<'a> Grower<'a> {
         let depth = bud.depth + 1;
         let shares_rows_exactly =
             !(split.saw_missing && matches!(split.missing, Missing::Blend | Missing::Stop));
+        let is_last = self.rules.params.limits.max_depth == Some(depth);
         let may_subtract = shares_rows_exactly
             && split.branches() <= MOST_SIBLINGS
-            && self.rules.params.limits.max_depth != Some(depth)
+            && !is_last
             && self.rules.params.kernel.is_subtracted(bud.rows.len());
+        let needs_rows = |child: &Summary| may_subtract || self.rules.may_split(child, depth);
         let partition = Partition {
             table: self.table,
-            rules: self.rules,
+            outputs: &self.rules.outputs,
+            kernel: self.rules.params.kernel,
             children: split.branches(),
             depth,
-            keeps_all_rows: may_subtract,
+            needs_rows: if is_last { None } else { Some(&needs_rows) },
         };
         let stand_ins =
             split.surrogates.iter().map(|surrogate| &surrogate.test).filter(|_| split.saw_missing);
         let listed = ListedCodes::new(&bud.rows, self.table, stand_ins.chain([&split.test]));
-        let parts = partition
-            .run(bud.rows, &listed, |block| split.divide(block, block.rows(), || blend.clone()));
-        let mut children: Vec<_> =
-            parts.into_iter().map(|(rows, summary)| Bud::new(rows, summary, depth)).collect();
+        let mut children = partition
+            .run(bud.rows, &listed, |block| split.deal(block, block.rows(), || blend.clone()));
 
         if let [first, second] = children.as_mut_slice()
             && self.rules.least_impurity > 0.0
@@ -201,7 +206,7 @@ impl<'a> Grower<'a> {
             .scan(0, |end, block| Some(std::mem::replace(end, *end + block.len())));
         map_each(rows.blocks.len() > 2, rows.blocks.iter().zip(starts), |(block, start)| {
             let source = listed.source(self.table, block, start);
-            split.test.outcomes(&source, &source.rows(), UNPLACED)
+            split.test.outcomes(&source, source.rows(), UNPLACED)
         })
     }
 
@@ -223,48 +228,6 @@ impl<'a> Grower<'a> {
             sibling.histogram = Some(counted);
         }
         children[heir].histogram = Some(histogram);
-    }
-
-    /// About the most memory that growth from `rows` holds at once, the tree aside.
-    fn working_bytes<L: Label>(&self, rows: usize) -> usize {
-        let Table { planes, lists, columns, layout, .. } = self.table;
-        let moved = rows * (4 * planes.len() + size_of::<L>() + 12 * lists.len()) * 3 / 2;
-        let counted = columns.iter().zip(&layout.lists).filter(|(_, list)| list.is_none());
-        let widest = counted.map(|(column, _)| column.slots()).max().unwrap_or(0);
-        let search = widest * (self.rules.outputs.lanes() + 2) * (size_of::<L::Cell>() + 8);
-        moved + search * rayon::current_num_threads().min(columns.len() + 1)
-    }
-
-    /// Refuses a split that would need more memory than any machine should be asked for.
-    fn check_room<L: Label>(&self, bud: &Bud<L>, split: &Split, blends: bool) -> Result<()> {
-        self.control.check()?;
-        let (branches, classes) = (split.branches(), self.rules.outputs.lanes());
-        let before = self.nodes.fetch_add(branches, Relaxed);
-        if before.ilog2() != (before + branches).ilog2() {
-            // Each time the tree doubles, make sure that it can do so again.
-            ensure_memory(2 * (before + branches) * (NODE_BYTES + 8 * classes), "the tree")?;
-        }
-        if classes > 2 && (before + branches) * classes > MAX_CELLS {
-            return Err(Error::Invalid(format!(
-                "the tree's nodes times its {classes} classes pass the limit of {MAX_CELLS}; set max_depth or min_samples_leaf"
-            )));
-        }
-        if blends && bud.rows.len() * branches > MAX_FRAGMENTS {
-            let unknown = self
-                .test_alone(&bud.rows, split)
-                .iter()
-                .flatten()
-                .filter(|&&outcome| outcome == UNPLACED)
-                .count();
-            if unknown * branches > MAX_FRAGMENTS {
-                return Err(Error::Invalid(format!(
-                    "column '{}' has {branches} levels and {unknown} missing values, and C4.5 would copy each of those rows \
-                     into every branch, past the limit of {} copies; fill the gaps or use CART",
-                    self.table.columns[split.test.feature].feature.name, MAX_FRAGMENTS,
-                )));
-            }
-        }
-        Ok(())
     }
 
     /// Reports that rows of `weight` have reached their leaves.

@@ -1,16 +1,17 @@
 //! Moves a node's rows into its children.
 
+use super::Bud;
 use super::lists::Moves;
 use crate::count::label::Label;
 use crate::count::rows::{Block, Rows};
-use crate::count::summary::Summary;
+use crate::count::summary::{Outputs, Summary};
 use crate::data::encode::codes_by_row;
 use crate::data::table::Table;
 use crate::input::Consumer;
 use crate::parallel::map_each;
-use crate::split::Rules;
+use crate::params::Kernel;
 use crate::tree::Test;
-use crate::tree::portion::{Portion, Portions};
+use crate::tree::deal::{Deal, Hand};
 use crate::tree::route::Source;
 
 /// With more children than this, a piece of every block for each would outweigh the rows.
@@ -53,8 +54,8 @@ impl ListedCodes {
 }
 
 impl<L: Label> BlockSource<'_, L> {
-    pub fn rows(&self) -> Portion {
-        Portion::whole(0..self.block.len())
+    pub fn rows(&self) -> std::ops::Range<usize> {
+        0..self.block.len()
     }
 }
 
@@ -81,43 +82,42 @@ impl<L: Label> Source for BlockSource<'_, L> {
 
 pub struct Partition<'a> {
     pub table: &'a Table,
-    pub rules: &'a Rules,
+    pub outputs: &'a Outputs,
+    pub kernel: Kernel,
     pub children: usize,
     /// The children's.
     pub depth: usize,
-    /// Otherwise a child that will not be split may get its totals, and no rows.
-    pub keeps_all_rows: bool,
+    /// Whether the child with these totals needs its rows. With none, no child does.
+    pub needs_rows: Option<&'a (dyn Fn(&Summary) -> bool + Sync)>,
 }
 
-/// Each child's rows and totals.
-pub type Parts<'t, L> = Vec<(Rows<'t, L>, Summary)>;
-
 impl Partition<'_> {
-    /// `deal` divides the rows of a block.
+    /// The children that share `rows`. `deal` divides the rows of a block.
     pub fn run<'t, L: Label>(
         &self,
         rows: Rows<'t, L>,
         listed: &ListedCodes,
-        deal: impl Fn(&BlockSource<L>) -> Portions + Sync,
-    ) -> Parts<'t, L> {
-        let (kernel, len) = (self.rules.params.kernel, rows.len());
+        deal: impl Fn(&BlockSource<L>) -> Deal + Sync,
+    ) -> Vec<Bud<'t, L>> {
+        let (kernel, len) = (self.kernel, rows.len());
         let parallel = kernel.is_parallel(len, self.table.columns.len());
         let Rows { mut blocks, lists } = rows;
         if self.children > MANY_CHILDREN && blocks.len() > 1 {
             blocks = vec![Rows::joined(&blocks, self.table.planes.len())];
         }
-        let is_last = self.rules.params.limits.max_depth == Some(self.depth);
+
         let deal =
             |block: &Block<L>, offset| (offset, deal(&listed.source(self.table, block, offset)));
 
-        let (mut children, mut dealt): (Parts<L>, _);
+        let (mut children, mut dealt): (Vec<Bud<L>>, _);
         if let [block] = blocks.as_slice() {
-            dealt = vec![deal(block, 0)];
-            let is_wanted = |summary: &Summary| {
-                self.keeps_all_rows || self.rules.may_split(summary, self.depth)
+            let (whole, mut labels) = (deal(block, 0), Vec::new());
+            let is_wanted = |summary: &Summary| self.needs_rows.is_some_and(|needs| needs(summary));
+            let child = |child| {
+                self.gather([(block, whole.1.hand(child))].into_iter(), is_wanted, &mut labels)
             };
-            let child = |portion| self.gather([(block, portion)].into_iter(), is_wanted);
-            children = dealt[0].1[..self.children].iter().map(child).collect();
+            children = (0..self.children).map(child).collect();
+            dealt = if lists.is_empty() { Vec::new() } else { vec![whole] };
         } else {
             let runs = map_each(parallel, runs(blocks, kernel.block_rows()), |run| {
                 let mut dealt: Vec<_> =
@@ -125,67 +125,78 @@ impl Partition<'_> {
                 let parts = |child| {
                     run.iter()
                         .zip(&dealt)
-                        .map(move |((_, block), (_, portions))| (block, &portions[child]))
+                        .map(move |((_, block), (_, deal))| (block, deal.hand(child)))
                 };
-                let pieces: Parts<L> = (0..self.children)
-                    .map(|child: usize| self.gather(parts(child), |_| !is_last))
+                let mut labels = Vec::new();
+                let pieces: Vec<_> = (0..self.children)
+                    .map(|child: usize| {
+                        self.gather(parts(child), |_| self.needs_rows.is_some(), &mut labels)
+                    })
                     .collect();
                 dealt.retain(|_| !lists.is_empty());
                 (pieces, dealt)
             });
-            children = (0..self.children).map(|_| (Rows::empty(), Summary::default())).collect();
+            children = (0..self.children)
+                .map(|_| Bud::new(Rows::empty(), Summary::default(), self.depth))
+                .collect();
             dealt = Vec::new();
-            for (pieces, portions) in runs {
-                dealt.extend(portions);
-                for ((rows, summary), piece) in children.iter_mut().zip(pieces) {
-                    rows.blocks.extend(piece.0.blocks);
-                    summary.merge(&piece.1, L::REGRESSION);
+            for (pieces, deals) in runs {
+                dealt.extend(deals);
+                for (child, piece) in children.iter_mut().zip(pieces) {
+                    child.rows.blocks.extend(piece.rows.blocks);
+                    child.summary.merge(&piece.summary, L::REGRESSION);
                 }
             }
         }
 
-        if !lists.is_empty() && children.iter().any(|(rows, _)| !rows.blocks.is_empty()) {
+        if !lists.is_empty() && children.iter().any(|child| !child.rows.blocks.is_empty()) {
             let moves = Moves::new(&dealt, len, self.children);
             let parallel = kernel.is_parallel(len, 8 * lists.len());
             for parts in map_each(parallel, lists, |list| moves.apply(list.into_owned())) {
-                let receivers =
-                    children.iter_mut().zip(parts).filter(|((rows, _), _)| !rows.blocks.is_empty());
-                receivers.for_each(|((rows, _), part)| rows.lists.push(part.into()));
+                let receivers = children
+                    .iter_mut()
+                    .zip(parts)
+                    .filter(|(child, _)| !child.rows.blocks.is_empty());
+                receivers.for_each(|(child, part)| child.rows.lists.push(part.into()));
             }
         }
         children
     }
 
-    /// The totals of a child's portions of some blocks, and their rows as one block if they are wanted.
+    /// The totals of a child's hands of some blocks, and their rows as one block if they are wanted.
+    /// Otherwise the room in `labels` is left for the next child.
+    #[inline]
     fn gather<'a, 't, L: Label>(
         &self,
-        parts: impl Iterator<Item = (&'a Block<'a, L>, &'a Portion)> + Clone,
+        parts: impl Iterator<Item = (&'a Block<'a, L>, Hand<'a>)> + Clone,
         is_wanted: impl Fn(&Summary) -> bool,
-    ) -> (Rows<'t, L>, Summary) {
-        let len = parts.clone().map(|(_, portion)| portion.rows.len()).sum();
-        let mut labels = Vec::with_capacity(len);
-        for (block, portion) in parts.clone() {
+        labels: &mut Vec<L>,
+    ) -> Bud<'t, L> {
+        let len = parts.clone().map(|(_, hand)| hand.positions.len()).sum();
+        labels.clear();
+        labels.reserve_exact(len);
+        for (block, hand) in parts.clone() {
             let from = &*block.labels;
-            if portion.shares.is_empty() {
-                labels.extend(portion.indices().map(move |row| from[row]));
+            if hand.shares.is_empty() {
+                labels.extend(hand.indices().map(move |row| from[row]));
             } else {
-                let shared = portion.indices().zip(&portion.shares);
+                let shared = hand.indices().zip(hand.shares);
                 labels.extend(shared.map(move |(row, &share)| from[row].fragment(share)));
             }
         }
-        let (mut rows, summary) = (Rows::empty(), L::summarise(&labels, &self.rules.outputs));
+        let (mut rows, summary) = (Rows::empty(), L::summarise(labels, self.outputs));
         if len > 0 && is_wanted(&summary) {
             let planes = self.table.planes.len();
             let mut words = Vec::with_capacity(len * planes);
             for plane in 0..planes {
-                for (block, portion) in parts.clone() {
+                for (block, hand) in parts.clone() {
                     let from = block.plane(plane);
-                    words.extend(portion.indices().map(move |row| from[row]));
+                    words.extend(hand.indices().map(move |row| from[row]));
                 }
             }
-            rows.blocks.push(Block::new(words, labels));
+            rows.blocks.push(Block::new(words, std::mem::take(labels)));
         }
-        (rows, summary)
+        Bud::new(rows, summary, self.depth)
     }
 }
 

@@ -1,110 +1,118 @@
 //! Depth-first growth on many threads. It does not recurse, so a tree may be of any depth.
 
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::OnceLock;
 
 use super::{Bud, Grower};
 use crate::count::label::Label;
-use crate::split::{Choice, Workspace};
-use crate::tree::{Node, Tree};
+use crate::count::rows::Rows;
+use crate::split::Workspace;
+use crate::tree::branch::Branch;
 use crate::{Error, Result};
 
-/// The nodes that one task grew, its root first. A leaf whose children are `id..id` stands in for
-/// the root of fragment `id`.
-struct Fragment {
-    id: usize,
-    nodes: Vec<Node>,
+/// Sees a small subtree as soon as it is grown, while it is in the cache.
+pub type Finish<'a> = &'a (dyn Fn(&mut Branch) + Sync);
+
+/// A leaf of the tree so far, with the rows to grow it from.
+type Shoot<'b, 't, L> = (&'b mut Branch, Bud<'t, L>);
+
+struct Tasks<'a> {
+    grower: &'a Grower<'a>,
+    finish: Finish<'a>,
+    error: OnceLock<Error>,
 }
 
-#[derive(Default)]
-struct Harvest {
-    last_id: AtomicUsize,
-    fragments: Mutex<Vec<Fragment>>,
-    error: Mutex<Option<Error>>,
+/// What one task keeps from node to node.
+struct Desk<L: Label> {
+    workspace: Workspace<L>,
+    /// The weight that has reached its leaves.
+    settled: f64,
 }
 
-impl Grower<'_> {
-    /// Large subtrees become tasks for other threads.
-    pub(super) fn grow_depth_first<L: Label>(&self, root: Bud<L>) -> Result<Tree> {
-        let harvest = Harvest::default();
-        rayon::in_place_scope(|scope| self.task(root, 0, &harvest, scope));
-        match harvest.error.into_inner().expect("no task panicked") {
-            Some(error) => Err(error),
-            None => Ok(assemble(harvest.fragments.into_inner().expect("no task panicked"))),
+/// Large subtrees become tasks for other threads.
+pub fn grow_depth_first<L: Label>(grower: &Grower, root: Bud<L>, finish: Finish) -> Result<Branch> {
+    let tasks = Tasks { grower, finish, error: OnceLock::new() };
+    let mut tree = Branch::leaf(root.summary.clone());
+    rayon::in_place_scope(|scope| tasks.run((&mut tree, root), scope));
+    tasks.error.into_inner().map_or(Ok(tree), Err)
+}
+
+impl Tasks<'_> {
+    fn run<'s, L: Label>(&'s self, root: Shoot<'s, 's, L>, scope: &rayon::Scope<'s>) {
+        let mut desk = Desk { workspace: Workspace::default(), settled: 0.0 };
+        match self.grow_spine(root, &mut desk, scope) {
+            Ok(()) => self.grower.settle(desk.settled),
+            Err(error) => drop(self.error.set(error)),
         }
     }
 
-    fn task<'s, L: Label>(
+    /// Follows the largest child, which waits for its siblings: what is held meanwhile is then least.
+    fn grow_spine<'s, L: Label>(
         &'s self,
-        root: Bud<'s, L>,
-        id: usize,
-        harvest: &'s Harvest,
+        root: Shoot<'s, 's, L>,
+        desk: &mut Desk<L>,
         scope: &rayon::Scope<'s>,
-    ) {
-        let (mut nodes, mut pending) = (vec![Node::leaf(root.summary.clone())], vec![(0, root)]);
-        let (mut workspace, mut settled) = (Workspace::default(), 0.0);
-        while let Some((place, mut bud)) = pending.pop() {
-            settled += bud.summary.weight;
-            let Some(choice) = self.choose(&mut bud, &mut workspace) else { continue };
-            let mut children = match self.sprout(&mut nodes, place, bud, choice) {
-                Ok(children) => children,
-                Err(error) => {
-                    harvest.error.lock().expect("no task panicked").get_or_insert(error);
-                    return;
-                }
-            };
-            settled -= children.iter().map(|(_, child)| child.summary.weight).sum::<f64>();
-            // The largest child stays here, and waits: what is held meanwhile is then least.
-            if let Some(largest) =
-                (0..children.len()).max_by_key(|&child| children[child].1.rows.len())
-            {
-                children.swap(0, largest);
-            }
-            for (rank, (place, child)) in children.into_iter().enumerate() {
-                if rank > 0
-                    && self.rules.params.kernel.is_task(child.rows.len(), self.table.columns.len())
-                {
-                    let id = harvest.last_id.fetch_add(1, Relaxed) + 1;
-                    nodes[place].children = id..id;
-                    scope.spawn(move |scope| self.task(child, id, harvest, scope));
-                } else {
-                    pending.push((place, child));
-                }
+    ) -> Result<()> {
+        let Grower { table, rules, .. } = self.grower;
+        let is_task = |(_, bud): &mut Shoot<L>| {
+            rules.params.kernel.is_task(bud.rows.len(), table.columns.len())
+        };
+        let (mut next, mut shoots) = (Some(root), Vec::new());
+        while let Some(shoot) = next {
+            self.sprout(shoot, &mut shoots, desk)?;
+            let mut large = shoots.extract_if(.., is_task);
+            next = large.next();
+            large.for_each(|shoot| scope.spawn(move |scope| self.run(shoot, scope)));
+            for (branch, bud) in shoots.drain(..) {
+                self.grow_twig((&mut *branch, bud), desk)?;
+                (self.finish)(branch);
             }
         }
-        self.settle(settled);
-        harvest.fragments.lock().expect("no task panicked").push(Fragment { id, nodes });
+        Ok(())
     }
 
-    /// Splits the node at `place`, and returns the children that may be split too, with their places.
-    fn sprout<'t, L: Label>(
+    fn grow_twig<L: Label>(&self, root: Shoot<L>, desk: &mut Desk<L>) -> Result<()> {
+        let mut pending = Vec::new();
+        self.sprout(root, &mut pending, desk)?;
+        while let Some(shoot) = pending.pop() {
+            self.sprout(shoot, &mut pending, desk)?;
+        }
+        Ok(())
+    }
+
+    /// Splits a leaf if it can, and adds the children that may be split too, the largest first.
+    fn sprout<'b, 't, L: Label>(
         &self,
-        nodes: &mut Vec<Node>,
-        place: usize,
-        bud: Bud<'t, L>,
-        choice: Choice,
-    ) -> Result<Vec<(usize, Bud<'t, L>)>> {
-        let (split, children) = self.divide(bud, choice)?;
-        let places = nodes.len()..nodes.len() + children.len();
-        nodes.extend(children.iter().map(|child| Node::leaf(child.summary.clone())));
-        (nodes[place].split, nodes[place].children) = (Some(Box::new(split)), places.clone());
-        let is_open = |(_, child): &(_, Bud<L>)| self.rules.may_split(&child.summary, child.depth);
-        Ok(places.zip(children).filter(is_open).collect())
-    }
-}
+        (branch, mut bud): Shoot<'b, 't, L>,
+        shoots: &mut Vec<Shoot<'b, 't, L>>,
+        desk: &mut Desk<L>,
+    ) -> Result<()> {
+        desk.settled += bud.summary.weight;
+        let Some(choice) = self.grower.choose(&mut bud, &mut desk.workspace) else { return Ok(()) };
+        let (split, mut children) = self.grower.divide(bud, choice)?;
+        branch.fork.split = Some(Box::new(split));
+        let leaf = |bud: &mut Bud<L>| {
+            if !(bud.rows.blocks.is_empty() || self.grower.rules.may_split(&bud.summary, bud.depth))
+            {
+                bud.rows = Rows::empty();
+            }
+            let is_open = !bud.rows.blocks.is_empty();
+            Branch::leaf(if is_open {
+                bud.summary.clone()
+            } else {
+                std::mem::take(&mut bud.summary)
+            })
+        };
+        branch.children = children.iter_mut().map(leaf).collect();
 
-/// Joins the fragments into a tree whose layout does not depend on which task grew what.
-fn assemble(mut fragments: Vec<Fragment>) -> Tree {
-    fragments.sort_unstable_by_key(|fragment| fragment.id);
-    let nodes = fragments.iter().map(|fragment| fragment.nodes.len()).sum();
-    Tree::breadth_first((0, 0), nodes, |(mut id, mut place): (usize, usize)| {
-        if let Node { split: None, children, .. } = &fragments[id].nodes[place]
-            && children.start > 0
-        {
-            (id, place) = (children.start, 0);
+        let first = shoots.len();
+        shoots.extend(
+            branch.children.iter_mut().zip(children).filter(|(_, bud)| !bud.rows.blocks.is_empty()),
+        );
+        let added = &mut shoots[first..];
+        desk.settled -= added.iter().map(|(_, bud)| bud.summary.weight).sum::<f64>();
+        if let Some(largest) = (0..added.len()).max_by_key(|&child| added[child].1.rows.len()) {
+            added.swap(0, largest);
         }
-        let node = std::mem::take(&mut fragments[id].nodes[place]);
-        let children = node.children.clone().map(move |place| (id, place));
-        (node, children)
-    })
+        Ok(())
+    }
 }

@@ -1,45 +1,43 @@
 //! C4.5's pruning: cut or raise subtrees by a pessimistic estimate of their error.
 
-use super::branch::Branch;
+use super::estimate::{Estimator, is_preferred};
 use super::flow::{Flow, Waiting};
-use crate::count::summary::Summary;
-use crate::params::{ErrorPruning, Params};
-use crate::split::{exceeds, reaches};
+use crate::params::Params;
+use crate::split::reaches;
+use crate::tree::branch::Branch;
 use crate::{Control, Result};
 
-/// How much worse a simpler tree may be estimated, and still be taken.
-const SIMPLICITY: f64 = 0.1;
+/// A subtree that saves no more training errors than this is collapsed.
+const NO_SAVING: f64 = 1e-3;
 /// Subtrees go to other threads only this near the top, which bounds the call stack.
 const MOST_NESTING: usize = 16;
 
-impl ErrorPruning {
-    /// The upper confidence limit on the errors of a leaf.
-    fn estimate(&self, leaf: &Summary) -> f64 {
-        if !exceeds(leaf.weight, 0.0) {
-            return 0.0;
-        }
-        let errors = leaf.risk(false).max(0.0);
-        errors + self.margin(leaf.weight, errors)
+/// Makes the cuts that need no rows, in whatever has not been trimmed yet. It collapses subtrees
+/// that save no errors and, given an `estimator`, prunes the splits that have only leaves below.
+pub fn trim(root: &mut Branch, estimator: Option<&Estimator>) {
+    let is_open = |branch: &Branch| branch.fork.split.is_some() && branch.fork.saved <= NO_SAVING;
+    if !is_open(root) {
+        return;
     }
-
-    fn margin(&self, weight: f64, errors: f64) -> f64 {
-        if errors < 1.0 {
-            let when_none = weight * (1.0 - self.confidence.powf(1.0 / weight));
-            return when_none + errors * (self.margin(weight, 1.0) - when_none);
+    root.bottom_up(is_open, |branch| {
+        let forks = || branch.children.iter().map(|child| &child.fork);
+        let errors: f64 = forks().map(|fork| fork.summary.risk(false) - fork.saved).sum();
+        let saved = branch.fork.summary.risk(false) - errors;
+        let is_pruned = |estimator: &Estimator| {
+            let as_tree = || forks().map(|fork| estimator.of(&fork.summary)).sum();
+            !branch.has_grandchildren()
+                && is_preferred(estimator.of(&branch.fork.summary), as_tree())
+        };
+        if saved <= NO_SAVING || estimator.is_some_and(is_pruned) {
+            branch.cut();
         }
-        if errors + 0.5 >= weight {
-            return (weight - errors).max(0.0);
-        }
-        let (rate, z) = ((errors + 0.5) / weight, self.deviations);
-        let spread =
-            (rate / weight - rate * rate / weight + z * z / (4.0 * weight * weight)).sqrt();
-        weight * (rate + z * z / (2.0 * weight) + z * spread) / (1.0 + z * z / weight) - errors
-    }
+        branch.fork.saved = saved;
+    });
 }
 
 pub struct Pruner<'a, F> {
     pub flow: &'a F,
-    pub settings: ErrorPruning,
+    pub estimator: &'a Estimator,
     pub params: &'a Params,
     pub control: &'a Control,
 }
@@ -65,6 +63,10 @@ impl<F: Flow> Pruner<'_, F> {
             let visit = path.last_mut().expect("the root is on the path until it is returned");
             match visit.waiting.pop() {
                 Some((child, _)) if child.fork.leaves > 0 => visit.branch.children.push(child),
+                Some((mut leaf, _)) if leaf.children.is_empty() => {
+                    self.make_leaf(&mut leaf);
+                    visit.branch.children.push(leaf);
+                }
                 Some((child, rows)) => path.push(self.enter(child, rows, nesting)?),
                 None => {
                     let raised = self.decide(&mut visit.branch, &visit.rows)?;
@@ -81,8 +83,8 @@ impl<F: Flow> Pruner<'_, F> {
 
     fn enter(&self, mut branch: Branch, rows: F::Rows, nesting: usize) -> Result<Visit<F::Rows>> {
         // Rows are needed only where a subtree might be raised.
-        let needs_rows =
-            self.settings.subtree_raising && branch.children.iter().any(Branch::can_raise);
+        let needs_rows = self.estimator.settings.subtree_raising
+            && branch.children.iter().any(Branch::has_grandchildren);
         let portions = if needs_rows { self.flow.divide(&branch, &rows) } else { Vec::new() };
         let portions = portions.into_iter().chain(std::iter::repeat_with(Default::default));
         let mut waiting: Vec<_> = branch.children.drain(..).zip(portions).collect();
@@ -97,58 +99,57 @@ impl<F: Flow> Pruner<'_, F> {
 
     /// Keeps `branch` or makes it a leaf; or returns the raised subtree that is to replace it.
     fn decide(&self, branch: &mut Branch, rows: &F::Rows) -> Result<Option<Branch>> {
-        let as_leaf = self.settings.estimate(&branch.fork.summary);
+        let as_leaf = self.estimator.of(&branch.fork.summary);
         let as_tree: f64 = branch.children.iter().map(|child| child.fork.estimate).sum();
         let leaves: usize = branch.children.iter().map(|child| child.fork.leaves).sum();
-        let weight = |child: &Branch| child.fork.summary.weight;
-        let heaviest = branch
-            .children
-            .iter()
-            .reduce(|best, child| if reaches(weight(child), weight(best)) { child } else { best });
+        let might_win = |raised| match is_preferred(as_leaf, as_tree) {
+            true => !is_preferred(as_leaf, raised),
+            false => is_preferred(raised, as_tree),
+        };
+        let raised = self.raised(branch, rows, might_win, leaves)?;
+        let if_raised = raised.as_ref().map_or(f64::INFINITY, |&(_, estimate)| estimate);
 
-        let (mut raised, mut if_raised) = (None, f64::INFINITY);
-        if let Some(heir) =
-            heaviest.filter(|heir| self.settings.subtree_raising && heir.fork.split.is_some())
-        {
-            let new_leaves = raised
-                .insert(self.flow.refit(heir, rows)?)
-                .forks()
-                .filter(|fork| fork.split.is_none());
-            let (count, estimate) = new_leaves.fold((0, 0.0), |(count, sum), leaf| {
-                (count + 1, sum + self.settings.estimate(&leaf.summary))
-            });
-            if self.params.limits.max_leaf_nodes.is_none() || count <= leaves {
-                if_raised = estimate;
-            }
-        }
-
-        if leaves == 0 || reaches(as_tree.min(if_raised) + SIMPLICITY, as_leaf) {
-            branch.cut();
-            (branch.fork.estimate, branch.fork.leaves) = (as_leaf, 1);
-        } else if reaches(as_tree + SIMPLICITY, if_raised) {
-            return Ok(raised);
+        if leaves == 0 || is_preferred(as_leaf, as_tree.min(if_raised)) {
+            self.make_leaf(branch);
+        } else if is_preferred(if_raised, as_tree) {
+            return Ok(raised.map(|(raised, _)| raised));
         } else {
             (branch.fork.estimate, branch.fork.leaves) = (as_tree, leaves);
         }
         Ok(None)
     }
-}
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn margins_are_j48s() {
-        let settings = ErrorPruning {
-            confidence: 0.25,
-            deviations: 0.674_489_750_196_081_7,
-            subtree_raising: true,
-        };
-        for (weight, errors, margin) in
-            [(6.0, 0.0, 1.237_796_844_1), (16.0, 1.0, 1.475_714_631_8), (3.5, 0.4, 1.133_566_656_4)]
-        {
-            assert!((settings.margin(weight, errors) - margin).abs() < 1e-9);
+    /// The heaviest child's subtree with all of `rows`, and its estimate; unless it plainly
+    /// cannot win, or would pass a limit on leaves by having more than `leaves`.
+    fn raised(
+        &self,
+        branch: &Branch,
+        rows: &F::Rows,
+        might_win: impl Fn(f64) -> bool,
+        leaves: usize,
+    ) -> Result<Option<(Branch, f64)>> {
+        let weight = |child: usize| branch.children[child].fork.summary.weight;
+        let heir = (0..branch.children.len())
+            .reduce(|best, child| if reaches(weight(child), weight(best)) { child } else { best })
+            .filter(|&heir| {
+                self.estimator.settings.subtree_raising
+                    && branch.children[heir].fork.split.is_some()
+            });
+        let Some(heir) = heir else { return Ok(None) };
+        if !might_win(self.flow.least_if_raised(branch, heir, rows, self.estimator)) {
+            return Ok(None);
         }
+        let raised = self.flow.refit(&branch.children[heir], rows)?;
+        let new_leaves = raised.forks().filter(|fork| fork.split.is_none());
+        let (count, estimate) = new_leaves.fold((0, 0.0), |(count, sum), leaf| {
+            (count + 1, sum + self.estimator.of(&leaf.summary))
+        });
+        Ok((self.params.limits.max_leaf_nodes.is_none() || count <= leaves)
+            .then_some((raised, estimate)))
+    }
+
+    fn make_leaf(&self, branch: &mut Branch) {
+        branch.cut();
+        (branch.fork.estimate, branch.fork.leaves) = (self.estimator.of(&branch.fork.summary), 1);
     }
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::VecDeque;
 
-use super::branch::{Branch, Fork};
+use super::estimate::Estimator;
 use crate::count::label::{Cell, Label};
 use crate::count::summary::{Outputs, Summary};
 use crate::data::sorted_union;
@@ -12,10 +12,15 @@ use crate::input::Collect;
 use crate::parallel::map_each;
 use crate::params::Kernel;
 use crate::split::blend_shares;
-use crate::tree::portion::{BLEND, Portion, STOP};
+use crate::tree::branch::{Branch, Fork};
+use crate::tree::deal::{BLEND, Deal, STOP};
+use crate::tree::portion::Portion;
 use crate::tree::route::Source;
 use crate::tree::{Rule, Split};
 use crate::{Control, Result};
+
+/// More than rounding, and the fragments too small to keep, can move an estimate, by unit of weight.
+const ROUNDING: f64 = 1e-4;
 
 /// A child that awaits pruning, with its rows.
 pub type Waiting<R> = Vec<(Branch, R)>;
@@ -24,11 +29,22 @@ pub type Waiting<R> = Vec<(Branch, R)>;
 pub trait Flow: Sync {
     type Rows: Default + Send;
 
-    /// The rows of each child of the node that `rows` reached.
+    /// The rows of each child of the node that `rows` reached, at least of those that might raise.
     fn divide(&self, branch: &Branch, rows: &Self::Rows) -> Vec<Self::Rows>;
 
     /// `subtree` with the totals that `rows` give it, and a leaf for each level that only they have.
     fn refit(&self, subtree: &Branch, rows: &Self::Rows) -> Result<Branch>;
+
+    /// A quick lower bound on the estimate of the child `heir`, were it refitted to its parent's `rows`.
+    fn least_if_raised(
+        &self,
+        _parent: &Branch,
+        _heir: usize,
+        _rows: &Self::Rows,
+        _: &Estimator,
+    ) -> f64 {
+        0.0
+    }
 
     /// Has any of the `children` pruned elsewhere, which leaves them with a count of leaves.
     fn delegate(
@@ -54,7 +70,56 @@ impl<L: Label> Flow for LocalFlow<'_, L> {
     fn divide(&self, branch: &Branch, rows: &Portion) -> Vec<Portion> {
         let Some(split) = &branch.fork.split else { return Vec::new() };
         let blend = || blend_shares(branch.children.iter().map(|child| child.fork.summary.weight));
-        split.divide(self.table, rows.clone(), blend).into_vec()
+        let deal = split.deal(self.table, rows.indices(), blend);
+        let wanted = |(child, branch): (usize, &Branch)| {
+            if branch.has_grandchildren() {
+                rows.select(deal.hand(child))
+            } else {
+                Portion::default()
+            }
+        };
+        branch.children.iter().enumerate().map(wanted).collect()
+    }
+
+    /// Only the other children's rows are sent down, and only the leaves that they reach change.
+    /// That holds where no row is blended.
+    fn least_if_raised(
+        &self,
+        parent: &Branch,
+        heir: usize,
+        rows: &Portion,
+        estimator: &Estimator,
+    ) -> f64 {
+        let Some(split) = parent.fork.split.as_ref().filter(|split| !split.saw_missing) else {
+            return 0.0;
+        };
+        let mut sides = split.outcomes(self.table, rows.indices());
+        sides.iter_mut().for_each(|outcome| *outcome = u32::from(*outcome == heir as u32));
+        let (heir, others) =
+            (&parent.children[heir], rows.select(Deal::new(&sides, 2, Vec::new).hand(0)));
+        let (mut least, mut pending) =
+            (heir.fork.estimate - ROUNDING * parent.fork.summary.weight, vec![(heir, others)]);
+        while let Some((Branch { fork, children }, rows)) = pending.pop() {
+            let Some(split) = &fork.split else { continue };
+            let outcomes = split.outcomes(self.table, rows.indices());
+            if split.saw_missing || outcomes.contains(&BLEND) || self.control.check().is_err() {
+                return 0.0;
+            }
+            let deal = Deal::new(&outcomes, children.len(), Vec::new);
+            for (place, child) in children.iter().enumerate() {
+                let hand = deal.hand(place);
+                if hand.positions.is_empty() {
+                    continue;
+                } else if child.children.is_empty() {
+                    let mut summary = self.summarise(&rows.select(hand));
+                    summary.merge(&child.fork.summary, false);
+                    least += estimator.of(&summary) - child.fork.estimate;
+                } else {
+                    pending.push((child, rows.select(hand)));
+                }
+            }
+        }
+        least
     }
 
     fn refit(&self, subtree: &Branch, rows: &Portion) -> Result<Branch> {
@@ -84,7 +149,8 @@ impl<L: Label> Flow for LocalFlow<'_, L> {
                     blend_shares(weights.iter().copied())
                 };
             }
-            let portions = rows.divide(&outcomes, places.len(), &blend);
+            let deal = Deal::new(&outcomes, places.len(), || blend);
+            let portions = (0..places.len()).map(|child| rows.select(deal.hand(child)));
             for ((place, portion), weight) in places.into_iter().zip(portions).zip(weights) {
                 waiting.push_back((
                     place.map(|place| &children[place]),
@@ -122,7 +188,7 @@ impl<L: Label> Flow for LocalFlow<'_, L> {
 impl<L: Label> LocalFlow<'_, L> {
     /// `split` with a branch for every level of `rows`, their outcomes, and each branch's old place.
     fn widen(&self, split: &Split, rows: &Portion) -> (Split, Vec<u32>, Vec<Option<usize>>) {
-        let (mut wider, outcomes) = (split.clone(), split.outcomes(self.table, rows));
+        let (mut wider, outcomes) = (split.clone(), split.outcomes(self.table, rows.indices()));
         match &split.test.rule {
             Rule::Each(known) if outcomes.contains(&STOP) => {
                 let stopped =
@@ -135,7 +201,7 @@ impl<L: Label> LocalFlow<'_, L> {
                 let levels = sorted_union(levels, known.iter().copied());
                 let places = levels.iter().map(|level| known.binary_search(level).ok()).collect();
                 wider.test.rule = Rule::Each(levels);
-                let outcomes = wider.outcomes(self.table, rows);
+                let outcomes = wider.outcomes(self.table, rows.indices());
                 (wider, outcomes, places)
             }
             _ => (wider, outcomes, (0..split.branches()).map(Some).collect()),

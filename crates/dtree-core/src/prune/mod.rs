@@ -1,9 +1,9 @@
 //! Cuts a grown tree back.
 
-pub mod branch;
 pub mod cost_complexity;
 pub mod cross_validation;
 pub mod error_based;
+pub mod estimate;
 pub mod flow;
 pub mod folds;
 

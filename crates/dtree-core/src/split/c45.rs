@@ -3,9 +3,12 @@
 use super::scan::Scan;
 use super::{Choice, Search, Workspace};
 use crate::count::label::Label;
-use crate::count::levels::{Levels, Sequence};
-use crate::criterion::{Criterion, LANES, Sums, WEIGHT};
+use crate::count::levels::Sequence;
+use crate::count::tally::Tally;
+use crate::criterion::{Criterion, Sums, WEIGHT};
+use crate::data::encode::Encoding;
 use crate::data::scale::Scale;
+use crate::data::table::Table;
 use crate::tree::{Missing, Rule, Split, Test};
 
 /// J48 takes numbers closer than this as equal, and its trees depend on that.
@@ -25,6 +28,16 @@ pub fn blend_shares(weights: impl Iterator<Item = f64> + Clone) -> Vec<f64> {
     weights.map(|weight| if exceeds(weight / all, 0.0) { weight / all } else { 0.0 }).collect()
 }
 
+/// By column, whether its gain counts in the average. Those of very many levels do not, unless
+/// there are no others.
+pub(super) fn averaged_columns(table: &Table, rows: f64) -> Vec<bool> {
+    let has_many_levels = |column: &Encoding| {
+        matches!(column.scale, Scale::Nominal) && reaches(column.levels.into(), 0.3 * rows)
+    };
+    let all_have = table.columns.iter().all(has_many_levels);
+    table.columns.iter().map(|column| all_have || !has_many_levels(column)).collect()
+}
+
 /// A column that may be split on.
 struct Valid {
     column: usize,
@@ -32,7 +45,8 @@ struct Valid {
     fall: f64,
     /// Per unit of the node's weight, less the cost of choosing a cut.
     gain: f64,
-    ratio: f64,
+    /// The sum of the terms of the weights of the branches, and of the missing values.
+    weight_terms: f64,
     saw_missing: bool,
     /// The codes on either side of a cut, and the share of known weight below it.
     cut: Option<(u32, u32, f64)>,
@@ -41,16 +55,22 @@ struct Valid {
 impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
     pub(super) fn c45(&self, min_gap: f64, workspace: &mut Workspace<L>) -> Option<Choice> {
         let valid = self.each_run(&self.rules.in_order, workspace, |columns, workspace| {
-            let score = |&column: &usize| match (
+            let mut score = |&column: &usize| match (
                 self.counts.sorted(column),
                 &self.table.columns[column].scale,
             ) {
                 (Some(sorted), _) => self.c45_cut(column, &sorted, min_gap),
-                (None, Scale::Nominal) => self.c45_multiway(column, self.count(column, workspace)),
+                (None, Scale::Nominal) => {
+                    self.counts.tally(column, &mut workspace.scratch, |tally| {
+                        self.c45_multiway(column, tally)
+                    })
+                }
                 (None, _) => self.c45_cut(column, self.count(column, workspace), min_gap),
             };
             let mut valid = Vec::with_capacity(columns.len());
-            valid.extend(columns.iter().filter_map(score));
+            for column in columns {
+                valid.extend(score(column));
+            }
             valid
         });
 
@@ -74,44 +94,48 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
     }
 
     fn best_ratio<'v>(&self, valid: &'v [Valid]) -> Option<&'v Valid> {
-        let has_many_levels = |column: usize| {
-            let encoding = &self.table.columns[column];
-            matches!(encoding.scale, Scale::Nominal)
-                && reaches(encoding.levels.into(), 0.3 * self.rules.root.rows)
-        };
-        let all_have = (0..self.table.columns.len()).all(has_many_levels);
-        let averaged = valid.iter().filter(|valid| all_have || !has_many_levels(valid.column));
+        let averaged = valid.iter().filter(|valid| self.rules.is_averaged[valid.column]);
         let (count, sum) =
             averaged.fold((0.0, 0.0), |(count, sum), valid| (count + 1.0, sum + valid.gain));
-        let mut best: Option<&Valid> = None;
-        for candidate in
-            valid.iter().filter(|valid| count > 0.0 && valid.gain >= sum / count - 1e-3)
-        {
-            if exceeds(candidate.ratio, best.map_or(0.0, |best| best.ratio)) {
-                best = Some(candidate);
+        let (weight, least_gain) = (self.total.weight(), sum / count - 1e-3);
+        let (whole_term, mut best, mut record) = (C::term(weight), None, 0.0);
+        for candidate in valid.iter().filter(|_| count > 0.0) {
+            let information = whole_term - candidate.weight_terms;
+            let ratio = candidate.gain * weight / information;
+            // One branch for all three, since only a new record is rare enough to predict.
+            if (candidate.gain >= least_gain) & exceeds(information, 0.0) & exceeds(ratio, record) {
+                (best, record) = (Some(candidate), ratio);
             }
         }
         best
     }
 
-    fn c45_multiway(&self, column: usize, levels: &mut Levels) -> Option<Valid> {
-        let missing: S = levels.take_missing(self.table.columns[column].levels);
-        let least = self.rules.c45_leaf_weight();
-        let (mut big_enough, mut lane_terms, mut weight_terms) = (0, 0.0, 0.0);
-        for level in levels.iter::<S>() {
-            big_enough += usize::from(reaches(level[WEIGHT], least));
-            lane_terms += level[LANES..].iter().map(|&lane| C::term(lane)).sum::<f64>();
-            weight_terms += C::term(level[WEIGHT]);
-        }
+    #[inline]
+    fn c45_multiway(&self, column: usize, mut tally: Tally<L>) -> Option<Valid> {
+        let missing: S = tally.take_missing(self.table.columns[column].levels);
+        let least = self.rules.c45_leaf_weight() - SLACK;
+        let (mut big_enough, mut purity, mut weight_terms) = (0, 0.0, 0.0);
+        tally.each_level::<C, S>(
+            #[inline(always)]
+            |level| {
+                big_enough += usize::from(level.weight > least);
+                purity += level.purity;
+                weight_terms += level.weight_term;
+            },
+        );
         if big_enough < 2 {
             return None;
         }
-        let known = self.total.less(&missing);
-        let fall = lane_terms - weight_terms - C::purity(known.as_ref());
-        let matters = exceeds(fall * known.weight() / self.total.weight(), 0.0);
-        let gain = if matters { fall / self.total.weight() } else { 0.0 };
-        let ratio = self.ratio(gain, weight_terms + C::term(missing.weight()));
-        Some(Valid { column, fall, gain, ratio, saw_missing: missing.rows() > 0.0, cut: None })
+        let (weight, saw_missing) = (self.total.weight(), missing.rows() > 0.0);
+        let (mut fall, mut known_share) = (purity - self.purity, 1.0);
+        if saw_missing {
+            let known = self.total.less(&missing);
+            (fall, known_share) = (purity - C::purity(known.as_ref()), known.weight() / weight);
+            weight_terms += C::term(missing.weight());
+        }
+        let gain = if exceeds(fall * known_share, 0.0) { fall } else { 0.0 } / weight;
+
+        Some(Valid { column, fall, gain, weight_terms, saw_missing, cut: None })
     }
 
     fn c45_cut(&self, column: usize, items: &impl Sequence, min_gap: f64) -> Option<Valid> {
@@ -141,13 +165,10 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
             column,
             fall: scan.record,
             gain,
-            ratio: self.ratio(
-                gain,
-                [place.weight, known.weight() - place.weight, missing.weight()]
-                    .map(C::term)
-                    .iter()
-                    .sum(),
-            ),
+            weight_terms: [place.weight, known.weight() - place.weight, missing.weight()]
+                .map(C::term)
+                .iter()
+                .sum(),
             saw_missing: missing.rows() > 0.0,
             cut: Some((
                 items.code(place.index - 1),
@@ -155,11 +176,5 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
                 place.weight / known.weight(),
             )),
         })
-    }
-
-    /// `weight_terms` sums the terms of the weights of the branches, and of the missing values.
-    fn ratio(&self, gain: f64, weight_terms: f64) -> f64 {
-        let information = C::term(self.total.weight()) - weight_terms;
-        if exceeds(information, 0.0) { gain * self.total.weight() / information } else { 0.0 }
     }
 }

@@ -78,10 +78,7 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
 
     /// What each level adds to a two-way gain by chance alone, times the category penalty.
     fn charge_per_level(&self) -> f64 {
-        let Algorithm::Cart { impurity, category_penalty, .. } = self.rules.params.algorithm else {
-            return 0.0;
-        };
-        let node = self.counts.summary;
+        let (node, impurity) = (self.counts.summary, self.rules.params.algorithm.impurity());
         let noise = match impurity {
             Impurity::SquaredError => node.squares,
             // Two sides can tell apart only one contrast of the classes.
@@ -92,7 +89,7 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
                 self.total.as_ref()[LANES..].iter().map(against_the_rest).fold(0.0, f64::max)
             }
         };
-        category_penalty * noise * self.rules.rows_per_observation / node.rows
+        self.rules.category_penalty * noise * self.rules.rows_per_observation / node.rows
     }
 
     /// The column's best split, unless it plainly cannot score `needed`.
@@ -107,21 +104,33 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
             return self.cart_cut(column, &sorted, needed);
         }
         let encoding = &self.table.columns[column];
-        let levels = self.count(column, workspace);
         if !matches!(encoding.scale, Scale::Nominal) {
-            return self.cart_cut(column, levels, needed);
+            return self.cart_cut(column, self.count(column, workspace), needed);
         }
-        let known;
-        let whole = if self.rules.params.algorithm.has_surrogates() {
-            known = self.total.less(&levels.take_missing(encoding.levels));
-            &known
-        } else {
-            &self.total
-        };
-        let penalty = charge * levels.len().checked_sub(2)? as f64;
-        if Self::multiway_gain(levels, whole) - penalty < needed {
-            return None;
-        }
+        let mut known = None;
+        let penalty = self.counts.tally(column, &mut workspace.scratch, |mut tally| {
+            let mut gain = -self.purity;
+            if self.rules.params.algorithm.has_surrogates() {
+                gain = -C::purity(
+                    known.insert(self.total.less(&tally.take_missing(encoding.levels))).as_ref(),
+                );
+            }
+            // No grouping of the levels gains more than a branch for each.
+            let (mut levels, mut purity) = (0usize, 0.0);
+            tally.each_level::<C, S>(
+                #[inline(always)]
+                |level| {
+                    levels += usize::from(level.rows > 0.0);
+                    purity += level.purity;
+                },
+            );
+            let penalty = charge * levels.checked_sub(2)? as f64;
+            (gain + purity - penalty >= needed).then(|| {
+                tally.gather::<S>(&mut workspace.levels);
+                penalty
+            })
+        })?;
+        let whole = known.as_ref().unwrap_or(&self.total);
         let (gain, subset) = self.best_subset(
             &workspace.levels,
             self.scan(whole, needed + penalty),
@@ -163,10 +172,10 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
                 )
             });
         if learns_side {
-            let gain = C::split_purity(missing.as_ref(), self.total.as_ref())
-                - C::purity(self.total.as_ref());
-            let allowed =
-                self.is_big_enough(known.as_ref()) && self.is_big_enough(missing.as_ref());
+            let gain = C::split_purity(missing.as_ref(), self.total.as_ref()) - self.purity;
+            let allowed = [&known, &missing]
+                .iter()
+                .all(|side| self.is_big_enough(side.rows(), side.weight()));
             if allowed && gain > scan.record + scan.margin {
                 (scan.record, division) = (gain, Some(Division::KnownFromMissing));
             }

@@ -2,8 +2,8 @@
 
 use super::{Choice, Search, Workspace, first_best};
 use crate::count::label::Label;
-use crate::count::levels::Levels;
-use crate::criterion::{Criterion, Sums, WEIGHT, entropy};
+use crate::count::tally::Tally;
+use crate::criterion::{Criterion, Sums};
 use crate::tree::{Missing, Rule, Split, Test};
 
 /// A ratio magnifies the rounding of its gain.
@@ -15,10 +15,11 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
         let scores = self.each_run(&self.rules.in_order, workspace, |columns, workspace| {
             let mut scores = Vec::with_capacity(columns.len());
             for &column in columns {
-                let Some(score) = self.id3_score(self.count(column, workspace), gain_ratio) else {
-                    continue;
-                };
-                scores.push((column, score));
+                let scored = self.counts.tally(column, &mut workspace.scratch, |tally| {
+                    self.id3_score(&tally, gain_ratio)
+                });
+                let Some((score, gain)) = scored else { continue };
+                scores.push((column, score, gain));
                 if !gain_ratio && score >= perfect {
                     break;
                 }
@@ -26,10 +27,11 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
             scores
         });
         let tolerance = if gain_ratio { RATIO_TIE } else { self.tolerance };
-        let (column, _) = first_best(scores, tolerance, |&score| score)?;
+        let (column, _, gain) =
+            first_best(scores, tolerance, |&(column, score, _)| (column, score))?;
 
         let levels = self.count(column, workspace);
-        let gain = Self::multiway_gain(levels, &self.total);
+
         let saw_missing = levels.take_missing::<S>(self.table.columns[column].levels).rows() > 0.0;
         let known = levels.codes();
         let missing = if saw_missing { Missing::Child(known.len() as u32) } else { Missing::Stop };
@@ -37,18 +39,26 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
         Some(Choice { split: Split::new(test, missing, saw_missing, gain), blend: Vec::new() })
     }
 
-    fn id3_score(&self, levels: &Levels, gain_ratio: bool) -> Option<f64> {
-        levels.iter::<S>().filter(|level| self.is_big_enough(level)).nth(1)?;
-        if self.least_weight > 0.0
-            && levels.iter::<S>().any(|level| level[WEIGHT] < self.least_weight)
-        {
-            return None;
-        }
-        let gain = Self::multiway_gain(levels, &self.total);
-        Some(match gain_ratio {
+    /// A column's score and gain, if it may be split on.
+    #[inline]
+    fn id3_score(&self, tally: &Tally<L>, gain_ratio: bool) -> Option<(f64, f64)> {
+        let (mut big_enough, mut too_light, mut purity, mut weight_terms) = (0, false, 0.0, 0.0);
+        tally.each_level::<C, S>(
+            #[inline(always)]
+            |level| {
+                big_enough += usize::from(self.is_big_enough(level.rows, level.weight));
+                too_light |=
+                    self.least_weight > 0.0 && level.rows > 0.0 && level.weight < self.least_weight;
+                purity += level.purity;
+                weight_terms += level.weight_term;
+            },
+        );
+        let gain = purity - self.purity;
+        let score = match gain_ratio {
             false => gain,
             true if gain <= self.tolerance => 0.0,
-            true => gain / entropy(levels.iter::<S>().map(|level| level[WEIGHT])),
-        })
+            true => gain / (C::term(self.total.weight()) - weight_terms).max(0.0),
+        };
+        (big_enough >= 2 && !too_light).then_some((score, gain))
     }
 }

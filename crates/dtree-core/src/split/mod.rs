@@ -12,15 +12,15 @@ pub mod surrogate;
 use std::marker::PhantomData;
 
 pub use c45::{blend_shares, exceeds, reaches};
-pub use rules::Rules;
+pub use rules::{Origin, Rules};
 pub use scan::Scan;
 
+use crate::count::counts::{Counts, Scratch};
 use crate::count::label::Label;
-use crate::count::levels::{Counts, Levels, Scratch};
+use crate::count::levels::Levels;
+
 use crate::count::summary::TIE;
-use crate::criterion::{
-    Criterion, Entropy, ManyLanes, OneLane, ROWS, Squares, Sums, TwoLanes, WEIGHT,
-};
+use crate::criterion::{Criterion, Entropy, ManyLanes, OneLane, Squares, Sums, TwoLanes};
 use crate::data::table::Table;
 use crate::parallel::map_each;
 use crate::params::{Algorithm, Impurity};
@@ -82,6 +82,8 @@ struct Search<'a, L: Label, C, S> {
     rules: &'a Rules,
     counts: &'a Counts<'a, L>,
     total: S,
+    /// Of `total`.
+    purity: f64,
     /// Gains closer than this are tied.
     tolerance: f64,
     least_weight: f64,
@@ -90,11 +92,13 @@ struct Search<'a, L: Label, C, S> {
 
 impl<'a, L: Label, C: Criterion, S: Sums> Search<'a, L, C, S> {
     fn new(table: &'a Table, rules: &'a Rules, counts: &'a Counts<'a, L>) -> Self {
+        let total: S = counts.total();
         Self {
             table,
             rules,
             counts,
-            total: counts.total(),
+            purity: C::purity(total.as_ref()),
+            total,
             tolerance: counts.summary.tolerance(L::REGRESSION),
             least_weight: rules.leaf_weight - TIE * counts.summary.weight,
             criterion: PhantomData,
@@ -134,14 +138,9 @@ impl<'a, L: Label, C: Criterion, S: Sums> Search<'a, L, C, S> {
         self.counts.summary.impurity(self.rules.params.algorithm.impurity())
     }
 
-    fn is_big_enough(&self, branch: &[f64]) -> bool {
-        branch[ROWS] >= self.rules.leaf_rows && branch[WEIGHT] >= self.least_weight
-    }
-
-    /// The gain from giving each level a branch. No grouping of the levels gains more.
     #[inline]
-    fn multiway_gain(levels: &Levels, whole: &S) -> f64 {
-        levels.iter::<S>().map(C::purity).sum::<f64>() - C::purity(whole.as_ref())
+    fn is_big_enough(&self, rows: f64, weight: f64) -> bool {
+        (rows >= self.rules.leaf_rows) & (weight >= self.least_weight)
     }
 }
 

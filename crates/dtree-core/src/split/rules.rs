@@ -1,10 +1,13 @@
 //! The parameters, resolved against the rows that a tree starts from.
 
-use super::exceeds;
+use super::c45::{averaged_columns, exceeds};
 use crate::count::histogram::Shape;
 use crate::count::summary::{Outputs, Summary, TIE};
 use crate::data::table::Table;
-use crate::params::{Algorithm, CostPruning, Impurity, Params};
+use crate::params::{Algorithm, CostPruning, Growth, Impurity, Params};
+
+/// A mean of fewer rows than this follows their noise.
+const COARSE_LEAF_ROWS: f64 = 10.0;
 
 pub struct Rules {
     pub params: Params,
@@ -13,11 +16,14 @@ pub struct Rules {
     /// The columns that vary: in order, and from most levels to fewest.
     pub in_order: Vec<usize>,
     pub widest_first: Vec<usize>,
+    /// By column, whether C4.5 counts it in the average gain.
+    pub is_averaged: Vec<bool>,
     pub root: Summary,
     /// The classes that have weight at the root.
     pub classes: usize,
     /// The rows that one observation stands for: the common factor of whole weights.
     pub rows_per_observation: f64,
+    pub category_penalty: f64,
     pub leaf_rows: f64,
     pub leaf_weight: f64,
     pub split_rows: f64,
@@ -32,21 +38,44 @@ pub struct Rules {
     breadth: (usize, usize),
 }
 
+/// The rows that a tree starts from.
+pub struct Origin {
+    pub root: Summary,
+    /// What fractional limits are fractions of.
+    pub table_rows: f64,
+    pub rows_per_observation: f64,
+    pub is_partial: bool,
+}
+
+impl Origin {
+    /// Rows that each count once, and are all of their table.
+    pub fn plain(root: Summary) -> Self {
+        Self { table_rows: root.rows, root, rows_per_observation: 1.0, is_partial: false }
+    }
+}
+
 impl Rules {
-    /// `table_rows` is what fractional limits are fractions of.
     pub fn new(
         params: &Params,
         table: &Table,
         outputs: &Outputs,
-        root: Summary,
-        table_rows: f64,
+        origin: Origin,
+        growth: Growth,
     ) -> Self {
+        let Origin { root, table_rows, rows_per_observation, is_partial } = origin;
         let limits = &params.limits;
         let least_risk = match params.algorithm {
             Algorithm::Cart { pruning: CostPruning::Cp(cp), impurity, .. } => {
                 (cp + TIE) * root.risk(impurity == Impurity::SquaredError)
             }
             _ => f64::NEG_INFINITY,
+        };
+        let (leaf_rows, category_penalty) = match (growth.coarse_penalty, params.algorithm) {
+            (Some(penalty), _) => (COARSE_LEAF_ROWS * rows_per_observation, penalty),
+            (None, Algorithm::Cart { category_penalty, .. }) => {
+                (limits.min_samples_leaf.out_of(table_rows), category_penalty)
+            }
+            (None, _) => (limits.min_samples_leaf.out_of(table_rows), 0.0),
         };
         let counted =
             table.columns.iter().zip(&table.layout.lists).filter(|(_, list)| list.is_none());
@@ -59,18 +88,20 @@ impl Rules {
         Self {
             in_order,
             widest_first,
+            is_averaged: averaged_columns(table, root.rows),
             params: params.clone(),
             outputs: outputs.clone(),
             shape: Shape::new(table, outputs.lanes(), params.kernel),
             classes: root.classes_present(),
-            rows_per_observation: 1.0,
-            leaf_rows: limits.min_samples_leaf.out_of(table_rows),
+            rows_per_observation,
+            category_penalty,
+            leaf_rows,
             leaf_weight: limits.min_weight_fraction_leaf * root.weight,
             split_rows: limits.min_samples_split.out_of(table_rows).max(2.0),
             least_gain: limits.min_impurity_decrease * root.weight,
             least_risk,
-            least_impurity: 0.0,
-            is_partial: false,
+            least_impurity: growth.least_price * root.weight,
+            is_partial,
             breadth: (counted.map(|(column, _)| column.slots()).sum(), table.lists.len()),
             root,
         }
@@ -101,7 +132,7 @@ impl Rules {
             if self.is_regression() { node.squares > 0.0 } else { node.classes_present() > 1 };
         is_mixed
             && node.rows >= self.split_rows.max(2.0 * self.leaf_rows)
-            && node.risk(self.is_regression()) > self.least_risk
+            && (self.least_risk < 0.0 || node.risk(self.is_regression()) > self.least_risk)
             && (self.least_impurity == 0.0
                 || node.impurity(self.params.algorithm.impurity()) > self.least_impurity)
     }

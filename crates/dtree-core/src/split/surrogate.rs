@@ -5,9 +5,10 @@
 use std::cell::RefCell;
 
 use super::Rules;
+use crate::count::counts::{Counts, Scratch};
 use crate::count::histogram::{self, Histogram, Shape};
 use crate::count::label::{Cell, Label, WeightedClass};
-use crate::count::levels::{Counts, Levels, Scratch, Sequence};
+use crate::count::levels::{Levels, Sequence};
 use crate::count::rows::{Block, Rows};
 use crate::count::summary::{Outputs, Summary, TIE};
 use crate::criterion::{LANES, ROWS, Sums};

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::portion::{BLEND, STOP};
+use super::deal::{BLEND, STOP};
 use super::prepare::Prepared;
 use super::route::{Listing, UNPLACED, side_of_cut};
 use super::tile::{NO_KEY, Tile};

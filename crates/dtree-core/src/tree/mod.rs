@@ -1,5 +1,8 @@
 //! A fitted tree: its nodes, where they send a row, and its saved form.
 
+pub(crate) mod branch;
+pub(crate) mod deal;
+mod flatten;
 mod gates;
 mod model;
 pub(crate) mod portion;
@@ -157,45 +160,17 @@ impl Split {
     }
 }
 
-impl Node {
-    pub(crate) fn leaf(summary: Summary) -> Self {
-        Self { summary, ..Self::default() }
-    }
-}
-
 impl Tree {
-    /// Lays out the tree under `root`. `open` gives a node, and the keys of its children.
-    pub(crate) fn breadth_first<K, I: IntoIterator<Item = K>>(
-        root: K,
-        most_nodes: usize,
-        mut open: impl FnMut(K) -> (Node, I),
-    ) -> Self {
-        let (mut nodes, mut waiting) =
-            (Vec::with_capacity(most_nodes), std::collections::VecDeque::from([root]));
-        while let Some(key) = waiting.pop_front() {
-            let (node, children) = open(key);
-            let first = nodes.len() + 1 + waiting.len();
-            waiting.extend(children);
-            nodes.push(Node { children: first..nodes.len() + 1 + waiting.len(), ..node });
-        }
-        Self { nodes }
-    }
-
-    /// The tree under the first of `nodes`, which may lie in any order.
-    pub(crate) fn of_arena(mut nodes: Vec<Node>) -> Self {
-        Self::breadth_first(0, nodes.len(), |id: usize| {
-            let node = std::mem::take(&mut nodes[id]);
-            let children = node.children.clone();
-            (node, children)
-        })
-    }
-
     /// The tree with a leaf in place of every node that is not to `keep` its split.
     pub(crate) fn keeping(&self, keep: impl Fn(usize) -> bool) -> Self {
-        Self::breadth_first(0, 0, |id| match &self.nodes[id] {
-            node if node.split.is_some() && keep(id) => (node.clone(), node.children.clone()),
-            node => (Node::leaf(node.summary.clone()), 0..0),
-        })
+        let (mut nodes, mut kept) = (Vec::new(), vec![0]);
+        while let Some(&id) = kept.get(nodes.len()) {
+            let (Node { summary, split, children }, first) = (&self.nodes[id], kept.len());
+            let split = split.as_ref().filter(|_| keep(id)).cloned();
+            kept.extend(children.clone().filter(|_| split.is_some()));
+            nodes.push(Node { summary: summary.clone(), split, children: first..kept.len() });
+        }
+        Self { nodes }
     }
 
     pub(crate) fn splits(&self) -> impl Iterator<Item = &Split> {

@@ -1,7 +1,8 @@
 //! Sends new rows through a model, a block at a time, reading only the columns that it tests.
 
+use super::deal::BLEND;
 use super::gates::Gates;
-use super::portion::{BLEND, Portion};
+use super::portion::Portion;
 use super::prepare::{Prepared, prepare};
 use super::route::{Event, Source, side_of_cut};
 use super::tile::Tile;

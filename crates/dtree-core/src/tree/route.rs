@@ -1,6 +1,7 @@
 //! The one router. Growing, pruning and predicting all send rows through a split here, many at a time.
 
-use super::portion::{BLEND, Bisect, Portion, Portions, STOP};
+use super::deal::{BLEND, Deal, STOP};
+use super::portion::Portion;
 use super::{Cut, Missing, Rule, Split, Test, Tree};
 use crate::input::{Collect, Consumer};
 
@@ -77,21 +78,20 @@ impl<'a> Listing<'a> {
 }
 
 impl Test {
-    /// Hands `consumer`, which will read `rows` rows, the reader of a row's branch.
-    fn run<C: Consumer<u32>>(
+    /// The branch of each of `rows`.
+    pub(crate) fn outcomes(
         &self,
         source: &impl Source,
-        rows: usize,
+        rows: impl ExactSizeIterator<Item = usize>,
         missing: u32,
-        consumer: C,
-    ) -> C::Output {
+    ) -> Vec<u32> {
         let (feature, levels) = (self.feature, source.levels(self.feature));
         let Some(listing) = Listing::of(&self.rule, missing) else {
-            return source.by_cut(feature, self.rule.cut(), missing, consumer);
+            return source.by_cut(feature, self.rule.cut(), missing, Collect(rows));
         };
-        if levels as usize > 64 * rows.max(4) {
+        if levels as usize > 64 * rows.len().max(4) {
             let search = |code| if code == levels { missing } else { listing.find(code) };
-            return source.by_code(feature, search, consumer);
+            return source.by_code(feature, search, Collect(rows));
         }
         let mut table =
             smallvec::SmallVec::<[u32; 64]>::from_elem(listing.unlisted, levels as usize + 1);
@@ -99,18 +99,17 @@ impl Test {
         table[levels as usize] = missing;
         listing.exceptions().for_each(|(code, branch)| table[code as usize] = branch);
         let table = &*table;
-        source.by_code(feature, move |code| table[code as usize], consumer)
-    }
-
-    /// The branch of each of `rows`.
-    pub(crate) fn outcomes(&self, source: &impl Source, rows: &Portion, missing: u32) -> Vec<u32> {
-        self.run(source, rows.rows.len(), missing, Collect(rows.indices()))
+        source.by_code(feature, move |code| table[code as usize], Collect(rows))
     }
 }
 
 impl Split {
     /// The child of each of `rows`, or `BLEND` or `STOP`.
-    pub(crate) fn outcomes(&self, source: &impl Source, rows: &Portion) -> Vec<u32> {
+    pub(crate) fn outcomes(
+        &self,
+        source: &impl Source,
+        rows: impl ExactSizeIterator<Item = usize> + Clone,
+    ) -> Vec<u32> {
         let last_resort = match self.missing {
             Missing::Child(child) => child,
             Missing::Blend => BLEND,
@@ -119,16 +118,16 @@ impl Split {
         if self.surrogates.is_empty() {
             return self.test.outcomes(source, rows, last_resort);
         }
-        let mut outcomes = self.test.outcomes(source, rows, UNPLACED);
-        let mut unplaced: Vec<usize> =
-            (0..outcomes.len()).filter(|&index| outcomes[index] == UNPLACED).collect();
+        let mut outcomes = self.test.outcomes(source, rows.clone(), UNPLACED);
+        let mut unplaced: Vec<(usize, usize)> =
+            rows.enumerate().filter(|&(index, _)| outcomes[index] == UNPLACED).collect();
         for surrogate in &self.surrogates {
             if unplaced.is_empty() {
                 break;
             }
-            let rest = Portion::whole(unplaced.iter().map(|&index| rows.rows[index] as usize));
-            let mut sides = surrogate.test.outcomes(source, &rest, UNPLACED).into_iter();
-            unplaced.retain(|&index| match sides.next() {
+            let rest = unplaced.iter().map(|&(_, row)| row);
+            let mut sides = surrogate.test.outcomes(source, rest, UNPLACED).into_iter();
+            unplaced.retain(|&(index, _)| match sides.next() {
                 Some(side @ (0 | 1)) => {
                     outcomes[index] = side ^ u32::from(surrogate.flipped);
                     false
@@ -136,27 +135,18 @@ impl Split {
                 _ => true,
             });
         }
-        unplaced.into_iter().for_each(|index| outcomes[index] = last_resort);
+        unplaced.into_iter().for_each(|(index, _)| outcomes[index] = last_resort);
         outcomes
     }
 
     /// Deals `rows` among the children. `blend` is asked for their shares only if a row needs them.
-    pub(crate) fn divide(
+    pub(crate) fn deal(
         &self,
         source: &impl Source,
-        rows: Portion,
+        rows: impl ExactSizeIterator<Item = usize> + Clone,
         blend: impl FnOnce() -> Vec<f64>,
-    ) -> Portions {
-        if let Missing::Child(missing) = self.missing
-            && self.surrogates.is_empty()
-            && rows.shares.is_empty()
-            && !self.test.rule.is_multiway()
-        {
-            return self.test.run(source, rows.rows.len(), missing, Bisect(rows.rows));
-        }
-        let outcomes = self.outcomes(source, &rows);
-        let blends = self.missing == Missing::Blend && outcomes.contains(&BLEND);
-        rows.divide(&outcomes, self.branches(), &if blends { blend() } else { Vec::new() })
+    ) -> Deal {
+        Deal::new(&self.outcomes(source, rows), self.branches(), blend)
     }
 }
 
@@ -180,18 +170,11 @@ impl Tree {
             visit(id, Event::Arrive, &rows);
             let node = &self.nodes[id];
             if let Some(split) = &node.split {
-                let mut portions = split.divide(source, rows, || self.blend(node));
-                rows = portions.pop().unwrap_or_default();
-                if pending.len() > 32 {
-                    // Down a long chain, many small portions wait, each with room for its parent.
-                    portions.iter_mut().for_each(|portion| portion.rows.shrink_to_fit());
-                }
-                pending.extend(
-                    node.children
-                        .clone()
-                        .zip(portions)
-                        .filter(|(_, portion)| !portion.rows.is_empty()),
-                );
+                let deal = split.deal(source, rows.indices(), || self.blend(node));
+                let hands = node.children.clone().zip((0..).map(|child| deal.hand(child)));
+                let reached = hands.filter(|(_, hand)| !hand.positions.is_empty());
+                pending.extend(reached.map(|(child, hand)| (child, rows.select(hand))));
+                rows = rows.select(deal.hand(node.children.len()));
             }
             if !rows.rows.is_empty() {
                 visit(id, Event::End, &rows);

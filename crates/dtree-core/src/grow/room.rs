@@ -1,0 +1,58 @@
+//! Refuses growth that would need more memory than there is, or than any machine should be asked for.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::{Bud, Grower};
+use crate::count::label::Label;
+use crate::data::table::Table;
+use crate::memory::ensure_memory;
+use crate::tree::route::UNPLACED;
+use crate::tree::{Missing, Split};
+use crate::{Error, Result};
+
+/// The most nodes times classes in a tree.
+const MAX_CELLS: usize = 1 << 28;
+/// The most row fragments that one split may make.
+const MAX_FRAGMENTS: usize = 1 << 26;
+/// A node with its split, and its copy when the tree is laid out.
+const NODE_BYTES: usize = 256;
+
+impl Grower<'_> {
+    /// Asks for about the most memory that growth from `rows` holds at once, the tree aside.
+    pub(super) fn check_room_to_grow<L: Label>(&self, rows: usize) -> Result<()> {
+        let Table { planes, lists, columns, layout, .. } = self.table;
+        let moved = rows * (4 * planes.len() + size_of::<L>() + 12 * lists.len()) * 3 / 2;
+        let counted = columns.iter().zip(&layout.lists).filter(|(_, list)| list.is_none());
+        let widest = counted.map(|(column, _)| column.slots()).max().unwrap_or(0);
+        let search = widest * (self.rules.outputs.lanes() + 2) * (size_of::<L::Cell>() + 8);
+        let threads = rayon::current_num_threads().min(columns.len() + 1);
+        ensure_memory(moved + search * threads, "growing the tree")
+    }
+
+    pub(super) fn check_room_to_split<L: Label>(&self, bud: &Bud<L>, split: &Split) -> Result<()> {
+        let (branches, classes) = (split.branches(), self.rules.outputs.lanes());
+        let before = self.nodes.fetch_add(branches, Relaxed);
+        if before.ilog2() != (before + branches).ilog2() {
+            // Each time the tree doubles, make sure that it can do so again.
+            ensure_memory(2 * (before + branches) * (NODE_BYTES + 8 * classes), "the tree")?;
+        }
+        if classes > 2 && (before + branches) * classes > MAX_CELLS {
+            return Err(Error::Invalid(format!(
+                "the tree's nodes times its {classes} classes pass the limit of {MAX_CELLS}; set max_depth or min_samples_leaf"
+            )));
+        }
+        let blends = split.missing == Missing::Blend && split.saw_missing;
+        if blends && bud.rows.len() * branches > MAX_FRAGMENTS {
+            let outcomes = self.test_alone(&bud.rows, split).into_iter().flatten();
+            let unknown = outcomes.filter(|&outcome| outcome == UNPLACED).count();
+            if unknown * branches > MAX_FRAGMENTS {
+                return Err(Error::Invalid(format!(
+                    "column '{}' has {branches} levels and {unknown} missing values, and C4.5 would copy each of those rows \
+                     into every branch, past the limit of {} copies; fill the gaps or use CART",
+                    self.table.columns[split.test.feature].feature.name, MAX_FRAGMENTS,
+                )));
+            }
+        }
+        Ok(())
+    }
+}

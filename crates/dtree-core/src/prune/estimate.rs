@@ -1,0 +1,74 @@
+//! C4.5's pessimistic estimate of a leaf's errors.
+
+use crate::count::summary::Summary;
+use crate::params::ErrorPruning;
+use crate::split::{exceeds, reaches};
+
+/// How much worse a simpler tree may be estimated, and still be taken.
+const SIMPLICITY: f64 = 0.1;
+/// Most leaves have a whole weight below this, and no error.
+const SMALL_LEAF: usize = 32;
+
+pub struct Estimator {
+    pub settings: ErrorPruning,
+    /// By weight, the margins of the small leaves that have no error, and one.
+    small: [[f64; 2]; SMALL_LEAF],
+}
+
+/// Whether a tree estimated at `simpler` is taken over one at `other`.
+pub fn is_preferred(simpler: f64, other: f64) -> bool {
+    reaches(other + SIMPLICITY, simpler)
+}
+
+impl Estimator {
+    pub fn new(settings: ErrorPruning) -> Self {
+        let margins = |weight| [0.0, 1.0].map(|errors| settings.margin(weight as f64, errors));
+        Self { settings, small: std::array::from_fn(margins) }
+    }
+
+    /// The upper confidence limit on the errors of a leaf.
+    pub fn of(&self, leaf: &Summary) -> f64 {
+        if !exceeds(leaf.weight, 0.0) {
+            return 0.0;
+        }
+        let (weight, errors) = (leaf.weight, leaf.risk(false).max(0.0));
+        let place = |figure: f64| Some(figure as usize).filter(|&whole| whole as f64 == figure);
+        let known = || self.small.get(place(weight)?)?.get(place(errors)?).copied();
+        errors + known().unwrap_or_else(|| self.settings.margin(weight, errors))
+    }
+}
+
+impl ErrorPruning {
+    fn margin(&self, weight: f64, errors: f64) -> f64 {
+        if errors < 1.0 {
+            let when_none = weight * (1.0 - self.confidence.powf(1.0 / weight));
+            return when_none + errors * (self.margin(weight, 1.0) - when_none);
+        }
+        if errors + 0.5 >= weight {
+            return (weight - errors).max(0.0);
+        }
+        let (rate, z) = ((errors + 0.5) / weight, self.deviations);
+        let spread =
+            (rate / weight - rate * rate / weight + z * z / (4.0 * weight * weight)).sqrt();
+        weight * (rate + z * z / (2.0 * weight) + z * spread) / (1.0 + z * z / weight) - errors
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn margins_are_j48s() {
+        let settings = ErrorPruning {
+            confidence: 0.25,
+            deviations: 0.674_489_750_196_081_7,
+            subtree_raising: true,
+        };
+        for (weight, errors, margin) in
+            [(6.0, 0.0, 1.237_796_844_1), (16.0, 1.0, 1.475_714_631_8), (3.5, 0.4, 1.133_566_656_4)]
+        {
+            assert!((settings.margin(weight, errors) - margin).abs() < 1e-9);
+        }
+    }
+}

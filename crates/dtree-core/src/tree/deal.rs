@@ -1,0 +1,157 @@
+//! Deals rows out among a split's children, by their outcomes.
+
+use std::ops::Range;
+
+use smallvec::{SmallVec, smallvec};
+
+use crate::simd::widely;
+
+/// The outcome of a row that goes down every branch.
+pub const BLEND: u32 = u32::MAX;
+/// The outcome of a row that ends at the node.
+pub const STOP: u32 = u32::MAX - 1;
+
+/// A hand for each child, and then one of the rows that stop.
+pub struct Deal {
+    positions: Vec<u32>,
+    shares: Vec<f64>,
+    hands: SmallVec<[Range<usize>; 3]>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Hand<'a> {
+    /// Among the rows that were dealt, ascending.
+    pub positions: &'a [u32],
+    /// How much of each row is here; empty if none was blended.
+    pub shares: &'a [f64],
+}
+
+impl Deal {
+    /// `blend` is asked for each child's share of a `BLEND` only if a row needs it.
+    pub fn new(outcomes: &[u32], children: usize, blend: impl FnOnce() -> Vec<f64>) -> Self {
+        let greatest = widely(
+            #[inline(always)]
+            || outcomes.iter().fold(0, |most, &outcome| outcome.max(most)),
+        );
+        match greatest {
+            0 | 1 if children == 2 => widely(
+                #[inline(always)]
+                || Self::in_two(outcomes),
+            ),
+            BLEND => Self::blending(outcomes, &blend()),
+            _ => Self::whole(outcomes, children),
+        }
+    }
+
+    #[inline]
+    pub fn hand(&self, child: usize) -> Hand<'_> {
+        let range = self.hands[child].clone();
+        Hand {
+            positions: &self.positions[range.clone()],
+            shares: self.shares.get(range).unwrap_or_default(),
+        }
+    }
+
+    /// Eight rows at a time, with no branch to mispredict. What is written past a hand's end is
+    /// written over, or lands in the room left for it.
+    #[inline(always)]
+    fn in_two(outcomes: &[u32]) -> Self {
+        let second = outcomes.len() - outcomes.iter().sum::<u32>() as usize + 8;
+        let (mut positions, mut ends) = (vec![0; outcomes.len() + 16], [0, second]);
+        let bits = |outcomes: &[u32]| {
+            (0..).zip(outcomes).fold(0, |bits, (bit, &side)| bits | side << bit) as u8
+        };
+        let (eights, rest) = outcomes.as_chunks::<8>();
+        for (index, eight) in eights.iter().enumerate() {
+            deal_eight(8 * index, [!bits(eight), bits(eight)], &mut positions, &mut ends);
+        }
+        let last = [bits(rest) ^ ((1 << rest.len()) - 1), bits(rest)];
+        deal_eight(8 * eights.len(), last, &mut positions, &mut ends);
+        Self { positions, shares: Vec::new(), hands: [0..ends[0], second..ends[1], 0..0].into() }
+    }
+
+    fn whole(outcomes: &[u32], children: usize) -> Self {
+        let mut deal = Self::empty(outcomes.iter().copied(), children, |_| 0);
+        let (hands, positions) = (deal.hands.as_mut_slice(), deal.positions.as_mut_slice());
+        for (&outcome, position) in outcomes.iter().zip(0..) {
+            let hand = &mut hands[children.min(outcome as usize)];
+            positions[hand.end] = position;
+            hand.end += 1;
+        }
+        deal
+    }
+
+    fn blending(outcomes: &[u32], blend: &[f64]) -> Self {
+        let blended = outcomes.iter().filter(|&&outcome| outcome == BLEND).count();
+        let receivers = || blend.iter().copied().enumerate().filter(|&(_, share)| share > 0.0);
+        let placed = outcomes.iter().copied().filter(|&outcome| outcome != BLEND);
+        let room = |child: usize| {
+            if blend.get(child).is_some_and(|&share| share > 0.0) { blended } else { 0 }
+        };
+        let mut deal = Self::empty(placed, blend.len(), room);
+        deal.shares = vec![0.0; deal.positions.len()];
+        let hands = deal.hands.as_mut_slice();
+        for (&outcome, position) in outcomes.iter().zip(0..) {
+            let mut send = |(child, share): (usize, f64)| {
+                let end = &mut hands[child].end;
+                (deal.positions[*end], deal.shares[*end]) = (position, share);
+                *end += 1;
+            };
+            match outcome {
+                BLEND => receivers().for_each(send),
+                child => send((blend.len().min(child as usize), 1.0)),
+            }
+        }
+        deal
+    }
+
+    /// Empty hands, each with room for its `outcomes` and for `more`.
+    #[inline]
+    fn empty(
+        outcomes: impl Iterator<Item = u32>,
+        children: usize,
+        more: impl Fn(usize) -> usize,
+    ) -> Self {
+        let mut hands: SmallVec<[_; 3]> = smallvec![0..0; children + 1];
+        let (slice, mut len) = (hands.as_mut_slice(), 0);
+        outcomes.for_each(|outcome| slice[children.min(outcome as usize)].end += 1);
+        for (child, hand) in slice.iter_mut().enumerate() {
+            (*hand, len) = (len..len, len + hand.end + more(child));
+        }
+        Self { positions: vec![0; len], shares: Vec::new(), hands }
+    }
+}
+
+impl Hand<'_> {
+    #[inline]
+    pub fn indices(self) -> impl ExactSizeIterator<Item = usize> {
+        self.positions.iter().map(|&position| position as usize)
+    }
+}
+
+/// Adds to each of two hands the rows, of the eight from `first`, that its side has a bit for.
+#[inline(always)]
+fn deal_eight(first: usize, sides: [u8; 2], positions: &mut [u32], ends: &mut [usize; 2]) {
+    for (end, rows) in ends.iter_mut().zip(sides) {
+        for (position, &bit) in
+            positions[*end..*end + 8].iter_mut().zip(&SET_BITS[usize::from(rows)])
+        {
+            *position = first as u32 + u32::from(bit);
+        }
+        *end += rows.count_ones() as usize;
+    }
+}
+
+/// The bits that each byte has set, lowest first.
+static SET_BITS: [[u8; 8]; 256] = {
+    let (mut table, mut byte) = ([[0; 8]; 256], 0usize);
+    while byte < 256 {
+        let (mut bits, mut place) = (byte, 0);
+        while bits != 0 {
+            table[byte][place] = bits.trailing_zeros() as u8;
+            (bits, place) = (bits & (bits - 1), place + 1);
+        }
+        byte += 1;
+    }
+    table
+};
