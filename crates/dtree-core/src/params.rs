@@ -160,6 +160,16 @@ impl Kernel {
         self == Self::Joint || (self == Self::Auto && rows >= 12 * level_bytes)
     }
 
+    /// Whether a node's sorted lists are long enough to be bounded before any is searched.
+    pub(crate) fn is_bounded(self, rows: usize) -> bool {
+        self != Self::Auto || rows >= 64
+    }
+
+    /// Whether a node is too large for a word a row to stay in the cache as its lists are divided.
+    pub(crate) fn is_ranked(self, rows: usize) -> bool {
+        self == Self::Joint || rows >= 1 << 16
+    }
+
     /// The most cells that a column may have and still be counted into a node's histogram.
     pub(crate) fn dense_cells(self, rows: usize) -> usize {
         match self {

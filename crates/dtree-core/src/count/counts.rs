@@ -4,8 +4,10 @@ use std::borrow::Cow;
 
 use super::histogram::{Histogram, Shape, count_columns};
 use super::label::Label;
-use super::levels::{Lanes, Levels, Sorted};
+use super::lanes::Lanes;
+use super::levels::Levels;
 use super::rows::Rows;
+use super::sorted::Sorted;
 use super::summary::{Outputs, Summary};
 use super::tally::Tally;
 use crate::criterion::{LANES, ROWS, Sums, WEIGHT};
@@ -69,7 +71,7 @@ impl<'a, L: Label> Counts<'a, L> {
 
     pub fn sorted(&self, column: usize) -> Option<Sorted<'_, L>> {
         let entries = &self.rows.lists[self.table.layout.lists[column]?];
-        Some(Sorted { entries, labels: &self.labels, lanes: &self.lanes })
+        Some(Sorted::new(entries, &self.labels, &self.lanes))
     }
 
     /// Fills `levels` for a column that is not kept sorted.

@@ -3,7 +3,9 @@
 pub mod counts;
 pub mod histogram;
 pub mod label;
+mod lanes;
 pub mod levels;
 pub mod rows;
+pub mod sorted;
 pub mod summary;
 pub mod tally;

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::label::Label;
 use super::summary::{Outputs, Summary};
-use crate::data::encode::Entry;
+use crate::data::rank::Entry;
 use crate::data::table::Table;
 use crate::parallel::{map_each, ranges};
 

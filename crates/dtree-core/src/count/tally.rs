@@ -1,7 +1,8 @@
 //! One column's cells at a node, and the two ways to read them.
 
 use super::label::{Cell, Label};
-use super::levels::{Lanes, Levels};
+use super::lanes::Lanes;
+use super::levels::Levels;
 use crate::criterion::{Criterion, LANES, ROWS, SMALL_COUNTS, Sums, WEIGHT};
 
 /// The class of each lane, and its weight.

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::bins;
 use super::feature::{Feature, Kind};
-use super::rank::rank;
+use super::rank::{Entry, codes_by_row, rank};
 use super::scale::Scale;
 use super::training::Input;
 
@@ -25,13 +25,6 @@ impl Encoding {
     pub fn slots(&self) -> usize {
         self.levels as usize + usize::from(self.has_missing)
     }
-}
-
-/// A row's code in a list that is sorted by code.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Entry {
-    pub code: u32,
-    pub row: u32,
 }
 
 pub struct Encoded {
@@ -66,12 +59,6 @@ impl Encoded {
             Stored::Sorted(list) => codes_by_row(list),
         }
     }
-}
-
-pub fn codes_by_row(list: &[Entry]) -> Vec<u32> {
-    let mut codes = vec![0; list.len()];
-    list.iter().for_each(|entry| codes[entry.row as usize] = entry.code);
-    codes
 }
 
 /// The most memory that encoding `input` takes at once.
@@ -121,7 +108,7 @@ pub fn encode(input: &Input, weights: Option<&[f64]>, params: &Params) -> Encode
         binned(feature, numbers, bins::edges(sample, domain, is_time, bins))
     } else {
         let (keys, list) = rank(numbers);
-        let has_missing = list.last().is_some_and(|last| last.code as usize == keys.len());
+        let has_missing = list.last().is_some_and(|last| last.code() as usize == keys.len());
         Encoded { encoding: exact(keys, has_missing), stored: Stored::Sorted(list) }
     }
 }

@@ -6,7 +6,7 @@ pub mod encode;
 pub mod feature;
 pub mod labels;
 pub mod layout;
-mod rank;
+pub mod rank;
 pub mod scale;
 pub mod table;
 pub mod training;

@@ -3,9 +3,10 @@
 use std::sync::OnceLock;
 
 use super::discretise::discretised;
-use super::encode::{Encoded, Encoding, Entry, Stored, codes_by_row, encode, encoding_bytes};
+use super::encode::{Encoded, Encoding, Stored, encode, encoding_bytes};
 use super::feature::Kind;
 use super::layout::Layout;
+use super::rank::{Entry, codes_by_row};
 use super::training::{Input, Target, check_cells};
 use crate::input::{Consumer, Data};
 use crate::memory::ensure_memory;

@@ -1,6 +1,10 @@
 //! Divides a node's sorted lists among its children, so that numbers are sorted only once.
 
-use crate::data::encode::Entry;
+use std::borrow::Cow;
+
+use crate::data::rank::Entry;
+use crate::params::Kernel;
+use crate::simd::widely;
 use crate::tree::deal::Deal;
 
 const SECOND: u32 = 1 << 31;
@@ -17,13 +21,22 @@ pub struct Moves {
 enum Places {
     /// Every row goes to one of two children: by old position, the new one and the `SECOND` bit.
     Two(Vec<u32>),
+    /// The same for a large node, in a sixteenth of the room, which stays in the cache.
+    Ranked(Vec<Word>),
     /// The children and new positions of old position `i` are `targets[starts[i]..starts[i + 1]]`.
     Many { starts: Vec<u32>, targets: Vec<(u32, u32)> },
 }
 
+/// Of 32 rows, a bit for each that goes to the second child; and how many before them do.
+#[derive(Clone, Copy, Default)]
+struct Word {
+    seconds: u32,
+    before: u32,
+}
+
 impl Moves {
     /// `blocks` has each block's offset in the node and its deal.
-    pub fn new(blocks: &[(usize, Deal)], rows: usize, children: usize) -> Self {
+    pub fn new(blocks: &[(usize, Deal)], rows: usize, children: usize, kernel: Kernel) -> Self {
         let hands =
             |child| blocks.iter().map(move |(offset, deal)| (*offset, deal.hand(child).positions));
         let sizes: Vec<usize> =
@@ -37,7 +50,19 @@ impl Moves {
                 }
             }
         };
-        if children == 2 && sizes[0] + sizes[1] == rows && sizes[2] == 0 {
+        let is_in_two = children == 2 && sizes[0] + sizes[1] == rows && sizes[2] == 0;
+        if is_in_two && kernel.is_ranked(rows) {
+            let (mut words, mut before) = (vec![Word::default(); rows.div_ceil(32)], 0);
+            for (offset, hand) in hands(1) {
+                let rows = hand.iter().map(|&position| offset + position as usize);
+                rows.for_each(|row| words[row / 32].seconds |= 1 << (row % 32));
+            }
+            for word in &mut words {
+                (word.before, before) = (before, before + word.seconds.count_ones());
+            }
+            return Self { sizes, places: Places::Ranked(words) };
+        }
+        if is_in_two {
             let mut places = vec![0; rows];
             each_move(&mut |from, offset, child, first| {
                 let places = &mut places[offset..];
@@ -64,51 +89,63 @@ impl Moves {
     }
 
     /// Each child's list.
-    pub fn apply(&self, mut list: Vec<Entry>) -> smallvec::SmallVec<[Vec<Entry>; 2]> {
+    pub fn apply(&self, list: Cow<[Entry]>) -> smallvec::SmallVec<[Vec<Entry>; 2]> {
         match &self.places {
-            Places::Two(places) => {
-                // The larger child keeps the memory.
-                let (places, smaller) =
-                    (places.as_slice(), usize::from(self.sizes[1] < self.sizes[0]));
-                let taken = extract(&mut list, self.sizes[smaller], |Entry { code, row }| {
-                    let place = places[row as usize];
-                    (Entry { code, row: place & !SECOND }, (place / SECOND) as usize == smaller)
-                });
-                if smaller == 0 { [taken, list] } else { [list, taken] }.into()
-            }
+            Places::Two(places) => self.in_two(list, places, |places, row| {
+                let place = places[row as usize];
+                (place & !SECOND, place >= SECOND)
+            }),
+            Places::Ranked(words) => self.in_two(list, words, |words, row| {
+                let Word { seconds, before } = words[row as usize / 32];
+                let second_place = before + (seconds & ((1 << (row % 32)) - 1)).count_ones();
+                let is_second = seconds >> (row % 32) & 1 == 1;
+                (
+                    std::hint::select_unpredictable(is_second, second_place, row - second_place),
+                    is_second,
+                )
+            }),
             Places::Many { starts, targets } => {
                 let mut lists: Vec<Vec<Entry>> =
                     self.sizes.iter().map(|&size| Vec::with_capacity(size)).collect();
-                for Entry { code, row } in list {
+                for (code, row) in list.iter().map(|entry| (entry.code(), entry.row())) {
                     for &(child, row) in
                         &targets[starts[row as usize] as usize..starts[row as usize + 1] as usize]
                     {
-                        lists[child as usize].push(Entry { code, row });
+                        lists[child as usize].push(Entry::new(code, row));
                     }
                 }
                 lists.into()
             }
         }
     }
-}
 
-/// Rewrites each item and takes out those marked true, of which there are at most `most`. Both
-/// parts keep their order, and there is no branch to mispredict.
-#[inline]
-fn extract<T: Copy + Default>(
-    items: &mut Vec<T>,
-    most: usize,
-    rewrite: impl Fn(T) -> (T, bool),
-) -> Vec<T> {
-    let mut taken = vec![T::default(); most + 1];
-    let (from, to, mut kept, mut count) = (items.as_mut_slice(), taken.as_mut_slice(), 0, 0);
-    for index in 0..from.len() {
-        let (item, is_taken) = rewrite(from[index]);
-        (from[kept], to[count]) = (item, item);
-        kept += usize::from(!is_taken);
-        count += usize::from(is_taken);
+    /// `place` gives a row's new position, and whether it goes to the second child. Every entry is
+    /// written to both, which leaves no branch to mispredict. The larger keeps the list's memory.
+    #[inline(always)]
+    fn in_two<T>(
+        &self,
+        list: Cow<[Entry]>,
+        table: &[T],
+        place: impl Fn(&[T], u32) -> (u32, bool),
+    ) -> smallvec::SmallVec<[Vec<Entry>; 2]> {
+        let takes_second = self.sizes[1] < self.sizes[0];
+        let (small, large) = (self.sizes[0].min(self.sizes[1]), self.sizes[0].max(self.sizes[1]));
+        let (mut taken, mut kept) = (vec![Entry::default(); small + 1], list.into_owned());
+        let (from, to) = (kept.as_mut_slice(), taken.as_mut_slice());
+        widely(
+            #[inline(always)]
+            move || {
+                let mut count = 0;
+                for index in 0..from.len() {
+                    let (row, is_second) = place(table, from[index].row());
+                    let entry = Entry::new(from[index].code(), row);
+                    (from[index - count], to[count]) = (entry, entry);
+                    count += usize::from(is_second == takes_second);
+                }
+            },
+        );
+        taken.truncate(small);
+        kept.truncate(large);
+        if takes_second { [kept, taken] } else { [taken, kept] }.into()
     }
-    items.truncate(kept);
-    taken.truncate(count);
-    taken
 }

@@ -5,7 +5,7 @@ use super::lists::Moves;
 use crate::count::label::Label;
 use crate::count::rows::{Block, Rows};
 use crate::count::summary::{Outputs, Summary};
-use crate::data::encode::codes_by_row;
+use crate::data::rank::codes_by_row;
 use crate::data::table::Table;
 use crate::input::Consumer;
 use crate::parallel::map_each;
@@ -150,9 +150,9 @@ impl Partition<'_> {
         }
 
         if !lists.is_empty() && children.iter().any(|child| !child.rows.blocks.is_empty()) {
-            let moves = Moves::new(&dealt, len, self.children);
+            let moves = Moves::new(&dealt, len, self.children, kernel);
             let parallel = kernel.is_parallel(len, 8 * lists.len());
-            for parts in map_each(parallel, lists, |list| moves.apply(list.into_owned())) {
+            for parts in map_each(parallel, lists, |list| moves.apply(list)) {
                 let receivers = children
                     .iter_mut()
                     .zip(parts)

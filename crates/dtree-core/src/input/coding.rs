@@ -9,19 +9,18 @@ impl Numbers {
     /// A short run of consecutive keys, and each row's place in it, if the column holds only such
     /// integers and the least comes early. Labels usually do, and this needs no look-up.
     pub(crate) fn as_small_integers(&self) -> Option<(Vec<u64>, Codes)> {
-        const SPAN: u64 = 1 << 7;
+        const SPAN: u8 = i8::MAX as u8;
         let early = self.keys(0..self.len.min(1024)).into_iter().flatten();
         let least = early.min().filter(|_| self.domain() != Domain::Float)?;
-        let (mut codes, mut most) = (Vec::with_capacity(self.len), 0);
-        for rows in ranges(self.len, 1 << 12) {
+        let (mut codes, mut most) = (vec![0; self.len], 0);
+        for (first, codes) in (0..).step_by(1 << 12).zip(codes.chunks_mut(1 << 12)) {
             let place =
-                |key: u64| key.checked_sub(least).map_or(SPAN, |place| place.min(SPAN)) as i16;
-            let places = self.by_key(|key| key.map_or(MISSING as i16, place), Collect(rows));
-            most = places.iter().fold(most, |most, &place| place.max(most));
-            if most == SPAN as i16 {
+                |key: u64| key.checked_sub(least).unwrap_or(u64::MAX).min(SPAN.into()) as i8;
+            self.write_keys(first, codes, |key| key.map_or(MISSING as i8, place));
+            most = codes.iter().fold(most, |most, &place| place.max(most));
+            if most == SPAN as i8 {
                 return None;
             }
-            codes.extend(places.into_iter().map(|place| place as i8));
         }
         Some(((least..=least + most as u64).collect(), Codes::I8(codes.into())))
     }

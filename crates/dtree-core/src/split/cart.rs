@@ -1,14 +1,19 @@
 //! CART: the best two-way split, by a cut or by a subset of levels.
 
+use super::ceiling::Ceiling;
 use super::scan::Scan;
 use super::subset::Subset;
 use super::{Choice, Search, Workspace, first_best};
 use crate::count::label::Label;
 use crate::count::levels::Sequence;
+use crate::count::sorted::Sorted;
 use crate::criterion::{Criterion, LANES, ROWS, Sums};
 use crate::data::scale::Scale;
 use crate::params::{Algorithm, CostPruning, Impurity};
 use crate::tree::{Missing, Rule, Split, Test};
+
+/// The tolerances by which rounding might lower a ceiling, many times over.
+const ROUNDING: f64 = 1e4;
 
 struct Candidate {
     column: usize,
@@ -37,25 +42,81 @@ fn larger_side(first: f64, all: f64) -> u32 {
 
 impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
     pub(super) fn cart(&self, workspace: &mut Workspace<L>) -> Option<Choice> {
-        let charge = self.charge_per_level();
+        let (charge, rows) = (self.charge_per_level(), self.counts.rows_held());
+        let mut candidates = Vec::new();
+        if self.table.lists.is_empty() || !self.rules.params.kernel.is_bounded(rows) {
+            // A high record lets columns be skipped. Those of many levels tend to set one, except in a
+            // tiny node or under a penalty, where an early column's perfect split ends the search.
+            let order = if rows < 16 || charge > 0.0 {
+                &self.rules.in_order
+            } else {
+                &self.rules.widest_first
+            };
+            self.search(order, |_| f64::INFINITY, charge, &mut candidates, workspace);
+        } else {
+            let is_counted = |&column: &usize| self.table.layout.lists[column].is_none();
+            let (counted, listed) = self
+                .rules
+                .widest_first
+                .split_at(self.rules.widest_first.partition_point(is_counted));
+            self.search(counted, |_| f64::INFINITY, charge, &mut candidates, workspace);
+            self.search_lists(listed, &mut candidates, workspace);
+        }
+        let best = first_best(candidates, self.tolerance, |candidate| {
+            (candidate.column, candidate.score)
+        })?;
+        Some(Choice { split: self.describe(best, workspace), blend: Vec::new() })
+    }
+
+    /// The column of the highest ceiling usually wins, and then few others need a search.
+    fn search_lists(
+        &self,
+        columns: &[usize],
+        candidates: &mut Vec<Candidate>,
+        workspace: &mut Workspace<L>,
+    ) {
+        let mut ceilings = self.each_run(columns, workspace, |columns, _| {
+            columns
+                .iter()
+                .filter_map(|&column| {
+                    Some((column, self.ceiling(column, &self.counts.sorted(column)?)))
+                })
+                .collect()
+        });
+        ceilings.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let order = Vec::from_iter(ceilings.iter().map(|&(column, _)| column));
+        ceilings.sort_by_key(|&(column, _)| column);
+        let ceiling = |column| ceilings[ceilings.partition_point(|&(other, _)| other < column)].1;
+        let (first, others) = order.split_at(order.len().min(1));
+        for columns in [first, others] {
+            self.search(columns, ceiling, 0.0, candidates, workspace);
+        }
+    }
+
+    /// Adds to `candidates` the best splits of those of `columns` that come near the best of all.
+    fn search(
+        &self,
+        columns: &[usize],
+        ceiling: impl Fn(usize) -> f64 + Sync,
+        charge: f64,
+        candidates: &mut Vec<Candidate>,
+        workspace: &mut Workspace<L>,
+    ) {
         let needs_gain = matches!(
             self.rules.params.algorithm,
             Algorithm::Cart { pruning: CostPruning::Cp(_), .. }
         );
-        // A high record lets columns be skipped. Those of many levels tend to set one, except in a
-        // tiny node or under a penalty, where an early column's perfect split ends the search.
-        let is_tiny = self.counts.rows_held() < 16 || charge > 0.0;
-        let (order, perfect) = (
-            if is_tiny { &self.rules.in_order } else { &self.rules.widest_first },
+        let leader = candidates.iter().max_by(|a, b| a.score.total_cmp(&b.score));
+        let (leader, perfect) = (
+            leader.map_or((f64::NEG_INFINITY, 0), |leader| (leader.score, leader.column)),
             self.impurity(),
         );
-        let candidates = self.each_run(order, workspace, |columns, workspace| {
-            let mut candidates = Vec::new();
-            let (mut best, mut best_column) = (f64::NEG_INFINITY, 0);
+        let mut found = self.each_run(columns, workspace, |columns, workspace| {
+            let (mut found, (mut best, mut best_column)) = (Vec::new(), leader);
             for &column in columns {
                 // An earlier column only has to tie; a later one must do better.
                 let needed = best + if column < best_column { -2.0 } else { 0.01 } * self.tolerance;
-                if needed > perfect {
+                if needed > perfect || needed > ceiling(column) {
                     continue;
                 }
                 let Some(candidate) = self.cart_column(column, charge, needed, workspace) else {
@@ -65,15 +126,36 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
                     if candidate.score >= best - 0.01 * self.tolerance {
                         (best, best_column) = (candidate.score, column);
                     }
-                    candidates.push(candidate);
+                    found.push(candidate);
                 }
             }
-            candidates
+            found
         });
-        let best = first_best(candidates, self.tolerance, |candidate| {
-            (candidate.column, candidate.score)
-        })?;
-        Some(Choice { split: self.describe(best, workspace), blend: Vec::new() })
+        found.append(candidates);
+        *candidates = found;
+    }
+
+    /// More than any cut of a sorted column gains. Each half is added up from its own end, so that
+    /// rounding stays small beside the smaller side.
+    fn ceiling(&self, column: usize, sorted: &Sorted<L>) -> f64 {
+        let (len, missing) =
+            sorted.split_off_missing::<S>(self.table.columns[column].levels, self.counts.width());
+        let (none, learns_side) = (S::zeros(self.counts.width()), self.learns_side(&missing));
+        let ceiling =
+            Ceiling::new::<C>(&self.total.less(if learns_side { &none } else { &missing }));
+        let are_single_rows = self.total.rows() == self.counts.rows_held() as f64;
+        let from = |start: &S| {
+            let fewest =
+                if are_single_rows { (self.rules.leaf_rows - start.rows()) as usize } else { 0 };
+            let (low, high) = sorted.entries[..len].split_at(len / 2);
+            let from_below = ceiling.highest(sorted, low.iter(), start, fewest);
+            from_below.max(ceiling.highest(sorted, high.iter().rev(), start, fewest))
+        };
+        from(&none).max(if learns_side { from(&missing) } else { 0.0 }) + ROUNDING * self.tolerance
+    }
+
+    fn learns_side(&self, missing: &S) -> bool {
+        missing.rows() > 0.0 && !self.rules.params.algorithm.has_surrogates()
     }
 
     /// What each level adds to a two-way gain by chance alone, times the category penalty.
@@ -155,7 +237,7 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
         let width = self.counts.width();
         let (len, missing) = items.split_off_missing::<S>(self.table.columns[column].levels, width);
         let (known, saw_missing) = (self.total.less(&missing), missing.rows() > 0.0);
-        let learns_side = saw_missing && !self.rules.params.algorithm.has_surrogates();
+        let learns_side = self.learns_side(&missing);
         let mut scan = self.scan(if learns_side { &self.total } else { &known }, needed);
         let cut = |index: usize, missing| Division::Cut {
             low: items.code(index - 1),

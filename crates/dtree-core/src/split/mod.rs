@@ -2,6 +2,7 @@
 
 mod c45;
 mod cart;
+mod ceiling;
 mod id3;
 mod orders;
 mod rules;
@@ -114,13 +115,13 @@ impl<'a, L: Label, C: Criterion, S: Sums> Search<'a, L, C, S> {
     }
 
     /// Runs `search` over runs of `columns`, on several threads at a large node.
-    fn each_run<T: Send>(
+    fn each_run<K: Sync, T: Send>(
         &self,
-        columns: &[usize],
+        columns: &[K],
         workspace: &mut Workspace<L>,
-        search: impl Fn(&[usize], &mut Workspace<L>) -> Vec<T> + Sync,
+        search: impl Fn(&[K], &mut Workspace<L>) -> Vec<T> + Sync,
     ) -> Vec<T> {
-        if !self.rules.is_parallel_search(self.counts.rows_held()) {
+        if columns.len() < 2 || !self.rules.is_parallel_search(self.counts.rows_held()) {
             return search(columns, workspace);
         }
         let runs = columns.chunks(columns.len().div_ceil(64).max(1));

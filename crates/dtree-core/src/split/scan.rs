@@ -1,7 +1,8 @@
 //! The one scan behind every two-way split: move rows across, and score each place between them.
 
+use super::ceiling::Ceiling;
 use crate::count::levels::Sequence;
-use crate::criterion::{Criterion, LANES, Sums};
+use crate::criterion::{Criterion, Sums};
 
 /// A later place must gain more than the record by `margin` to take it.
 pub struct Scan<'a, S> {
@@ -74,45 +75,5 @@ impl<S: Sums> Scan<'_, S> {
         }
         (self.record, self.places) = (record, self.places.map(|before| before + places));
         best
-    }
-}
-
-/// A bound on a place's gain that needs no division or logarithm, and rules out nearly all places.
-struct Ceiling<S> {
-    /// Each lane per unit of weight, in the whole.
-    means: S,
-    /// What a lane's squared departure from its mean counts for, times the whole's weight.
-    prices: S,
-    weight: f64,
-}
-
-impl<S: Sums> Ceiling<S> {
-    /// Two classes depart from their shares by the same amount, so the first speaks for both.
-    const ONE_LANE: bool = matches!(S::WIDTH, Some(..=4));
-
-    #[inline]
-    fn new<C: Criterion>(whole: &S) -> Self {
-        let (mut means, mut prices, weight) = (whole.clone(), whole.clone(), whole.weight());
-        for (mean, price) in means.as_mut()[LANES..].iter_mut().zip(&mut prices.as_mut()[LANES..]) {
-            *mean /= weight;
-            *price = C::curvature(*mean) * weight;
-        }
-        if Self::ONE_LANE {
-            prices.as_mut()[LANES] = prices.as_ref()[LANES..].iter().sum();
-        }
-        Self { means, prices, weight }
-    }
-
-    #[inline(always)]
-    fn is_below(&self, left: &S, gain: f64) -> bool {
-        let (sums, weight) = (left.as_ref(), left.weight());
-        let end = if Self::ONE_LANE { LANES + 1 } else { sums.len() };
-        let (means, prices) = (&self.means.as_ref()[..end], &self.prices.as_ref()[..end]);
-        let mut bound = -0.0;
-        for lane in LANES..end {
-            let departure = sums[lane] - means[lane] * weight;
-            bound += prices[lane] * departure * departure;
-        }
-        bound < gain * weight * (self.weight - weight)
     }
 }
