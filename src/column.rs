@@ -114,13 +114,11 @@ impl Column {
         }
     }
 
-    /// The distinct values in order, and each row's place among them; after them if it is missing.
     fn factorize<'py>(&self, py: Python<'py>) -> PyResult<Factors<'py>> {
-        let categories = Categories { ordered: false, ..self.0.to_categories() };
-        let (levels, places, _) = categories.sorted_levels();
+        let (levels, places) = self.0.factorize();
         let levels =
             levels.iter().map(|level| value_to_python(py, level)).collect::<PyResult<_>>()?;
-        Ok((levels, categories.codes.map(&places).into_pyarray(py)))
+        Ok((levels, places.into_pyarray(py)))
     }
 }
 

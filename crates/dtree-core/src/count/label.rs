@@ -179,6 +179,7 @@ impl Label for Class {
         1
     }
 
+    #[inline]
     fn summarise(labels: &[Self], outputs: &Outputs) -> Summary {
         if outputs.lanes() != 2 {
             return count_classes(labels, outputs);

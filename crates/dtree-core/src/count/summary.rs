@@ -119,12 +119,17 @@ impl Summary {
     }
 
     /// The weight that a leaf here would misclassify, or its squared error.
+    #[inline]
     pub fn risk(&self, regression: bool) -> f64 {
         if regression { self.squares } else { self.weight - self.values[self.majority()] }
     }
 
+    #[inline]
     pub fn majority(&self) -> usize {
-        first_greatest(&self.values, TIE * self.weight)
+        match *self.values {
+            [first, second] => usize::from(first < second - TIE * self.weight),
+            ref values => first_greatest(values, TIE * self.weight),
+        }
     }
 
     /// Gains at this node that are closer than this are tied. Sums of responses round more than counts.

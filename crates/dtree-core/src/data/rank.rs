@@ -1,6 +1,6 @@
 //! Sorts a column of many numbers, once for the whole fit.
 
-use crate::input::Numbers;
+use crate::input::{Domain, Numbers};
 use crate::simd::widely;
 
 /// A row and its code, in a list that is sorted by code. As one word, it moves in one step.
@@ -32,9 +32,13 @@ pub fn codes_by_row(list: &[Entry]) -> Vec<u32> {
 
 /// The distinct keys in order, and the rows with their ranks among them, in order, missing last.
 pub fn rank(numbers: &Numbers) -> (Vec<u64>, Vec<Entry>) {
-    let (mut by_row, mut is_known) = (vec![0; numbers.len], vec![false; numbers.len]);
+    let mut by_row = vec![0; numbers.len];
     numbers.write_keys(0, &mut by_row, |key| key.unwrap_or(0));
-    numbers.write_keys(0, &mut is_known, |key| key.is_some());
+    let mut is_known = Vec::from_iter(by_row.iter().map(|&key| key > 0));
+    // No float has the key 0, but the least integer does.
+    if numbers.domain() != Domain::Float {
+        numbers.write_keys(0, &mut is_known, |key| key.is_some());
+    }
     let (least, most) = widely(
         #[inline(always)]
         || {

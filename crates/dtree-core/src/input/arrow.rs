@@ -110,7 +110,7 @@ impl ColumnReader {
                 let levels = self.levels.as_ref().map_or(&[][..], |(_, levels)| levels);
                 let mut chunk = Vec::new();
                 codes.reserve(array.len());
-                for rows in ranges(array.len(), 1 << 13) {
+                for rows in ranges(array.len(), 1 << 11) {
                     control.check()?;
                     let part = array.slice(rows.start, rows.len());
                     chunk.clear();

@@ -7,6 +7,7 @@ use arrow_buffer::ArrowNativeType;
 use arrow_schema::DataType;
 
 use super::dictionary::INLINE;
+use super::recall::UNSEEN;
 use super::{Dictionary, MISSING, Value};
 
 /// Fills `out`, which is empty. `levels` has the code of each entry of a dictionary array.
@@ -44,12 +45,11 @@ pub fn code_rows(
 
 #[inline]
 fn code_valid(array: &dyn Array, out: &mut Vec<i32>, mut code: impl FnMut(usize) -> i32) {
+    out.resize(array.len(), MISSING);
+    let out = out.as_mut_slice();
     match array.nulls().filter(|nulls| nulls.null_count() > 0) {
-        None => out.extend((0..array.len()).map(code)),
-        Some(nulls) => {
-            out.resize(array.len(), MISSING);
-            nulls.valid_indices().for_each(|row| out[row] = code(row));
-        }
+        None => out.iter_mut().enumerate().for_each(|(row, out)| *out = code(row)),
+        Some(nulls) => nulls.valid_indices().for_each(|row| out[row] = code(row)),
     }
 }
 
@@ -60,14 +60,8 @@ fn code_views<T: ByteViewType>(
     out: &mut Vec<i32>,
 ) {
     let views: &[u128] = array.views();
-    code_valid(array, out, |row| {
-        let value = || to_value(array.value(row));
-        if views[row] as u32 as usize <= INLINE {
-            dictionary.code_of_view(views[row], value)
-        } else {
-            dictionary.code_of_bytes(array.value(row).as_ref(), value)
-        }
-    });
+    let key = move |row: usize| Some(views[row]).filter(|&view| view as u32 as usize <= INLINE);
+    code_text(array, |row| array.value(row), to_value, dictionary, out, key);
 }
 
 fn code_slices<T: ByteArrayType>(
@@ -78,16 +72,58 @@ fn code_slices<T: ByteArrayType>(
 ) {
     let (offsets, data) = (array.value_offsets(), array.value_data());
     let masks: [u128; INLINE + 1] = std::array::from_fn(|len| (1 << (8 * len)) - 1);
-    code_valid(array, out, |row| {
-        let (start, end) = (offsets[row].as_usize(), offsets[row + 1].as_usize());
-        let value = || to_value(array.value(row));
-        let Some(mask) = masks.get(end - start) else {
-            return dictionary.code_of_bytes(&data[start..end], value);
+    let (masks, starts, ends) = (&masks, &offsets[..array.len()], &offsets[1..][..array.len()]);
+    code_text(
+        array,
+        |row| array.value(row),
+        to_value,
+        dictionary,
+        out,
+        #[inline(always)]
+        move |row| {
+            let (start, end) = (starts[row].as_usize(), ends[row].as_usize());
+            let mask = masks.get(end - start)?;
+            let window = match data[start..].first_chunk() {
+                Some(&bytes) => u128::from_le_bytes(bytes),
+                None => padded(&data[start..]),
+            };
+            Some(window & mask | ((end - start) as u128) << (8 * INLINE))
+        },
+    );
+}
+
+#[cold]
+#[inline(never)]
+fn padded(last_bytes: &[u8]) -> u128 {
+    last_bytes.iter().rfold(0, |window, &byte| window << 8 | u128::from(byte))
+}
+
+/// `key` gives a row's text as one integer, if it is short enough.
+#[inline]
+fn code_text<'a, T: AsRef<[u8]> + ?Sized + 'a>(
+    array: &dyn Array,
+
+    text: impl Fn(usize) -> &'a T,
+    to_value: impl Fn(&T) -> Value,
+    dictionary: &mut Dictionary,
+    out: &mut Vec<i32>,
+    key: impl Fn(usize) -> Option<u128> + Copy,
+) {
+    let recall = dictionary.recall.reader();
+    code_valid(
+        array,
+        out,
+        #[inline(always)]
+        move |row| key(row).map_or(UNSEEN, &recall),
+    );
+    if out.iter().fold(true, |all, &code| all & (code != UNSEEN)) {
+        return;
+    }
+    for (row, code) in out.iter_mut().enumerate().filter(|(_, code)| **code == UNSEEN) {
+        let value = || to_value(text(row));
+        *code = match key(row) {
+            Some(key) => dictionary.code_of_key(key, value),
+            None => dictionary.code_of_bytes(text(row).as_ref(), value),
         };
-        let window = data[start..].first_chunk().copied().unwrap_or_else(|| {
-            std::array::from_fn(|index| data.get(start + index).copied().unwrap_or(0))
-        });
-        let view = (u128::from_le_bytes(window) & mask) << 32 | (end - start) as u128;
-        dictionary.code_of_view(view, value)
-    });
+    }
 }

@@ -4,6 +4,7 @@ use foldhash::HashMap;
 
 use super::{Codes, CodesBuilder, Collect, Domain, MISSING, Number, Numbers};
 use crate::parallel::ranges;
+use crate::simd::widely;
 
 impl Numbers {
     /// A short run of consecutive keys, and each row's place in it, if the column holds only such
@@ -17,7 +18,10 @@ impl Numbers {
             let place =
                 |key: u64| key.checked_sub(least).unwrap_or(u64::MAX).min(SPAN.into()) as i8;
             self.write_keys(first, codes, |key| key.map_or(MISSING as i8, place));
-            most = codes.iter().fold(most, |most, &place| place.max(most));
+            most = widely(
+                #[inline(always)]
+                || codes.iter().fold(most, |most, &place| place.max(most)),
+            );
             if most == SPAN as i8 {
                 return None;
             }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::portable::Portable;
-use super::{Codes, Number, Numbers, Value};
+use super::{Codes, Number, Numbers, Recoded, Value};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(into = "Portable", from = "Portable")]
@@ -108,6 +108,13 @@ impl Column {
         }
         let places: Vec<u32> = (0..numbers.len() as u32).collect();
         Ok(Numbers::from_numbers(&numbers).take(&codes.map(&places)))
+    }
+
+    /// The distinct values in order, and each row's place among them; after them if it is missing.
+    pub fn factorize(&self) -> (Vec<Value>, Vec<u32>) {
+        let categories = Categories { ordered: false, ..self.to_categories() };
+        let (levels, places, _) = categories.sorted_levels();
+        (levels, Recoded::new(categories.codes, places).to_vec())
     }
 
     /// Every row's value.

@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use super::recall::Recall;
 use super::{Categories, Codes, Value};
 
 /// The longest text that an Arrow string view holds inline.
@@ -11,6 +12,8 @@ pub(super) const INLINE: usize = 12;
 pub struct Dictionary {
     levels: Vec<Value>,
     inline: HashMap<u128, i32>,
+    /// Most of `inline`.
+    pub(super) recall: Recall,
     long: HashMap<Box<[u8]>, i32>,
     other: HashMap<Value, i32>,
 }
@@ -39,19 +42,11 @@ impl Dictionary {
         code
     }
 
-    /// `view` holds short text whole, so it is hashed and compared as one integer.
+    /// `key` holds short text whole, so it is hashed and compared as one integer.
     #[inline]
-    pub(super) fn code_of_view(&mut self, view: u128, value: impl FnOnce() -> Value) -> i32 {
-        match self.inline.get(&view) {
-            Some(&code) => code,
-            None => self.add_view(view, value()),
-        }
-    }
-
-    #[cold]
-    fn add_view(&mut self, view: u128, value: Value) -> i32 {
-        let code = add(&mut self.levels, value);
-        self.inline.insert(view, code);
+    pub(super) fn code_of_key(&mut self, key: u128, value: impl FnOnce() -> Value) -> i32 {
+        let code = *self.inline.entry(key).or_insert_with(|| add(&mut self.levels, value()));
+        self.recall.learn(key, code, &self.inline);
         code
     }
 

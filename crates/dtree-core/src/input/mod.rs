@@ -10,6 +10,7 @@ mod dictionary;
 mod keys;
 mod numbers;
 mod portable;
+mod recall;
 mod recoded;
 mod value;
 

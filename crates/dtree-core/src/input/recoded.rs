@@ -27,7 +27,9 @@ impl Recoded {
     }
 
     pub fn to_vec(&self) -> Vec<u32> {
-        self.raw.map(&self.places)
+        let mut codes = vec![0; self.raw.len()];
+        self.write(0, &mut codes, |cell, code| *cell = code);
+        codes
     }
 
     pub fn bytes(&self, rows: std::ops::Range<usize>) -> &[u8] {

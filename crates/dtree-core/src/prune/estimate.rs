@@ -6,13 +6,14 @@ use crate::split::{exceeds, reaches};
 
 /// How much worse a simpler tree may be estimated, and still be taken.
 const SIMPLICITY: f64 = 0.1;
-/// Most leaves have a whole weight below this, and no error.
+/// Most leaves have a whole weight and whole errors below these.
 const SMALL_LEAF: usize = 32;
+const FEW_ERRORS: usize = 4;
 
 pub struct Estimator {
     pub settings: ErrorPruning,
-    /// By weight, the margins of the small leaves that have no error, and one.
-    small: [[f64; 2]; SMALL_LEAF],
+    /// Their margins.
+    small: [[f64; FEW_ERRORS]; SMALL_LEAF],
 }
 
 /// Whether a tree estimated at `simpler` is taken over one at `other`.
@@ -22,7 +23,8 @@ pub fn is_preferred(simpler: f64, other: f64) -> bool {
 
 impl Estimator {
     pub fn new(settings: ErrorPruning) -> Self {
-        let margins = |weight| [0.0, 1.0].map(|errors| settings.margin(weight as f64, errors));
+        let margins =
+            |weight| std::array::from_fn(|errors| settings.margin(weight as f64, errors as f64));
         Self { settings, small: std::array::from_fn(margins) }
     }
 
@@ -32,7 +34,9 @@ impl Estimator {
             return 0.0;
         }
         let (weight, errors) = (leaf.weight, leaf.risk(false).max(0.0));
-        let place = |figure: f64| Some(figure as usize).filter(|&whole| whole as f64 == figure);
+        let place = |figure: f64| {
+            Some(figure as u8).filter(|&whole| f64::from(whole) == figure).map(usize::from)
+        };
         let known = || self.small.get(place(weight)?)?.get(place(errors)?).copied();
         errors + known().unwrap_or_else(|| self.settings.margin(weight, errors))
     }

@@ -216,9 +216,11 @@ impl<L: Label> LocalFlow<'_, L> {
     }
 
     fn summarise(&self, rows: &Portion) -> Summary {
-        let label = |(row, share): (usize, f64)| {
-            if rows.shares.is_empty() { self.labels[row] } else { self.labels[row].fragment(share) }
-        };
-        L::summarise(&rows.iter().map(label).collect::<Vec<_>>(), self.outputs)
+        let mut labels = Vec::from_iter(rows.indices().map(|row| self.labels[row]));
+        labels
+            .iter_mut()
+            .zip(&rows.shares)
+            .for_each(|(label, &share)| *label = label.fragment(share));
+        L::summarise(&labels, self.outputs)
     }
 }

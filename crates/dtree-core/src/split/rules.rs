@@ -117,6 +117,7 @@ impl Rules {
     }
 
     /// Whether a node's totals alone leave it any chance of a split.
+    #[inline]
     pub fn may_split(&self, node: &Summary, depth: usize) -> bool {
         if self.params.limits.max_depth.is_some_and(|deepest| depth >= deepest) {
             return false;

@@ -8,6 +8,7 @@ use super::scan::Scan;
 use crate::count::label::Label;
 use crate::count::levels::{Levels, Sequence};
 use crate::criterion::{Criterion, LANES, ROWS, Sums, WEIGHT, rest_of};
+use crate::simd::widely;
 
 /// With more than two classes, every subset of this many levels is tried.
 const EXHAUSTIVE_LEVELS: usize = 12;
@@ -46,7 +47,10 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
             order.by_share::<S>(levels, 0);
             Self::best_prefix(&mut scan, levels, order)
         } else if levels.len() <= EXHAUSTIVE_LEVELS {
-            Self::best_of_all(&mut scan, levels, &mut buffers.by_subset)
+            widely(
+                #[inline(always)]
+                || Self::best_of_all(&mut scan, levels, &mut buffers.by_subset),
+            )
         } else {
             order.by_direction::<S>(
                 levels,
@@ -78,6 +82,7 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
     }
 
     /// Scores all subsets that leave out the last level, a lane at a time so that the loops vectorise.
+    #[inline(always)]
     fn best_of_all(
         scan: &mut Scan<S>,
         levels: &Levels,
@@ -88,20 +93,12 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
             buffer.resize(buffer.len().max(count), 0.0);
             &mut buffer[..count]
         });
-        let sum_over_subsets = |sums: &mut [f64], index: usize| {
-            sums[0] = 0.0;
-            for level in 0..levels.len() - 1 {
-                let (term, (without, with)) =
-                    (levels.sums::<S>(level)[index], sums.split_at_mut(1 << level));
-                with.iter_mut().zip(&*without).for_each(|(with, without)| *with = without + term);
-            }
-        };
-        sum_over_subsets(rows, ROWS);
-        sum_over_subsets(weights, WEIGHT);
+        sum_over_subsets::<S>(levels, rows, ROWS);
+        sum_over_subsets::<S>(levels, weights, WEIGHT);
         inside.fill(0.0);
         outside.fill(0.0);
         for (index, &all) in whole.iter().enumerate().skip(LANES) {
-            sum_over_subsets(lane, index);
+            sum_over_subsets::<S>(levels, lane, index);
             for subset in 0..count {
                 inside[subset] += C::term(lane[subset]);
                 outside[subset] += C::term(all - lane[subset]);
@@ -122,6 +119,9 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
         }
         // rpart meets subsets in Gray-code order, which settles its ties.
         let (mut to_beat, mut best) = (C::purity(whole) + scan.record + scan.margin, None);
+        if !purities.iter().fold(false, |any, &purity| any | (purity > to_beat)) {
+            return None;
+        }
         for subset in (1..count).map(|step| step ^ (step >> 1)) {
             if purities[subset] > to_beat {
                 (to_beat, best) = (purities[subset] + scan.margin, Some(subset));
@@ -129,5 +129,18 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
         }
         scan.record = purities[best?] - C::purity(whole);
         Some(Subset(smallvec![best? as u64]))
+    }
+}
+
+/// Writes the sum at `index` of every subset that leaves out the last level.
+#[inline(always)]
+fn sum_over_subsets<S: Sums>(levels: &Levels, sums: &mut [f64], index: usize) {
+    sums[0] = 0.0;
+    for level in 0..levels.len() - 1 {
+        let (term, (without, with)) =
+            (levels.sums::<S>(level)[index], sums.split_at_mut(1 << level));
+        for (with, without) in with.iter_mut().zip(&*without) {
+            *with = without + term;
+        }
     }
 }
