@@ -20,7 +20,15 @@ FIT_TARGETS = {
     "mixed-missing": 2,
     "small": 2,
 }
-SHAPE_TARGETS = {"binary": 5, "levels-100-300": 5, "sorted": 5, "adult": 2, "connect-4": 5}
+SHAPE_TARGETS = {
+    "binary": 5,
+    "levels-100-300": 5,
+    "sorted": 5,
+    "numeric-multiclass": 2,
+    "mixed-regression": 2,
+    "adult": 2,
+    "connect-4": 5,
+}
 # The likely winner goes first, so that the others can be cut off early.
 PEER_ORDER = {
     10: ("LightGBM", "oneDAL", "XGBoost", "YDF", "scikit-learn"),

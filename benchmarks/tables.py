@@ -16,6 +16,8 @@ GENERATED = SHAPES | {
     "binary": Shape(500_000, (2,) * 60),
     "levels-100-300": Shape(500_000, (100, 150, 200, 250, 300) * 3),
     "sorted": Shape(500_000, LOW * 3),
+    "numeric-multiclass": Shape(250_000, numeric=20, classes=7),
+    "mixed-regression": Shape(250_000, LOW, numeric=10, classes=0, missing=0.05),
     "cat-50-classes": Shape(250_000, LOW * 3, classes=50),
     "cat-10m": Shape(10_000_000, LOW * 3),
 }

@@ -82,6 +82,11 @@ impl Domain {
         (offset >= 0).then(|| offset.min(u64::MAX.into()) as u64)
     }
 
+    /// The greatest key on the low side of `cut`, if there is one. With no cut, every key is.
+    pub fn last_key_up_to(self, cut: Option<Number>) -> Option<u64> {
+        cut.map_or(Some(u64::MAX), |cut| self.floor_key(cut))
+    }
+
     /// A cut that is at least the number of key `low` and below that of `high`.
     pub fn midpoint(self, low: u64, high: u64) -> Number {
         let (below, above) = (self.number(low).to_f64(), self.number(high).to_f64());

@@ -136,11 +136,6 @@ impl Numbers {
         }
     }
 
-    /// The greatest key on the low side of `cut`, if there is one. With no cut, every key is.
-    pub(crate) fn last_key_up_to(&self, cut: Option<Number>) -> Option<u64> {
-        cut.map_or(Some(u64::MAX), |cut| self.domain().floor_key(cut))
-    }
-
     pub(crate) fn keys(&self, rows: std::ops::Range<usize>) -> Vec<Option<u64>> {
         self.by_key(|key| key, Collect(rows))
     }

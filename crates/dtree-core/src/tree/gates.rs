@@ -1,20 +1,20 @@
-//! A tree compiled for one table: every test becomes a *gate* of one shape, passed without a branch.
+//! A tree compiled for columns of some forms: every test becomes a *gate* of one shape, passed without a branch.
 
 use std::ops::Range;
 
 use super::deal::{BLEND, STOP};
-use super::prepare::Prepared;
+use super::prepare::Form;
 use super::route::{Listing, UNPLACED, side_of_cut};
 use super::tile::{NO_KEY, Tile};
 use super::{Missing, Model, Node, Split, Test};
-use crate::input::Numbers;
+use crate::input::Domain;
 
 /// The words in a cache line.
 const LINE_WORDS: usize = 16;
 
 /// A row moves on to the gate at `first`, plus the gate's entry for its code, plus 1 if its key
 /// under `mask` passes `last_low`, and 1 more if it has no key. A gate's blank parts add nothing.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 
 pub struct Gate {
     /// With a table, whose gate reads no key, it is the place of the gate's entry in a word.
@@ -29,8 +29,11 @@ pub struct Gate {
     pub first: u32,
 }
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Gates {
+    pub forms: Vec<Form>,
+    /// The mean depth of the training rows.
+    pub depth: usize,
     /// The root's is the last.
     pub gates: Vec<Gate>,
     /// All the entries for one code of a column lie together, so a row reads few cache lines.
@@ -43,6 +46,7 @@ pub struct Gates {
 }
 
 /// A feature that is read by code.
+#[derive(Debug)]
 pub struct Coded {
     pub feature: usize,
     /// Its part of the tables, in which each code has `stride` words.
@@ -69,7 +73,7 @@ impl Gate {
 
 impl Gates {
     /// `None` if the tables would pass `most_words`, or if a cut lies where keys cannot show it.
-    pub fn new(model: &Model, columns: &[Prepared], most_words: usize) -> Option<Self> {
+    pub fn new(model: &Model, columns: &[Form], most_words: usize) -> Option<Self> {
         let nodes = &model.tree.nodes;
         let mut builder = Builder::new(model, columns, most_words)?;
         let mut of_node = vec![Gate::default(); nodes.len()];
@@ -91,13 +95,13 @@ fn exits(split: &Split) -> usize {
 struct Builder<'a> {
     built: Gates,
     model: &'a Model,
-    columns: &'a [Prepared],
+    columns: &'a [Form],
     /// By feature: the parts of its next gate that say where to read.
     blanks: Vec<Gate>,
 }
 
 impl<'a> Builder<'a> {
-    fn new(model: &'a Model, columns: &'a [Prepared], most_words: usize) -> Option<Self> {
+    fn new(model: &'a Model, columns: &'a [Form], most_words: usize) -> Option<Self> {
         let (mut tests, mut most_exits) = (vec![0; columns.len()], 2);
         for split in model.tree.splits() {
             split.tests().for_each(|test| tests[test.feature] += 1);
@@ -105,14 +109,19 @@ impl<'a> Builder<'a> {
         }
         let entry_bits = most_exits.next_power_of_two().ilog2().next_power_of_two();
         let codes = |feature: usize| model.features[feature].levels() + 1;
-        let is_number = |feature: usize| matches!(columns[feature], Prepared::Numbers(_));
-        let read = || (0..columns.len()).filter(|&feature| columns[feature].is_read());
+        let is_number = |feature: usize| matches!(columns[feature], Form::Numbers(_));
+        let read = || (0..columns.len()).filter(|&feature| columns[feature] != Form::Unread);
         // Beside numbers, levels that fit in a key are read as one too, which spares the tables.
         let all_keyed = most_exits == 2
             && read().any(is_number)
             && read().all(|feature| codes(feature) <= u64::BITS as usize);
 
-        let mut built = Gates { entry_bits, ..Gates::default() };
+        let mut built = Gates {
+            entry_bits,
+            forms: columns.to_vec(),
+            depth: model.tree.mean_depth(),
+            ..Gates::default()
+        };
         // The first word stays 0, for the gates that have no table.
         let (mut blanks, mut end) = (vec![Gate::default(); columns.len()], 1usize);
         for feature in read() {
@@ -129,7 +138,7 @@ impl<'a> Builder<'a> {
                 built.coded.push(Coded { feature, words: start..end, stride: stride as u32 });
             }
         }
-        (end <= most_words.min(u32::MAX as usize)).then(|| {
+        (end <= most_words).then(|| {
             built.tables = vec![0; end];
             Self { built, model, columns, blanks }
         })
@@ -160,17 +169,15 @@ impl<'a> Builder<'a> {
         others: [Gate; 2],
         missing: u32,
     ) -> Option<Gate> {
-        match &self.columns[test.feature] {
-            Prepared::Unread => Some(others[0]),
-            Prepared::Numbers(numbers) => {
-                self.cut(test, numbers, [children[0], children[1], others[0]])
-            }
-            Prepared::Levels(_) => Some(self.look_up(test, children, others, missing)),
+        match self.columns[test.feature] {
+            Form::Unread => Some(others[0]),
+            Form::Numbers(domain) => self.cut(test, domain, [children[0], children[1], others[0]]),
+            Form::Levels => Some(self.look_up(test, children, others, missing)),
         }
     }
 
-    fn cut(&mut self, test: &Test, numbers: &Numbers, mut exits: [Gate; 3]) -> Option<Gate> {
-        let last_low = numbers.last_key_up_to(test.rule.cut().map(|cut| cut.value));
+    fn cut(&mut self, test: &Test, domain: Domain, mut exits: [Gate; 3]) -> Option<Gate> {
+        let last_low = domain.last_key_up_to(test.rule.cut().map(|cut| cut.value));
         match last_low {
             Some(shared) if shared == NO_KEY - 1 => return None,
             Some(_) => {}

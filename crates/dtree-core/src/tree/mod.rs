@@ -189,6 +189,12 @@ impl Tree {
         std::iter::successors(Some(0), next_level).count() - 1
     }
 
+    /// How many tests a training row met, on average.
+    pub(crate) fn mean_depth(&self) -> usize {
+        let passed: f64 = self.nodes[1..].iter().map(|node| node.summary.weight).sum();
+        ((passed / self.nodes[0].summary.weight).round() as usize).min(self.depth())
+    }
+
     /// Each child's share of a row that `node` blends.
     pub(crate) fn blend(&self, node: &Node) -> Vec<f64> {
         let weights = || self.nodes[node.children.clone()].iter().map(|child| child.summary.weight);

@@ -1,5 +1,8 @@
 //! A tree together with what is needed to use it.
 
+use std::sync::{Arc, OnceLock};
+
+use super::gates::Gates;
 use super::{Split, Tree};
 use crate::params::{Algorithm, CostPruning, Impurity, Params};
 use crate::prune::cost_complexity::{Cost, Prices};
@@ -15,6 +18,8 @@ pub struct Model {
     pub(super) cost: Cost,
     /// The path that pruning went along; empty if it was not needed in training.
     pub(super) path: Vec<PathStep>,
+    /// Kept from the first prediction of many rows, for later ones.
+    pub(super) gates: OnceLock<Arc<Gates>>,
 }
 
 impl Model {
@@ -29,7 +34,15 @@ impl Model {
             Algorithm::Cart { pruning: CostPruning::Cp(_), .. } => Cost::Risk,
             _ => Cost::Impurity,
         };
-        Self { features, classes, impurity: params.algorithm.impurity(), tree, cost, path }
+        Self {
+            features,
+            classes,
+            impurity: params.algorithm.impurity(),
+            tree,
+            cost,
+            path,
+            gates: OnceLock::new(),
+        }
     }
 
     /// Each feature's share of the gain of all splits. A surrogate earns by its adjusted agreement.
@@ -77,6 +90,7 @@ impl Model {
                 .map_or(f64::INFINITY, |step| step.alpha),
             _ => return self.clone(),
         };
-        Self { features: self.features.clone(), tree: self.prices().prune(alpha), path, ..*self }
+        let (features, tree) = (self.features.clone(), self.prices().prune(alpha));
+        Self { features, tree, path, gates: OnceLock::new(), ..*self }
     }
 }

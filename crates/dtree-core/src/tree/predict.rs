@@ -1,9 +1,11 @@
 //! Sends new rows through a model, a block at a time, reading only the columns that it tests.
 
+use std::sync::Arc;
+
 use super::deal::BLEND;
 use super::gates::Gates;
 use super::portion::Portion;
-use super::prepare::{Prepared, prepare};
+use super::prepare::{Form, Prepared, prepare};
 use super::route::{Event, Source, side_of_cut};
 use super::tile::Tile;
 use super::{Cut, Missing, Model};
@@ -19,6 +21,7 @@ const ROWS_PER_NODE: usize = 16;
 /// Gates are built if they will serve this many rows each, and their tables take this many words a row.
 const ROWS_PER_GATE: usize = 4;
 const TABLE_WORDS_PER_ROW: usize = 16;
+const MOST_TABLE_WORDS: usize = 1 << 24;
 /// Copying this many cells into a tile costs about what a gate saves on one step.
 const CELLS_PER_STEP: usize = 8;
 
@@ -94,17 +97,25 @@ impl<'m> Predictor<'m> {
         self.model.tree.nodes[0].split.as_ref().is_some_and(|split| split.missing == Missing::Blend)
     }
 
-    /// The tree as gates, if that will save time, and the mean depth at which its rows end.
-    fn gates(&self) -> Option<(Gates, usize)> {
-        let nodes = &self.model.tree.nodes;
-        if self.rows < ROWS_PER_GATE * (nodes.len() + 64) {
+    /// The tree as gates, if that will save time.
+    fn gates(&self) -> Option<Arc<Gates>> {
+        let Model { tree, gates: kept, .. } = self.model;
+        if self.rows < ROWS_PER_GATE * (tree.nodes.len() + 64) {
             return None;
         }
-        let passed: f64 = nodes[1..].iter().map(|node| node.summary.weight).sum();
-        let depth = (passed / nodes[0].summary.weight).round() as usize;
-        let read = self.columns.iter().filter(|column| column.is_read());
-        (read.count() <= CELLS_PER_STEP * depth).then_some(())?;
-        Some((Gates::new(self.model, &self.columns, TABLE_WORDS_PER_ROW * self.rows)?, depth))
+        let forms: Vec<Form> = self.columns.iter().map(Prepared::form).collect();
+        if let Some(gates) = kept.get().filter(|gates| gates.forms == forms) {
+            return Some(gates.clone());
+        }
+        if forms.iter().filter(|&&form| form != Form::Unread).count()
+            > CELLS_PER_STEP * tree.mean_depth()
+        {
+            return None;
+        }
+        let most_words = MOST_TABLE_WORDS.min(TABLE_WORDS_PER_ROW * self.rows);
+        let gates = Arc::new(Gates::new(self.model, &forms, most_words)?);
+        kept.get_or_init(|| gates.clone());
+        Some(gates)
     }
 
     /// Fills `out`, which has `width` entries a row. A row that ends whole at a node may be given
@@ -117,7 +128,7 @@ impl<'m> Predictor<'m> {
         answer: impl Fn(usize) -> A,
         walk: impl Fn(Portion, usize, &mut [T]) + Sync,
     ) {
-        let Some((gates, depth)) = self.gates() else {
+        let Some(gates) = self.gates() else {
             self.each_block(out, width, |first, out| {
                 walk(Portion::whole(first..first + out.len() / width), first, out)
             });
@@ -127,7 +138,7 @@ impl<'m> Predictor<'m> {
         self.each_block(out, width, |first, out| {
             let mut blended = Portion::default();
             let rows = first..first + out.len() / width;
-            Tile::new(&gates, &self.columns).run(rows, depth, |start, ends| {
+            Tile::new(&gates, &self.columns).run(rows, |start, ends| {
                 let (out, answers) = (&mut out[start * width..], answers.as_slice());
                 if width == 1 {
                     let answer = |end: u32| answers.get(end as usize).copied().unwrap_or_default();
@@ -284,7 +295,7 @@ impl Source for Predictor<'_> {
                 consumer,
             );
         };
-        let last_low = numbers.last_key_up_to(cut.map(|cut| cut.value));
+        let last_low = numbers.domain().last_key_up_to(cut.map(|cut| cut.value));
         let (all_high, last_low) = (last_low.is_none(), last_low.unwrap_or(0));
         numbers.by_key(
             move |key| key.map_or(missing, |key| u32::from((key > last_low) | all_high)),

@@ -3,7 +3,7 @@
 use std::mem::discriminant;
 use std::ops::Range;
 
-use crate::input::{Categories, Column, Number, Numbers, Recoded, Time, TimeKind, Value};
+use crate::input::{Categories, Column, Domain, Number, Numbers, Recoded, Time, TimeKind, Value};
 use crate::{Error, Feature, Kind, Result};
 
 /// A new column in the terms of the model's tests.
@@ -14,19 +14,30 @@ pub enum Prepared {
 }
 
 impl Prepared {
-    pub fn is_read(&self) -> bool {
-        !matches!(self, Self::Unread)
-    }
-
-    /// A byte of each cache line that `rows` lie in, if they lie together.
-    pub fn cache_lines(&self, rows: Range<usize>) -> impl Iterator<Item = &u8> {
-        let bytes = match self {
+    /// The memory of `rows`; none unless they lie together.
+    pub fn bytes(&self, rows: Range<usize>) -> &[u8] {
+        match self {
             Self::Numbers(numbers) => numbers.bytes(rows),
             Self::Levels(codes) => codes.bytes(rows),
             Self::Unread => &[],
-        };
-        bytes.iter().step_by(64)
+        }
     }
+
+    pub fn form(&self) -> Form {
+        match self {
+            Self::Numbers(numbers) => Form::Numbers(numbers.domain()),
+            Self::Levels(_) => Form::Levels,
+            Self::Unread => Form::Unread,
+        }
+    }
+}
+
+/// All that a test needs to know of a column, its values aside.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Form {
+    Numbers(Domain),
+    Levels,
+    Unread,
 }
 
 pub fn prepare(feature: &Feature, column: &Column) -> Result<Prepared> {

@@ -111,6 +111,7 @@ impl Model {
             tree: link(document.nodes)?,
             cost: document.pruning_cost,
             path: document.pruning_path.into_owned(),
+            gates: Default::default(),
         };
         model.check()?;
         ensure(is_intact, || {

@@ -5,7 +5,6 @@ use std::ops::Range;
 use prefetch_index::prefetch_index;
 
 use super::gates::{Coded, Gate, Gates};
-
 use super::prepare::Prepared;
 use crate::parallel::ranges;
 use crate::simd::widely;
@@ -18,7 +17,9 @@ const ROWS: usize = 1024;
 const STRIDE: usize = ROWS + 16;
 /// Rows that go down together, so that each one's loads overlap the others' work.
 const LANES: usize = 8;
+/// A larger table does not stay in the nearest cache.
 const CACHED_WORDS: usize = 1 << 12;
+const LINE_BYTES: usize = 64;
 
 /// Column after column. The first of each kind is zeros, for the blank parts of gates.
 pub struct Tile<'a> {
@@ -27,8 +28,8 @@ pub struct Tile<'a> {
     /// Each times its column's stride in the tables.
     codes: Vec<u32>,
     keys: Vec<u64>,
-    /// The cache lines of the next rows, which are fetched while these go down.
-    ahead: Vec<&'a u8>,
+    /// The memory of the next rows, which is fetched while these go down.
+    ahead: Vec<&'a [u8]>,
     /// The start and the table of each column whose entries are worth fetching early too.
     large_tables: Vec<(usize, &'a [u32])>,
 }
@@ -52,29 +53,28 @@ impl<'a> Tile<'a> {
         Self { gates, columns, codes, keys, ahead: Vec::new(), large_tables }
     }
 
-    /// Writes the node where each of `rows` ends into `ends`, or `BLEND` if the row is divided.
-    pub fn run(&mut self, rows: Range<usize>, depth: usize, mut ends: impl FnMut(usize, &[u32])) {
+    /// Shows `ends` each stretch of `rows`: its offset, and for each row the node where it ends, or
+    /// `BLEND` if it is divided.
+    pub fn run(&mut self, rows: Range<usize>, mut ends: impl FnMut(usize, &[u32])) {
         let mut nodes = [0; ROWS];
         for part in ranges(rows.len(), ROWS) {
             self.fill(rows.start + part.start, part.len());
             let next = rows.start + part.end..rows.end.min(rows.start + part.end + ROWS);
             self.ahead.clear();
-            self.columns
-                .iter()
-                .for_each(|column| self.ahead.extend(column.cache_lines(next.clone())));
+            self.ahead.extend(self.columns.iter().map(|column| column.bytes(next.clone())));
             let lanes = nodes[..part.len().next_multiple_of(LANES)].as_chunks_mut().0;
             match (self.gates.coded.is_empty(), self.gates.keyed.is_empty()) {
                 (_, true) => widely(
                     #[inline(always)]
-                    || self.descend::<true, false>(lanes, depth),
+                    || self.descend::<true, false>(lanes),
                 ),
                 (true, false) => widely(
                     #[inline(always)]
-                    || self.descend::<false, true>(lanes, depth),
+                    || self.descend::<false, true>(lanes),
                 ),
                 (false, false) => widely(
                     #[inline(always)]
-                    || self.descend::<true, true>(lanes, depth),
+                    || self.descend::<true, true>(lanes),
                 ),
             }
             ends(part.start, &nodes[..part.len()]);
@@ -103,24 +103,21 @@ impl<'a> Tile<'a> {
         }
     }
 
-    /// The first `depth` steps are taken without a look at whether the rows have ended.
+    /// Rows are not asked whether they have ended until they are at the mean depth.
     #[inline(always)]
-    fn descend<const CODES: bool, const KEYS: bool>(
-        &self,
-        ends: &mut [[u32; LANES]],
-        depth: usize,
-    ) {
+    fn descend<const CODES: bool, const KEYS: bool>(&self, ends: &mut [[u32; LANES]]) {
         let (gates, tables) = (self.gates.gates.as_slice(), self.gates.tables.as_slice());
+        let depth = self.gates.depth;
         let mask = u32::MAX >> (32 - self.gates.entry_bits);
         // With one plain bound for all lanes, one comparison checks an index.
         let [code_starts, key_starts] =
             [self.codes.len(), self.keys.len()].map(|len| (len - ROWS) as u32 as usize);
-        let mut ahead = self.ahead.chunks(self.ahead.len().div_ceil(ends.len()).max(1));
+        let all_ahead: usize = self.ahead.iter().map(|bytes| bytes.len()).sum();
+        let by_group = (all_ahead / ends.len() * 5 / 4 + 1).next_multiple_of(LINE_BYTES);
+        let by_step = (by_group / LINE_BYTES).div_ceil(depth.max(1));
+        let mut ahead = self.ahead.iter().flat_map(|bytes| bytes.chunks(by_group));
         for (group, ends) in ends.iter_mut().enumerate() {
-            for &line in ahead.next().unwrap_or_default() {
-                prefetch_index(std::slice::from_ref(line), 0);
-            }
-
+            let mut lines = ahead.next().unwrap_or_default().chunks(LINE_BYTES);
             let codes = &self.codes[group * LANES..][..code_starts + LANES];
             let keys = &self.keys[group * LANES..][..key_starts + LANES];
             for &(start, table) in &self.large_tables {
@@ -143,6 +140,8 @@ impl<'a> Tile<'a> {
             };
             let (mut at, mut steps) = ([&gates[gates.len() - 1]; LANES], 0);
             while steps < depth || !at.iter().all(|gate| gate.is_ending()) {
+                // All at once, they would fill the processor's queue of loads, and stall it.
+                lines.by_ref().take(by_step).for_each(|line| prefetch_index(line, 0));
                 for (lane, gate) in at.iter_mut().enumerate() {
                     *gate = pass(gate, lane);
                 }
