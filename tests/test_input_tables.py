@@ -13,9 +13,10 @@ import pyarrow as pa
 import pyarrow.dataset
 import pytest
 import scipy.sparse
-from dtree_rs import CARTClassifier
+from dtree_rs import CARTClassifier, ID3Classifier
 from dtree_rs.testing import assert_same_tree
 from models import ESTIMATORS, REPOSITORY, each_estimator, loans, noisy_table
+from sklearn.base import clone
 
 X, Y = loans()
 TEXT = ["purpose", "employment", "housing", "credit_history"]
@@ -200,3 +201,26 @@ def test_ordered_categories_that_differ_between_batches_are_refused():
     table = pa.Table.from_batches([batch(["mid", "high"]), batch(["low", "mid", "high"])])
     with pytest.raises(ValueError, match="ordered categories of column 'size'"):
         CARTClassifier().fit(table, [0, 1, 0, 1])
+
+
+@pytest.mark.parametrize("text_type", [pa.string(), pa.large_string(), pa.string_view()])
+@pytest.mark.parametrize("levels", [3, 200, 6000])
+def test_a_long_column_of_text_keeps_every_value(text_type, levels):
+    random = np.random.default_rng(levels)
+    names = ["", "\0", "\0\0"] + [f"{code:0{1 + code % 15}}" for code in range(levels - 3)]
+    codes = random.integers(-1, levels, 30_000)
+    column = pd.Categorical.from_codes(codes, names)
+    y = random.integers(2, size=levels + 1)[codes]
+    text = pa.table({"c": pa.array(np.array([*names, None], object)[codes], text_type)})
+    assert_same_tree(*(ID3Classifier().fit(X, y) for X in (text, {"c": column})))
+
+
+@pytest.mark.parametrize("dtype", [np.int64, np.float64])
+def test_a_matrix_of_codes_may_lie_in_either_order(dtype):
+    random = np.random.default_rng(0)
+    X = random.integers([2, 5, 300, 10_000] * 3, size=(8000, 12)).astype(dtype)
+    y = (X[:, 1] + X[:, 10]) % 2
+    if dtype == np.float64:
+        X[::7, 10] = np.nan
+    model = CARTClassifier(prune=None, max_depth=4, categorical_features="all")
+    assert_same_tree(*(clone(model).fit(order, y) for order in (X, np.asfortranarray(X))))

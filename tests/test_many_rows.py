@@ -60,3 +60,13 @@ def test_levels_beside_numbers(levels, missing):
     model.fit(X, y)
     by_hundreds = [model.apply(X[start : start + 100]) for start in range(0, 5000, 100)]
     np.testing.assert_array_equal(model.apply(X)[:5000], np.concatenate(by_hundreds))
+
+
+def test_columns_may_change_their_type_between_predictions():
+    X = pd.DataFrame({"x": np.arange(2000) - 1000, "c": ["a", "b"] * 1000})
+    y = (X.x > -300) & (X.c == "a")
+    model = dtree_rs.CARTClassifier(prune=None).fit(X, y)
+    for x in (X.x, X.x.astype(float), X.x.astype("int16"), X.x):
+        assert list(model.predict(X.assign(x=x))) == list(y)
+    blank = X.assign(c=None)
+    assert_same_in_bulk(model, blank[::100], lambda copies: pd.concat([blank[::100]] * copies))

@@ -131,3 +131,10 @@ def test_a_newer_file(text, tmp_path):
 def test_an_unsound_file_with_a_right_checksum(text, old, new, message, tmp_path):
     with pytest.raises(ValueError, match=f"not a valid dtree_rs model.*{message}"):
         load_text(with_checksum(re.sub(old, new, text, count=1)), tmp_path)
+
+
+def test_a_level_on_both_sides_of_a_split(tmp_path):
+    model = CARTClassifier(prune=None).fit({"x": list("abc")}, [0, 1, 1])
+    text = saved_bytes(model, tmp_path).decode().replace("[[0],[1,2]]", "[[0,1],[1,2]]")
+    with pytest.raises(ValueError, match="the split of node 0"):
+        load_text(with_checksum(text), tmp_path)

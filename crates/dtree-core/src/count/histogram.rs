@@ -1,5 +1,7 @@
 //! Counts by column, level and lane, for the columns that have few levels beside a node's rows.
 
+use std::cmp::Reverse;
+
 use super::label::{Cell, Label};
 use super::rows::{Block, Rows};
 use super::summary::Summary;
@@ -31,7 +33,8 @@ impl Shape {
         let cells = |column: usize| table.columns[column].slots() * lanes;
         let mut varying: Vec<usize> =
             (0..table.columns.len()).filter(|&c| cells(c) > lanes).collect();
-        varying.sort_by_key(|&column| cells(column));
+        // This is the order within a plane, reversed, so a histogram has the last few columns of each.
+        varying.sort_by_key(|&column| (cells(column), Reverse(column)));
         let (mut starts, mut ends, mut end) =
             (vec![usize::MAX; table.columns.len()], Vec::new(), 0);
         for &column in varying.iter().filter(|&&column| table.layout.lists[column].is_none()) {

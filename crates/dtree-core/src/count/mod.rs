@@ -3,7 +3,7 @@
 pub mod counts;
 pub mod histogram;
 pub mod label;
-mod lanes;
+pub mod lanes;
 pub mod levels;
 pub mod rows;
 pub mod sorted;

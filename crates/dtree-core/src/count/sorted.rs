@@ -11,7 +11,7 @@ pub struct Sorted<'a, L: Label> {
     pub entries: &'a [Entry],
     labels: &'a [L],
     /// Copies from [`Lanes`], which a loop can keep in registers.
-    places: &'a [ClassLane],
+    pub places: &'a [ClassLane],
     centre: f64,
     mean: f64,
 }
@@ -23,7 +23,7 @@ impl<'a, L: Label> Sorted<'a, L> {
 
     #[inline(always)]
     pub fn weight_and_first_lane(&self, entry: &Entry) -> [f64; 2] {
-        let label = self.labels[entry.row() as usize];
+        let label = self.label(entry);
         let cell = label.cell(self.centre);
         if L::REGRESSION {
             return [cell.weight(), cell.response() - cell.weight() * self.mean];
@@ -32,12 +32,9 @@ impl<'a, L: Label> Sorted<'a, L> {
         [cell.weight() * place.weight, cell.weight() * place.first_two[0]]
     }
 
-    /// For classes.
     #[inline(always)]
-    pub fn lane_and_weight(&self, entry: &Entry) -> (usize, f64) {
-        let label = self.labels[entry.row() as usize];
-        let place = &self.places[label.lane()];
-        (place.lane, label.cell(0.0).weight() * place.weight)
+    pub fn label(&self, entry: &Entry) -> L {
+        self.labels[entry.row() as usize]
     }
 }
 
@@ -53,7 +50,7 @@ impl<L: Label> Sequence for Sorted<'_, L> {
 
     #[inline]
     fn add_to<S: Sums>(&self, index: usize, sums: &mut S) {
-        let label = self.labels[self.entries[index].row() as usize];
+        let label = self.label(&self.entries[index]);
         let (cell, sums) = (label.cell(self.centre), sums.as_mut());
         sums[ROWS] += cell.rows();
         if L::REGRESSION {

@@ -8,7 +8,7 @@ use super::feature::Kind;
 use super::layout::Layout;
 use super::rank::{Entry, codes_by_row};
 use super::training::{Input, Target, check_cells};
-use crate::input::{Consumer, Data};
+use crate::input::{Consumer, Data, code_together};
 use crate::memory::ensure_memory;
 use crate::parallel::map_each;
 use crate::params::{Algorithm, Params};
@@ -33,7 +33,7 @@ pub struct Table {
 
 impl Table {
     pub fn encode(
-        inputs: Vec<Input>,
+        mut inputs: Vec<Input>,
         target: &Target,
         weights: Option<&[f64]>,
         params: &Params,
@@ -45,6 +45,8 @@ impl Table {
         // Every number takes at least a byte once it is coded, so a hopeless table is refused at once.
         let numeric = inputs.iter().filter(|input| matches!(input.column.data, Data::Numbers(_)));
         ensure_memory(rows * numeric.count(), "encoding the table")?;
+        let categorical = inputs.iter_mut().filter(|input| input.categorical);
+        code_together(categorical.map(|input| &mut input.column), parallel);
         let encode_column = |input: Input| {
             control.check()?;
             let at_once = rayon::current_num_threads().min(columns);

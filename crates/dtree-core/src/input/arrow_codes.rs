@@ -7,7 +7,7 @@ use arrow_buffer::ArrowNativeType;
 use arrow_schema::DataType;
 
 use super::dictionary::INLINE;
-use super::recall::UNSEEN;
+use super::key_codes::{UNSEEN, unseen};
 use super::{Dictionary, MISSING, Value};
 
 /// Fills `out`, which is empty. `levels` has the code of each entry of a dictionary array.
@@ -102,24 +102,20 @@ fn padded(last_bytes: &[u8]) -> u128 {
 #[inline]
 fn code_text<'a, T: AsRef<[u8]> + ?Sized + 'a>(
     array: &dyn Array,
-
     text: impl Fn(usize) -> &'a T,
     to_value: impl Fn(&T) -> Value,
     dictionary: &mut Dictionary,
     out: &mut Vec<i32>,
     key: impl Fn(usize) -> Option<u128> + Copy,
 ) {
-    let recall = dictionary.recall.reader();
+    let recall = dictionary.short.recall();
     code_valid(
         array,
         out,
         #[inline(always)]
         move |row| key(row).map_or(UNSEEN, &recall),
     );
-    if out.iter().fold(true, |all, &code| all & (code != UNSEEN)) {
-        return;
-    }
-    for (row, code) in out.iter_mut().enumerate().filter(|(_, code)| **code == UNSEEN) {
+    for (row, code) in unseen(out) {
         let value = || to_value(text(row));
         *code = match key(row) {
             Some(key) => dictionary.code_of_key(key, value),

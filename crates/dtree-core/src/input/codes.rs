@@ -37,14 +37,6 @@ impl Codes {
         }
     }
 
-    /// Looks every row up in `table`, whose last entry stands for a missing value.
-    pub fn map<T: Copy>(&self, table: &[T]) -> Vec<T> {
-        let last = table.len() - 1;
-        with_codes!(self, codes => {
-            codes.iter().map(|&code| table[(code as usize).min(last)]).collect()
-        })
-    }
-
     pub(crate) fn has_missing(&self) -> bool {
         with_codes!(self, codes => codes.iter().fold(0, |bits, code| bits | code) < 0)
     }

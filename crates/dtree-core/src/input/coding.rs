@@ -1,7 +1,6 @@
 //! Turns numbers into codes: one for each distinct value, or for each bin.
 
-use foldhash::HashMap;
-
+use super::key_codes::{KeyCodes, unseen};
 use super::{Codes, CodesBuilder, Collect, Domain, MISSING, Number, Numbers};
 use crate::parallel::ranges;
 use crate::simd::widely;
@@ -32,27 +31,54 @@ impl Numbers {
     /// The distinct keys as they first occur, and each row's place among them, unless there are
     /// more than `limit`.
     pub(crate) fn factorize(&self, limit: usize) -> Option<(Vec<u64>, Codes)> {
-        let (mut keys, mut places) = (Vec::new(), HashMap::default());
-        let mut codes = CodesBuilder::with_capacity(self.len);
-        let mut chunk = Vec::new();
-        // Small integers, the usual categories, are found here without hashing.
-        let mut recent = [(0, MISSING); 256];
-        for rows in ranges(self.len, 1024) {
-            chunk.clear();
-            chunk.extend(self.keys(rows).into_iter().map(|key| {
-                let Some(key) = key else { return MISSING };
-                let slot = &mut recent[(key.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 56) as usize];
-                if slot.0 != key || slot.1 == MISSING {
-                    *slot = (key, place_of(key, &mut places, &mut keys));
-                }
-                slot.1
-            }));
-            if keys.len() > limit {
-                return None;
+        Self::factorize_together(&[self], limit).pop()?
+    }
+
+    /// The same for columns of one length, a few rows of each in turn. The columns of a matrix
+    /// that lies row by row are then read from memory once between them.
+    pub(crate) fn factorize_together(
+        columns: &[&Self],
+        limit: usize,
+    ) -> Vec<Option<(Vec<u64>, Codes)>> {
+        let rows = columns.first().map_or(0, |first| first.len);
+        let start = |_| Some((Vec::new(), KeyCodes::default(), CodesBuilder::with_capacity(rows)));
+        let (mut factors, mut chunk) = (Vec::from_iter(columns.iter().map(start)), Vec::new());
+        for rows in ranges(rows, 1024) {
+            for (numbers, factor) in columns.iter().zip(&mut factors) {
+                let Some((keys, known, codes)) = factor else { continue };
+                chunk.resize(rows.len(), MISSING);
+                numbers.write_codes(rows.start, &mut chunk, keys, known);
+                codes.extend(&chunk, keys.len());
+                factor.take_if(|(keys, ..)| keys.len() > limit);
             }
-            codes.extend(&chunk, keys.len());
         }
-        Some((keys, codes.finish()))
+        factors
+            .into_iter()
+            .map(|factor| factor.map(|(keys, _, codes)| (keys, codes.finish())))
+            .collect()
+    }
+
+    /// Writes each row's place among `keys`, from `first` on, and adds the keys that are new.
+    fn write_codes(
+        &self,
+        first: usize,
+        codes: &mut [i32],
+        keys: &mut Vec<u64>,
+        known: &mut KeyCodes,
+    ) {
+        let recall = known.recall();
+        self.write_keys(first, codes, move |key| key.map_or(MISSING, |key| recall(key.into())));
+        let (rows, mut by_row) = (first..first + codes.len(), None);
+        for (row, code) in unseen(codes) {
+            let Some(key) = by_row.get_or_insert_with(|| self.keys(rows.clone()))[row] else {
+                *code = MISSING;
+                continue;
+            };
+            *code = known.look_up(key.into(), || {
+                keys.push(key);
+                keys.len() as i32 - 1
+            });
+        }
     }
 
     /// Each row's bin: the number of `edges` below it.
@@ -68,12 +94,4 @@ impl Numbers {
         }
         codes.finish()
     }
-}
-
-#[inline(never)]
-fn place_of(key: u64, places: &mut HashMap<u64, i32>, keys: &mut Vec<u64>) -> i32 {
-    *places.entry(key).or_insert_with(|| {
-        keys.push(key);
-        keys.len() as i32 - 1
-    })
 }

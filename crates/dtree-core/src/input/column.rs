@@ -5,7 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::portable::Portable;
-use super::{Codes, Number, Numbers, Recoded, Value};
+use super::{Codes, Domain, Number, Numbers, Recoded, Value};
+use crate::parallel::map_each;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(into = "Portable", from = "Portable")]
@@ -81,12 +82,8 @@ impl Column {
         match &self.data {
             Data::Categories(categories) => categories.clone(),
             Data::Numbers(numbers) => {
-                let (keys, codes) = numbers
-                    .as_small_integers()
-                    .or_else(|| numbers.factorize(usize::MAX))
-                    .expect("there is no limit");
-                let level = |&key| Value::Number(numbers.domain().number(key));
-                Categories { codes, levels: keys.iter().map(level).collect(), ordered: false }
+                let factors = numbers.as_small_integers().or_else(|| numbers.factorize(usize::MAX));
+                Categories::of_keys(factors.expect("there is no limit"), numbers.domain())
             }
         }
     }
@@ -107,7 +104,7 @@ impl Column {
             });
         }
         let places: Vec<u32> = (0..numbers.len() as u32).collect();
-        Ok(Numbers::from_numbers(&numbers).take(&codes.map(&places)))
+        Ok(Numbers::from_numbers(&numbers).take(&Recoded::new(codes.clone(), places).to_vec()))
     }
 
     /// The distinct values in order, and each row's place among them; after them if it is missing.
@@ -120,12 +117,40 @@ impl Column {
     /// Every row's value.
     pub fn to_values(&self) -> Vec<Option<Value>> {
         let Categories { codes, levels, .. } = self.to_categories();
-        let places: Vec<usize> = (0..=levels.len()).collect();
-        codes.map(&places).into_iter().map(|place| levels.get(place).cloned()).collect()
+        let places = Recoded::new(codes, (0..=levels.len() as u32).collect()).to_vec();
+        places.into_iter().map(|place| levels.get(place as usize).cloned()).collect()
     }
 }
 
+/// Makes categories of those `columns` that have few distinct numbers and lie row by row in a
+/// matrix, where reading each alone would read all the others too.
+pub fn code_together<'c>(columns: impl Iterator<Item = &'c mut Column>, parallel: bool) {
+    const MOST_LEVELS: usize = 1 << 12;
+    const IN_A_CACHE_LINE: usize = 8;
+    let strided = |column: &Column| match &column.data {
+        Data::Numbers(numbers) if numbers.stride > 1 => Some(numbers.clone()),
+        _ => None,
+    };
+    let mut columns: Vec<_> =
+        columns.filter_map(|column| Some((strided(column)?, column))).collect();
+    map_each(parallel, columns.chunks_mut(IN_A_CACHE_LINE), |neighbours| {
+        let all = Vec::from_iter(neighbours.iter().map(|(numbers, _)| numbers));
+        for (factors, (numbers, column)) in
+            Numbers::factorize_together(&all, MOST_LEVELS).into_iter().zip(neighbours)
+        {
+            if let Some(factors) = factors {
+                column.data = Data::Categories(Categories::of_keys(factors, numbers.domain()));
+            }
+        }
+    });
+}
+
 impl Categories {
+    fn of_keys((keys, codes): (Vec<u64>, Codes), domain: Domain) -> Self {
+        let levels = keys.iter().map(|&key| Value::Number(domain.number(key))).collect();
+        Self { codes, levels, ordered: false }
+    }
+
     /// The levels that occur, in order, and a table from codes to places among them. The table's
     /// last entry is for missing values: the place after the last level.
     pub fn sorted_levels(&self) -> (Vec<Value>, Vec<u32>, bool) {

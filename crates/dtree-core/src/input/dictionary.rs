@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::recall::Recall;
+use super::key_codes::KeyCodes;
 use super::{Categories, Codes, Value};
 
 /// The longest text that an Arrow string view holds inline.
@@ -11,9 +11,8 @@ pub(super) const INLINE: usize = 12;
 #[derive(Default)]
 pub struct Dictionary {
     levels: Vec<Value>,
-    inline: HashMap<u128, i32>,
-    /// Most of `inline`.
-    pub(super) recall: Recall,
+    /// Short text, as the integers that hold it whole.
+    pub(super) short: KeyCodes,
     long: HashMap<Box<[u8]>, i32>,
     other: HashMap<Value, i32>,
 }
@@ -42,12 +41,9 @@ impl Dictionary {
         code
     }
 
-    /// `key` holds short text whole, so it is hashed and compared as one integer.
     #[inline]
     pub(super) fn code_of_key(&mut self, key: u128, value: impl FnOnce() -> Value) -> i32 {
-        let code = *self.inline.entry(key).or_insert_with(|| add(&mut self.levels, value()));
-        self.recall.learn(key, code, &self.inline);
-        code
+        self.short.look_up(key, || add(&mut self.levels, value()))
     }
 
     pub fn finish(self, codes: Codes, ordered: bool) -> Categories {

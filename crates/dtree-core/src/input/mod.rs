@@ -7,16 +7,18 @@ mod coding;
 mod column;
 mod consumer;
 mod dictionary;
+mod key_codes;
 mod keys;
 mod numbers;
 mod portable;
-mod recall;
+
 mod recoded;
 mod value;
 
 pub use arrow::ArrowReader;
 pub(crate) use codes::with_codes;
 pub use codes::{Codes, CodesBuilder, MISSING};
+pub(crate) use column::code_together;
 pub use column::{Categories, Column, Data, Time, TimeKind};
 pub(crate) use consumer::{Collect, Consumer};
 pub use dictionary::Dictionary;

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Categories, CodesBuilder, Column, Data, Domain, MISSING, Number, Numbers, Time, Value,
+    Categories, CodesBuilder, Column, Data, Domain, MISSING, Number, Numbers, Recoded, Time, Value,
 };
 
 #[derive(Serialize, Deserialize)]
@@ -19,7 +19,12 @@ impl From<Column> for Portable {
                 Self::Numbers { keys: numbers.keys(0..numbers.len), domain: numbers.domain(), time }
             }
             Data::Categories(Categories { codes, levels, ordered }) => {
-                let codes = codes.map(&Vec::from_iter((0..levels.len() as i32).chain([MISSING])));
+                let places = (0..levels.len() as u32).chain([MISSING as u32]).collect();
+                let codes = Recoded::new(codes, places)
+                    .to_vec()
+                    .into_iter()
+                    .map(u32::cast_signed)
+                    .collect();
                 Self::Categories { codes, levels: levels.to_vec(), ordered, time }
             }
         }

@@ -15,11 +15,13 @@ const MOST_NESTING: usize = 16;
 /// Makes the cuts that need no rows, in whatever has not been trimmed yet. It collapses subtrees
 /// that save no errors and, given an `estimator`, prunes the splits that have only leaves below.
 pub fn trim(root: &mut Branch, estimator: Option<&Estimator>) {
-    let is_open = |branch: &Branch| branch.fork.split.is_some() && branch.fork.saved <= NO_SAVING;
-    if !is_open(root) {
+    // A split that outlives its trimming has saved something.
+    let is_untrimmed =
+        |branch: &Branch| branch.fork.split.is_some() && branch.fork.saved <= NO_SAVING;
+    if !is_untrimmed(root) {
         return;
     }
-    root.bottom_up(is_open, |branch| {
+    root.bottom_up(is_untrimmed, |branch| {
         let forks = || branch.children.iter().map(|child| &child.fork);
         let errors: f64 = forks().map(|fork| fork.summary.risk(false) - fork.saved).sum();
         let saved = branch.fork.summary.risk(false) - errors;
@@ -62,7 +64,7 @@ impl<F: Flow> Pruner<'_, F> {
             self.control.check()?;
             let visit = path.last_mut().expect("the root is on the path until it is returned");
             match visit.waiting.pop() {
-                Some((child, _)) if child.fork.leaves > 0 => visit.branch.children.push(child),
+                Some((child, _)) if child.fork.is_pruned() => visit.branch.children.push(child),
                 Some((mut leaf, _)) if leaf.children.is_empty() => {
                     self.make_leaf(&mut leaf);
                     visit.branch.children.push(leaf);

@@ -20,7 +20,7 @@ use crate::tree::{Rule, Split};
 use crate::{Control, Result};
 
 /// More than rounding, and the fragments too small to keep, can move an estimate, by unit of weight.
-const ROUNDING: f64 = 1e-4;
+const ESTIMATE_SLACK: f64 = 1e-4;
 
 /// A child that awaits pruning, with its rows.
 pub type Waiting<R> = Vec<(Branch, R)>;
@@ -82,7 +82,7 @@ impl<L: Label> Flow for LocalFlow<'_, L> {
     }
 
     /// Only the other children's rows are sent down, and only the leaves that they reach change.
-    /// That holds where no row is blended.
+    /// Blending would change the others too, so where there is any the bound is 0.
     fn least_if_raised(
         &self,
         parent: &Branch,
@@ -97,8 +97,10 @@ impl<L: Label> Flow for LocalFlow<'_, L> {
         sides.iter_mut().for_each(|outcome| *outcome = u32::from(*outcome == heir as u32));
         let (heir, others) =
             (&parent.children[heir], rows.select(Deal::new(&sides, 2, Vec::new).hand(0)));
-        let (mut least, mut pending) =
-            (heir.fork.estimate - ROUNDING * parent.fork.summary.weight, vec![(heir, others)]);
+        let (mut least, mut pending) = (
+            heir.fork.estimate - ESTIMATE_SLACK * parent.fork.summary.weight,
+            vec![(heir, others)],
+        );
         while let Some((Branch { fork, children }, rows)) = pending.pop() {
             let Some(split) = &fork.split else { continue };
             let outcomes = split.outcomes(self.table, rows.indices());

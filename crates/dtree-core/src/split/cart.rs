@@ -13,7 +13,7 @@ use crate::params::{Algorithm, CostPruning, Impurity};
 use crate::tree::{Missing, Rule, Split, Test};
 
 /// The tolerances by which rounding might lower a ceiling, many times over.
-const ROUNDING: f64 = 1e4;
+const CEILING_TOLERANCES: f64 = 1e4;
 
 struct Candidate {
     column: usize,
@@ -44,7 +44,7 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
     pub(super) fn cart(&self, workspace: &mut Workspace<L>) -> Option<Choice> {
         let (charge, rows) = (self.charge_per_level(), self.counts.rows_held());
         let mut candidates = Vec::new();
-        if self.table.lists.is_empty() || !self.rules.params.kernel.is_bounded(rows) {
+        if self.table.lists.len() < 2 || !self.rules.params.kernel.is_bounded(rows) {
             // A high record lets columns be skipped. Those of many levels tend to set one, except in a
             // tiny node or under a penalty, where an early column's perfect split ends the search.
             let order = if rows < 16 || charge > 0.0 {
@@ -140,18 +140,27 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
     fn ceiling(&self, column: usize, sorted: &Sorted<L>) -> f64 {
         let (len, missing) =
             sorted.split_off_missing::<S>(self.table.columns[column].levels, self.counts.width());
-        let (none, learns_side) = (S::zeros(self.counts.width()), self.learns_side(&missing));
-        let ceiling =
-            Ceiling::new::<C>(&self.total.less(if learns_side { &none } else { &missing }));
-        let are_single_rows = self.total.rows() == self.counts.rows_held() as f64;
-        let from = |start: &S| {
-            let fewest =
-                if are_single_rows { (self.rules.leaf_rows - start.rows()) as usize } else { 0 };
-            let (low, high) = sorted.entries[..len].split_at(len / 2);
-            let from_below = ceiling.highest(sorted, low.iter(), start, fewest);
-            from_below.max(ceiling.highest(sorted, high.iter().rev(), start, fewest))
+        let starts = [S::zeros(self.counts.width()), missing];
+        let (starts, left_out) = match self.learns_side(&starts[1]) {
+            true => (&starts[..], &starts[0]),
+            false => (&starts[..1], &starts[1]),
         };
-        from(&none).max(if learns_side { from(&missing) } else { 0.0 }) + ROUNDING * self.tolerance
+        let whole = self.total.less(left_out);
+        let ceiling = Ceiling::new::<C>(&whole);
+        // Rows that each count once show which places leave a side too few.
+        let is_plain = self.total.rows() == self.counts.rows_held() as f64 && starts.len() == 1;
+        let skipped = if is_plain { (self.rules.leaf_rows - 1.0) as usize } else { 0 };
+        let (low, high) = sorted.entries[..len].split_at(len / 2);
+        let highest = [
+            ceiling.highest(sorted, low.iter(), starts, skipped),
+            ceiling.highest(sorted, high.iter().rev(), starts, skipped),
+            starts.get(1).map_or(0.0, |missing| self.gain_from_parting(missing)),
+        ];
+        highest.into_iter().fold(0.0, f64::max) + CEILING_TOLERANCES * self.tolerance
+    }
+
+    fn gain_from_parting(&self, side: &S) -> f64 {
+        C::split_purity(side.as_ref(), self.total.as_ref()) - self.purity
     }
 
     fn learns_side(&self, missing: &S) -> bool {
@@ -254,7 +263,7 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
                 )
             });
         if learns_side {
-            let gain = C::split_purity(missing.as_ref(), self.total.as_ref()) - self.purity;
+            let gain = self.gain_from_parting(&missing);
             let allowed = [&known, &missing]
                 .iter()
                 .all(|side| self.is_big_enough(side.rows(), side.weight()));

@@ -1,6 +1,9 @@
 //! Bounds on a cut's gain that need no logarithm, and rule out nearly all places and most columns.
 
-use crate::count::label::Label;
+use smallvec::SmallVec;
+
+use crate::count::label::{Cell, Label};
+use crate::count::lanes::ClassLane;
 use crate::count::sorted::Sorted;
 use crate::criterion::{Criterion, LANES, Sums, rest_of};
 use crate::data::rank::Entry;
@@ -8,6 +11,22 @@ use crate::simd::widely;
 
 /// The places that are scored together.
 const BATCH: usize = 64;
+/// Raises sums that nearly cancel by more than their rounding, so that their difference errs upward.
+const GENEROUS: f64 = 1.0 + 1e-12;
+
+/// Part of a sorted list, from either end.
+pub trait Entries<'e>: ExactSizeIterator<Item = &'e Entry> + Clone {}
+
+impl<'e, I: ExactSizeIterator<Item = &'e Entry> + Clone> Entries<'e> for I {}
+
+/// What a unit of one class adds to each sum of a spread, and how much of the class there is so far.
+struct Terms<C> {
+    seen: C,
+    weight: f64,
+    square: f64,
+    cross: f64,
+    product: f64,
+}
 
 /// A side gains at most its *spread*, the sum over lanes of price times squared departure from the
 /// mean, over the product of the two sides' weights.
@@ -54,60 +73,83 @@ impl<S: Sums> Ceiling<S> {
         spread
     }
 
-    /// The greatest bound on a side that has `start` and the first few of `entries`, but no
-    /// fewer than `fewest` of them.
+    /// The greatest bound on a side that has one of `starts` and the first few of `entries`, but
+    /// more than `skipped` of them.
     pub fn highest<'e, L: Label>(
         &self,
         &sorted: &Sorted<L>,
-        entries: impl ExactSizeIterator<Item = &'e Entry> + Clone,
-        start: &S,
-        fewest: usize,
+        entries: impl Entries<'e>,
+        starts: &[S],
+        skipped: usize,
     ) -> f64 {
-        let (means, prices) = (&self.means.as_ref()[LANES..], &self.prices.as_ref()[LANES..]);
-        let mut weight = start.weight();
-        let at_start = if fewest == 0 && weight > 0.0 {
-            bound(self.spread(start), weight, self.weight)
-        } else {
-            0.0
-        };
-        let skipped = fewest.saturating_sub(1);
-        if Self::ONE_LANE {
-            let (mean, price, mut first) = (means[0], prices[0], start.as_ref()[LANES]);
-            let step = move |entry: &Entry| {
-                let [row_weight, lane] = sorted.weight_and_first_lane(entry);
-                (weight, first) = (weight + row_weight, first + lane);
-                [weight, first]
-            };
-            let spread = move |weight: f64, first: f64| price * (first - mean * weight).powi(2);
-            return self.highest_of(entries, skipped, step, spread).max(at_start);
+        if !Self::ONE_LANE {
+            let from = |start| self.highest_by_class(sorted, entries.clone(), start, skipped);
+            return starts.iter().map(from).fold(0.0, f64::max);
         }
-        // With the square multiplied out, a row changes only two sums, however many classes there are.
-        let mut side = start.clone();
-        let lanes = &mut side.as_mut()[LANES..];
+        let (mean, price) = (self.means.as_ref()[LANES], self.prices.as_ref()[LANES]);
+        let (mut weight, mut first) = (0.0, 0.0);
+        let step = move |entry: &Entry| {
+            let [row_weight, lane] = sorted.weight_and_first_lane(entry);
+            (weight, first) = (weight + row_weight, first + lane);
+            [weight, first]
+        };
+        let starts: SmallVec<[_; 2]> =
+            starts.iter().map(|start| [start.weight(), start.as_ref()[LANES]]).collect();
+        let spread = move |weight: f64, first: f64| price * (first - mean * weight).powi(2);
+        self.highest_of(entries, skipped, &starts, step, spread)
+    }
+
+    /// With the square multiplied out, a row changes only a few sums, however many classes there are.
+    fn highest_by_class<'e, L: Label>(
+        &self,
+        sorted: Sorted<L>,
+        entries: impl Entries<'e>,
+        start: &S,
+        skipped: usize,
+    ) -> f64 {
+        let [means, prices, lanes] =
+            [&self.means, &self.prices, start].map(|sums| &sums.as_ref()[LANES..]);
         let priced = |a: &[f64], b: &[f64]| {
             (0..prices.len()).map(|lane| prices[lane] * a[lane] * b[lane]).sum::<f64>()
         };
-        let (mut squares, mut products, usual) =
-            (priced(lanes, lanes), priced(lanes, means), priced(means, means));
-        let step = move |entry: &Entry| {
-            let (lane, row_weight) = sorted.lane_and_weight(entry);
-            let price = prices[lane] * row_weight;
-            squares += price * (2.0 * lanes[lane] + row_weight);
-            products += price * means[lane];
-            lanes[lane] += row_weight;
-            weight += row_weight;
-            [weight, squares - 2.0 * weight * products]
+        let of_class = |&ClassLane { lane, weight, .. }: &ClassLane| {
+            let linear = 2.0 * weight * prices[lane];
+            Terms {
+                seen: L::Cell::default(),
+                weight,
+                square: weight * weight * prices[lane],
+                cross: linear * lanes[lane],
+                product: linear * means[lane],
+            }
         };
-        self.highest_of(entries, skipped, step, move |weight, rest| rest + weight * weight * usual)
-            .max(at_start)
+        let mut classes: SmallVec<[_; 16]> = sorted.places.iter().map(of_class).collect();
+        let classes = classes.as_mut_slice();
+        let (mut weight, mut squares, mut products) =
+            (start.weight(), priced(lanes, lanes), 2.0 * priced(lanes, means));
+        let step = move |entry: &Entry| {
+            let label = sorted.label(entry);
+            let (class, cell) = (&mut classes[label.lane()], label.cell(0.0));
+            squares += cell.weight()
+                * (class.cross + class.square * (2.0 * class.seen.weight() + cell.weight()));
+            products += cell.weight() * class.product;
+            weight += cell.weight() * class.weight;
+            class.seen.add(cell);
+            [weight, GENEROUS * squares - weight * products]
+        };
+        let usual = GENEROUS * priced(means, means);
+        self.highest_of(entries, skipped, &[[0.0; 2]], step, move |weight, rest| {
+            rest + weight * weight * usual
+        })
     }
 
-    /// `step` takes in a row, and gives the side's weight and what `spread` needs besides.
+    /// `step` takes in a row, and gives the side's weight and what else `spread` needs. Both are
+    /// tried with each of `starts` added.
     #[inline(always)]
     fn highest_of<'e>(
         &self,
-        entries: impl ExactSizeIterator<Item = &'e Entry> + Clone,
+        entries: impl Entries<'e>,
         skipped: usize,
+        starts: &[[f64; 2]],
         step: impl FnMut(&Entry) -> [f64; 2],
         spread: impl Fn(f64, f64) -> f64,
     ) -> f64 {
@@ -129,10 +171,14 @@ impl<S: Sums> Ceiling<S> {
                     entries.nth(len - 1);
                     let last = places[len - 1];
                     places[len..len.next_multiple_of(4)].fill(last);
-                    for four in &places.as_chunks::<4>().0[..len.div_ceil(4)] {
-                        for (highest, &[weight, other]) in highest.iter_mut().zip(four) {
-                            let bound = bound(spread(weight, other), weight, whole);
-                            *highest = if bound > *highest { bound } else { *highest };
+                    for &[more_weight, more] in starts {
+                        for four in &places.as_chunks::<4>().0[..len.div_ceil(4)] {
+                            for (highest, &[weight, other]) in highest.iter_mut().zip(four) {
+                                let weight = weight + more_weight;
+                                let bound = spread(weight, other + more)
+                                    / (weight * rest_of(whole, weight));
+                                *highest = if bound > *highest { bound } else { *highest };
+                            }
                         }
                     }
                 }
@@ -140,9 +186,4 @@ impl<S: Sums> Ceiling<S> {
             },
         )
     }
-}
-
-#[inline(always)]
-fn bound(spread: f64, weight: f64, whole: f64) -> f64 {
-    spread / (weight * rest_of(whole, weight))
 }

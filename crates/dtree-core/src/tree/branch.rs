@@ -5,8 +5,9 @@ use std::mem::take;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Node, Split, Summary};
+use super::{Node, Split, Summary, children_under};
 
+/// A node, with the figures that C4.5's pruning keeps on it.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Fork {
     pub summary: Summary,
@@ -24,6 +25,12 @@ pub struct Fork {
 pub struct Branch {
     pub fork: Fork,
     pub children: Vec<Branch>,
+}
+
+impl Fork {
+    pub fn is_pruned(&self) -> bool {
+        self.leaves > 0
+    }
 }
 
 impl Drop for Branch {
@@ -48,7 +55,7 @@ impl Branch {
         // Going backwards, a node's children are the oldest branches built.
         let mut built = VecDeque::new();
         for fork in forks.rev() {
-            let count = fork.split.as_ref().map_or(0, |split| split.branches());
+            let count = children_under(&fork.split);
             let mut branch = Self { fork, children: built.drain(..count).rev().collect() };
             finish(&mut branch);
             built.push_back(branch);

@@ -5,7 +5,7 @@ use std::mem::take;
 use rayon::prelude::*;
 
 use super::branch::Branch;
-use super::{Node, Tree};
+use super::{Node, Tree, children_under};
 use crate::parallel::map_each;
 
 /// The sets of siblings in a unit of parallel work.
@@ -61,8 +61,7 @@ impl Run {
         let mut nodes = nodes.iter_mut();
         for mut family in self.families {
             for (Branch { fork, .. }, node) in family.iter_mut().zip(&mut nodes) {
-                let children = first_child
-                    ..first_child + fork.split.as_ref().map_or(0, |split| split.branches());
+                let children = first_child..first_child + children_under(&fork.split);
                 first_child = children.end;
                 *node =
                     Node { summary: take(&mut fork.summary), split: fork.split.take(), children };

@@ -13,19 +13,20 @@ use crate::input::Domain;
 const LINE_WORDS: usize = 16;
 
 /// A row moves on to the gate at `first`, plus the gate's entry for its code, plus 1 if its key
-/// under `mask` passes `last_low`, and 1 more if it has no key. A gate's blank parts add nothing.
+/// under `mask` passes `last_low`, and 1 more if it has no key. A gate reads a code or a key or
+/// neither, and the parts that it leaves blank add nothing. To fit in half a cache line, two
+/// fields serve a second purpose in a gate that reads no key.
 #[derive(Clone, Copy, Debug, Default)]
-
 pub struct Gate {
-    /// With a table, whose gate reads no key, it is the place of the gate's entry in a word.
+    /// All bits for a number, and the second branch's for a level; or else [`Self::shift`].
     pub mask: u64,
+    /// Or else [`Self::end`].
     pub last_low: u64,
     /// Where the gate's column starts among a tile's keys, and among its codes.
     pub keys: u32,
     pub codes: u32,
     /// The word of [`Gates::tables`] that has the entry for code 0.
     pub word: u32,
-
     pub first: u32,
 }
 
@@ -55,16 +56,23 @@ pub struct Coded {
 }
 
 impl Gate {
-    /// A gate that reads nothing, and has in `last_low` the node that answers, or `BLEND`.
-    fn ending(end: u32) -> Self {
+    /// A gate that reads nothing, and keeps its rows.
+    fn ending_at(end: u32) -> Self {
         Self { last_low: end.into(), ..Self::default() }
     }
 
     #[inline]
-    pub fn is_ending(&self) -> bool {
+    pub fn is_end(&self) -> bool {
         self.keys | self.codes == 0
     }
 
+    /// Where the gate's entry lies in a word of its table.
+    #[inline]
+    pub fn shift(&self) -> u32 {
+        self.mask as u32
+    }
+
+    /// The node that answers, or `BLEND`.
     #[inline]
     pub fn end(&self) -> u32 {
         self.last_low as u32
@@ -146,11 +154,11 @@ impl<'a> Builder<'a> {
 
     /// Surrogates become a chain of gates, each of which leaves to the next what it cannot place.
     fn node(&mut self, id: usize, node: &Node, children: &[Gate]) -> Option<Gate> {
-        let stop = Gate::ending(id as u32);
+        let stop = Gate::ending_at(id as u32);
         let Some(split) = &node.split else { return Some(stop) };
         let (mut unplaced, mut missing) = match split.missing {
             Missing::Child(child) => (children[child as usize], child),
-            Missing::Blend => (Gate::ending(BLEND), UNPLACED),
+            Missing::Blend => (Gate::ending_at(BLEND), UNPLACED),
             Missing::Stop => (stop, UNPLACED),
         };
         for surrogate in split.surrogates.iter().rev() {
@@ -212,7 +220,7 @@ impl<'a> Builder<'a> {
         let Gates { tables, coded, entry_bits, .. } = &mut self.built;
         let column = coded.binary_search_by_key(&test.feature, |coded| coded.feature);
         let stride = column.ok().map(|column| coded[column].stride);
-        let (tables, Gate { word, mask: shift, .. }) = (tables.as_mut_slice(), gate);
+        let (tables, word, shift) = (tables.as_mut_slice(), gate.word, gate.shift());
         let enter = |(code, outcome): (u32, u32)| {
             let entry = match exit(outcome) {
                 0 => usual,
@@ -231,17 +239,17 @@ impl<'a> Builder<'a> {
             (0..=levels).map(|code| (code, side(code))).for_each(enter);
         }
         if stride.is_some() {
-            let (next, bit) = (&mut self.blanks[test.feature], gate.mask as u32 + *entry_bits);
+            let (next, bit) = (&mut self.blanks[test.feature], shift + *entry_bits);
             (next.word, next.mask) = (gate.word + bit / 32, (bit % 32).into());
         }
         gate
     }
 
-    /// Adds `gates` side by side, and returns where they start. An ending leads to itself.
+    /// Adds `gates` side by side, and returns where they start. An end leads to itself.
     fn place(&mut self, gates: &[Gate]) -> u32 {
         let first = self.built.gates.len() as u32;
         let placed = |(&gate, own): (&Gate, u32)| Gate {
-            first: if gate.is_ending() { own } else { gate.first },
+            first: if gate.is_end() { own } else { gate.first },
             ..gate
         };
         self.built.gates.extend(gates.iter().zip(first..).map(placed));

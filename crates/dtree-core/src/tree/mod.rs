@@ -160,6 +160,10 @@ impl Split {
     }
 }
 
+fn children_under(split: &Option<Box<Split>>) -> usize {
+    split.as_ref().map_or(0, |split| split.branches())
+}
+
 impl Tree {
     /// The tree with a leaf in place of every node that is not to `keep` its split.
     pub(crate) fn keeping(&self, keep: impl Fn(usize) -> bool) -> Self {

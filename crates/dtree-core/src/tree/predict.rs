@@ -18,9 +18,10 @@ use crate::{Error, Result};
 const BLOCK_ROWS: std::ops::RangeInclusive<usize> = 1 << 13..=1 << 18;
 const ROWS_PER_NODE: usize = 16;
 
-/// Gates are built if they will serve this many rows each, and their tables take this many words a row.
-const ROWS_PER_GATE: usize = 4;
-const TABLE_WORDS_PER_ROW: usize = 16;
+/// Gates pay for themselves from this many rows, and two more for each node.
+const GATED_ROWS: usize = 256;
+/// Their tables may take this many words a row, up to a limit, since the model keeps them.
+const TABLE_WORDS_PER_ROW: usize = 4;
 const MOST_TABLE_WORDS: usize = 1 << 24;
 /// Copying this many cells into a tile costs about what a gate saves on one step.
 const CELLS_PER_STEP: usize = 8;
@@ -100,7 +101,7 @@ impl<'m> Predictor<'m> {
     /// The tree as gates, if that will save time.
     fn gates(&self) -> Option<Arc<Gates>> {
         let Model { tree, gates: kept, .. } = self.model;
-        if self.rows < ROWS_PER_GATE * (tree.nodes.len() + 64) {
+        if self.rows < GATED_ROWS + 2 * tree.nodes.len() {
             return None;
         }
         let forms: Vec<Form> = self.columns.iter().map(Prepared::form).collect();

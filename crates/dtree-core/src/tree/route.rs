@@ -1,4 +1,5 @@
-//! The one router. Growing, pruning and predicting all send rows through a split here, many at a time.
+//! Where a split sends a value. Growing, pruning and predicting send rows through here, many at a
+//! time, and `gates` compiles what is said here.
 
 use super::deal::{BLEND, Deal, STOP};
 use super::portion::Portion;

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Missing, Model, Node, Rule, Split, Summary, Test, Tree};
+use super::{Missing, Model, Node, Rule, Split, Summary, Test, Tree, children_under};
 use crate::data::training::MAX_CLASSES;
 use crate::params::Impurity;
 use crate::prune::cost_complexity::Cost;
@@ -170,7 +170,10 @@ impl Model {
             (Rule::Cut(cut), Kind::Categories { ordered: true, levels }) => {
                 (0..levels.len() as i128).contains(&cut.value.floor())
             }
-            (Rule::Subsets(sides), Kind::Categories { .. }) => sides.iter().all(are_levels),
+            (Rule::Subsets(sides), Kind::Categories { .. }) => {
+                sides.iter().all(are_levels)
+                    && sides[0].iter().all(|code| sides[1].binary_search(code).is_err())
+            }
             (Rule::Each(codes), Kind::Categories { .. } | Kind::Intervals { .. }) => {
                 are_levels(codes)
             }
@@ -194,7 +197,7 @@ fn link(saved: Vec<SavedNode>) -> Result<Tree> {
     for SavedNode { rows, weight, values, squares, split } in saved {
         ensure(nodes.len() < next, || format!("node {} has no parent", nodes.len()))?;
         let split = split.map(|split| Box::new(split.into_owned()));
-        let children = next..next + split.as_ref().map_or(0, |split| split.branches());
+        let children = next..next + children_under(&split);
         next = children.end;
         let summary =
             Summary { rows, weight, values: values.as_ref().into(), squares, remainder: 0.0 };

@@ -12,11 +12,11 @@ use crate::simd::widely;
 /// The key of a missing number. The greatest 64-bit integer shares the key below.
 pub const NO_KEY: u64 = u64::MAX;
 
-const ROWS: usize = 1024;
+const TILE_ROWS: usize = 1024;
 /// Columns a power of two apart would compete for the same sets of the cache.
-const STRIDE: usize = ROWS + 16;
+const STRIDE: usize = TILE_ROWS + 16;
 /// Rows that go down together, so that each one's loads overlap the others' work.
-const LANES: usize = 8;
+const ABREAST: usize = 8;
 /// A larger table does not stay in the nearest cache.
 const CACHED_WORDS: usize = 1 << 12;
 const LINE_BYTES: usize = 64;
@@ -56,25 +56,25 @@ impl<'a> Tile<'a> {
     /// Shows `ends` each stretch of `rows`: its offset, and for each row the node where it ends, or
     /// `BLEND` if it is divided.
     pub fn run(&mut self, rows: Range<usize>, mut ends: impl FnMut(usize, &[u32])) {
-        let mut nodes = [0; ROWS];
-        for part in ranges(rows.len(), ROWS) {
+        let mut nodes = [0; TILE_ROWS];
+        for part in ranges(rows.len(), TILE_ROWS) {
             self.fill(rows.start + part.start, part.len());
-            let next = rows.start + part.end..rows.end.min(rows.start + part.end + ROWS);
+            let next = rows.start + part.end..rows.end.min(rows.start + part.end + TILE_ROWS);
             self.ahead.clear();
             self.ahead.extend(self.columns.iter().map(|column| column.bytes(next.clone())));
-            let lanes = nodes[..part.len().next_multiple_of(LANES)].as_chunks_mut().0;
+            let groups = nodes[..part.len().next_multiple_of(ABREAST)].as_chunks_mut().0;
             match (self.gates.coded.is_empty(), self.gates.keyed.is_empty()) {
                 (_, true) => widely(
                     #[inline(always)]
-                    || self.descend::<true, false>(lanes),
+                    || self.descend::<true, false>(groups),
                 ),
                 (true, false) => widely(
                     #[inline(always)]
-                    || self.descend::<false, true>(lanes),
+                    || self.descend::<false, true>(groups),
                 ),
                 (false, false) => widely(
                     #[inline(always)]
-                    || self.descend::<true, true>(lanes),
+                    || self.descend::<true, true>(groups),
                 ),
             }
             ends(part.start, &nodes[..part.len()]);
@@ -105,23 +105,23 @@ impl<'a> Tile<'a> {
 
     /// Rows are not asked whether they have ended until they are at the mean depth.
     #[inline(always)]
-    fn descend<const CODES: bool, const KEYS: bool>(&self, ends: &mut [[u32; LANES]]) {
+    fn descend<const CODES: bool, const KEYS: bool>(&self, ends: &mut [[u32; ABREAST]]) {
         let (gates, tables) = (self.gates.gates.as_slice(), self.gates.tables.as_slice());
         let depth = self.gates.depth;
-        let mask = u32::MAX >> (32 - self.gates.entry_bits);
+        let entry_mask = u32::MAX >> (32 - self.gates.entry_bits);
         // With one plain bound for all lanes, one comparison checks an index.
         let [code_starts, key_starts] =
-            [self.codes.len(), self.keys.len()].map(|len| (len - ROWS) as u32 as usize);
+            [self.codes.len(), self.keys.len()].map(|len| (len - TILE_ROWS) as u32 as usize);
         let all_ahead: usize = self.ahead.iter().map(|bytes| bytes.len()).sum();
         let by_group = (all_ahead / ends.len() * 5 / 4 + 1).next_multiple_of(LINE_BYTES);
         let by_step = (by_group / LINE_BYTES).div_ceil(depth.max(1));
         let mut ahead = self.ahead.iter().flat_map(|bytes| bytes.chunks(by_group));
         for (group, ends) in ends.iter_mut().enumerate() {
             let mut lines = ahead.next().unwrap_or_default().chunks(LINE_BYTES);
-            let codes = &self.codes[group * LANES..][..code_starts + LANES];
-            let keys = &self.keys[group * LANES..][..key_starts + LANES];
+            let codes = &self.codes[group * ABREAST..][..code_starts + ABREAST];
+            let keys = &self.keys[group * ABREAST..][..key_starts + ABREAST];
             for &(start, table) in &self.large_tables {
-                for &code in &self.codes[start + (group + 2) * LANES..][..LANES] {
+                for &code in &self.codes[start + (group + 2) * ABREAST..][..ABREAST] {
                     prefetch_index(table, code as usize);
                 }
             }
@@ -130,7 +130,7 @@ impl<'a> Tile<'a> {
                 if CODES {
                     let code = codes[lane..][..code_starts][gate.codes as usize];
                     next +=
-                        tables[(gate.word + code) as usize].wrapping_shr(gate.mask as u32) & mask;
+                        tables[(gate.word + code) as usize].wrapping_shr(gate.shift()) & entry_mask;
                 }
                 if KEYS {
                     let key = keys[lane..][..key_starts][gate.keys as usize];
@@ -138,8 +138,8 @@ impl<'a> Tile<'a> {
                 }
                 &gates[next as usize]
             };
-            let (mut at, mut steps) = ([&gates[gates.len() - 1]; LANES], 0);
-            while steps < depth || !at.iter().all(|gate| gate.is_ending()) {
+            let (mut at, mut steps) = ([&gates[gates.len() - 1]; ABREAST], 0);
+            while steps < depth || !at.iter().all(|gate| gate.is_end()) {
                 // All at once, they would fill the processor's queue of loads, and stall it.
                 lines.by_ref().take(by_step).for_each(|line| prefetch_index(line, 0));
                 for (lane, gate) in at.iter_mut().enumerate() {
