@@ -18,7 +18,7 @@ fn task<T: Send>(
     py: Python<'_>,
     work: impl FnOnce(&Control) -> dtree_core::Result<T> + Send,
 ) -> PyResult<T> {
-    let pool = threads::new_pool(1)?;
+    let pool = threads::own_pool()?;
     py.detach(|| pool.install(|| work(&Control::default()))).map_err(to_python)
 }
 

@@ -1,5 +1,6 @@
 //! Thread pools, and running work on one while Python stays responsive.
 
+use std::cell::RefCell;
 use std::num::NonZero;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::sync::{Arc, LazyLock, Mutex};
@@ -41,6 +42,19 @@ pub fn pool(_: Python<'_>, n_jobs: Option<isize>) -> PyResult<&'static ThreadPoo
     let pool = Box::leak(Box::new(new_pool(key.1)?));
     pools.push((key, pool));
     Ok(pool)
+}
+
+/// One thread that serves the calling thread alone. Unlike a new one, it has memory to reuse.
+pub fn own_pool() -> PyResult<Arc<ThreadPool>> {
+    thread_local! {
+        static BY_PROCESS: RefCell<Vec<(u32, Arc<ThreadPool>)>> = RefCell::default();
+    }
+    BY_PROCESS.with_borrow_mut(|pools| {
+        if pools.last().is_none_or(|&(process, _)| process != std::process::id()) {
+            pools.push((std::process::id(), new_pool(1)?.into()));
+        }
+        Ok(pools[pools.len() - 1].1.clone())
+    })
 }
 
 pub fn new_pool(threads: usize) -> PyResult<ThreadPool> {

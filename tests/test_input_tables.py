@@ -224,3 +224,12 @@ def test_a_matrix_of_codes_may_lie_in_either_order(dtype):
         X[::7, 10] = np.nan
     model = CARTClassifier(prune=None, max_depth=4, categorical_features="all")
     assert_same_tree(*(clone(model).fit(order, y) for order in (X, np.asfortranarray(X))))
+
+
+@pytest.mark.parametrize("other", [-1, 0.5, 127, 128, 2**52, 1e300, -np.inf, 5e-324])
+def test_a_late_value_among_small_codes_is_a_level_of_its_own(other):
+    x = np.append(np.arange(40_000) % 3, other)
+    y = x == other
+    model = ID3Classifier(categorical_features="all").fit(x[:, None], y)
+    assert model.to_dict() == {"x0": {0: False, 1: False, 2: False, other: True}}
+    assert list(model.predict(np.stack([x, x], axis=1)[:, :1])) == list(y)

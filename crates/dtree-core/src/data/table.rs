@@ -8,7 +8,7 @@ use super::feature::Kind;
 use super::layout::Layout;
 use super::rank::{Entry, codes_by_row};
 use super::training::{Input, Target, check_cells};
-use crate::input::{Consumer, Data, code_together};
+use crate::input::{Consumer, Data, code_small_integers};
 use crate::memory::ensure_memory;
 use crate::parallel::map_each;
 use crate::params::{Algorithm, Params};
@@ -46,7 +46,7 @@ impl Table {
         let numeric = inputs.iter().filter(|input| matches!(input.column.data, Data::Numbers(_)));
         ensure_memory(rows * numeric.count(), "encoding the table")?;
         let categorical = inputs.iter_mut().filter(|input| input.categorical);
-        code_together(categorical.map(|input| &mut input.column), parallel);
+        code_small_integers(categorical.map(|input| &mut input.column), parallel);
         let encode_column = |input: Input| {
             control.check()?;
             let at_once = rayon::current_num_threads().min(columns);

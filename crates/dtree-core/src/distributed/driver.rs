@@ -33,6 +33,9 @@ const WORKER_ROWS: usize = 1 << 21;
 /// The most cells in one reply.
 const REPLY_CELLS: usize = 1 << 22;
 
+/// Moving rows takes one more round of messages, which costs more than this many cells.
+const ROUND_CELLS: f64 = 16_384.0;
+
 /// Trains on the cluster's `rows`. `classes` has each class's weight and number of rows.
 pub fn fit(
     cluster: &dyn Cluster,
@@ -185,11 +188,11 @@ impl<L: Label> Remote<'_, L> {
     fn is_better_moved(&self, rows: f64, depth: usize, cells: usize) -> bool {
         let Shard { table, params, .. } = self.driver.outline;
         let levels_left = params.limits.max_depth.map_or(64, |deepest| (deepest - depth).min(64));
+        let subtree_cells = cells as f64 * 2f64.powi(levels_left as i32 - 1);
         // A limit on leaves needs every split to wait its turn.
         params.limits.max_leaf_nodes.is_none()
             && rows <= self.driver.worker_rows()
-            && rows * (table.planes.len() + 1) as f64
-                <= cells as f64 * 2f64.powi(levels_left as i32 - 1)
+            && subtree_cells >= ROUND_CELLS.max(rows * (table.planes.len() + 1) as f64)
     }
 
     /// Writes the totals of `buds`, and returns the counts of those that are `counted`.

@@ -231,15 +231,15 @@ impl Shard {
             }
             _ => {
                 let (rows, summary, _) = local.root(fold);
-                (
-                    (summary.rows > 0.0)
-                        .then(|| (0, Bud::new(rows, summary, 0)))
-                        .into_iter()
-                        .collect(),
-                    0,
-                )
+                let root = (summary.rows > 0.0).then(|| (0, Bud::new(rows, summary, 0)));
+                (root.into_iter().collect(), 0)
             }
         };
+        // The whole table's root is kept without its rows, which would be a copy of the table.
+
+        if let Some(root) = buds.get_mut(&0).filter(|_| fold.is_none()) {
+            root.rows = Rows::of_table(local.table, local.labels, local.params.kernel.block_rows());
+        }
         let origin = Origin { is_partial: true, ..Origin::plain(L::summarise(&[], local.outputs)) };
         let rules = local.rules(origin, Growth::default());
         let grower = Grower::new(local.table, &rules, local.control, 0.0);
@@ -250,6 +250,9 @@ impl Shard {
             }
         }
         let result = work(&grower, &mut buds);
+        if let Some(root) = buds.get_mut(&0).filter(|_| fold.is_none()) {
+            root.rows = Rows::empty();
+        }
         let buds =
             buds.into_iter().map(|(node, bud)| (node, bud.into_owned(local.table))).collect();
         *cache = Some(Box::new(Frontier { fold, serials, buds }));

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::portable::Portable;
-use super::{Codes, Domain, Number, Numbers, Recoded, Value};
-use crate::parallel::map_each;
+use super::{Codes, Domain, Number, Numbers, Recoded, Value, code_small_integers};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(into = "Portable", from = "Portable")]
@@ -79,12 +78,14 @@ impl Column {
 
     /// The column with each distinct number as a category.
     pub fn to_categories(&self) -> Categories {
-        match &self.data {
-            Data::Categories(categories) => categories.clone(),
-            Data::Numbers(numbers) => {
-                let factors = numbers.as_small_integers().or_else(|| numbers.factorize(usize::MAX));
-                Categories::of_keys(factors.expect("there is no limit"), numbers.domain())
-            }
+        let mut column = self.clone();
+        code_small_integers([&mut column], false);
+        match column.data {
+            Data::Categories(categories) => categories,
+            Data::Numbers(numbers) => Categories::of_keys(
+                numbers.factorize(usize::MAX).expect("there is no limit"),
+                numbers.domain(),
+            ),
         }
     }
 
@@ -122,31 +123,8 @@ impl Column {
     }
 }
 
-/// Makes categories of those `columns` that have few distinct numbers and lie row by row in a
-/// matrix, where reading each alone would read all the others too.
-pub fn code_together<'c>(columns: impl Iterator<Item = &'c mut Column>, parallel: bool) {
-    const MOST_LEVELS: usize = 1 << 12;
-    const IN_A_CACHE_LINE: usize = 8;
-    let strided = |column: &Column| match &column.data {
-        Data::Numbers(numbers) if numbers.stride > 1 => Some(numbers.clone()),
-        _ => None,
-    };
-    let mut columns: Vec<_> =
-        columns.filter_map(|column| Some((strided(column)?, column))).collect();
-    map_each(parallel, columns.chunks_mut(IN_A_CACHE_LINE), |neighbours| {
-        let all = Vec::from_iter(neighbours.iter().map(|(numbers, _)| numbers));
-        for (factors, (numbers, column)) in
-            Numbers::factorize_together(&all, MOST_LEVELS).into_iter().zip(neighbours)
-        {
-            if let Some(factors) = factors {
-                column.data = Data::Categories(Categories::of_keys(factors, numbers.domain()));
-            }
-        }
-    });
-}
-
 impl Categories {
-    fn of_keys((keys, codes): (Vec<u64>, Codes), domain: Domain) -> Self {
+    pub(super) fn of_keys((keys, codes): (Vec<u64>, Codes), domain: Domain) -> Self {
         let levels = keys.iter().map(|&key| Value::Number(domain.number(key))).collect();
         Self { codes, levels, ordered: false }
     }

@@ -66,6 +66,10 @@ impl Domain {
         }
     }
 
+    pub fn zero_key(self) -> u64 {
+        if self == Self::Unsigned { 0 } else { SIGN }
+    }
+
     /// The greatest key whose number is at most `number`, if there is one.
     pub fn floor_key(self, number: Number) -> Option<u64> {
         let offset = match self {

@@ -13,16 +13,18 @@ mod numbers;
 mod portable;
 
 mod recoded;
+mod small_integers;
 mod value;
 
 pub use arrow::ArrowReader;
 pub(crate) use codes::with_codes;
 pub use codes::{Codes, CodesBuilder, MISSING};
-pub(crate) use column::code_together;
+
 pub use column::{Categories, Column, Data, Time, TimeKind};
 pub(crate) use consumer::{Collect, Consumer};
 pub use dictionary::Dictionary;
 pub(crate) use keys::Domain;
 pub use numbers::{Buffer, Numbers};
 pub(crate) use recoded::Recoded;
+pub(crate) use small_integers::code_small_integers;
 pub use value::{Number, Value};

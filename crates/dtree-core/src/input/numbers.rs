@@ -43,23 +43,22 @@ macro_rules! buffer {
                 }
             }
 
-            /// Writes `map` of the key of each row from `first` on, many at once where they lie together.
+            /// Writes `map` of the key of each row from `first` on, many at once.
             #[inline]
             pub(crate) fn write_keys<T>(&self, first: usize, out: &mut [T], map: impl Fn(Option<u64>) -> T) {
-                match (&self.buffer, &self.nulls, self.stride) {
-                    $((Buffer::$variant(values), None, 1) => {
-                        let rows = out.iter_mut().zip(&values[first..]);
-                        widely(#[inline(always)] || rows.for_each(|(out, value)| *out = map(value.key())));
-                    })+
+                match (&self.buffer, &self.nulls) {
+                    $((Buffer::$variant(values), None) => write_keys(&values[first * self.stride..], self.stride, out, map),)+
                     _ => self.by_key(map, Fill(first, out)),
                 }
             }
 
-            /// The memory of `rows`; none unless they lie together.
+            /// The memory from the start of `rows` to their end.
             pub(crate) fn bytes(&self, rows: std::ops::Range<usize>) -> &[u8] {
                 match &self.buffer {
-                    $(Buffer::$variant(values) if self.stride == 1 => values[rows].to_byte_slice(),)+
-                    _ => &[],
+                    $(Buffer::$variant(values) => {
+                        let [start, end] = [rows.start, rows.end].map(|row| values.len().min(row * self.stride));
+                        values[start..end].to_byte_slice()
+                    })+
                 }
             }
 
@@ -89,6 +88,34 @@ buffer!(
     U32(u32),
     U64(u64)
 );
+
+#[inline]
+fn write_keys<N: Native + Default, T>(
+    values: &[N],
+    stride: usize,
+    out: &mut [T],
+    map: impl Fn(Option<u64>) -> T,
+) {
+    const GATHERED: usize = 128;
+    let write = |values: &[N], out: &mut [T]| {
+        let rows = out.iter_mut().zip(values);
+        widely(
+            #[inline(always)]
+            || rows.for_each(|(out, value)| *out = map(value.key())),
+        );
+    };
+    if stride == 1 {
+        return write(values, out);
+    }
+    let (mut gathered, mut values) = ([N::default(); GATHERED], values.iter().step_by(stride));
+    for out in out.chunks_mut(GATHERED) {
+        gathered[..out.len()]
+            .iter_mut()
+            .zip(&mut values)
+            .for_each(|(place, &value)| *place = value);
+        write(&gathered, out);
+    }
+}
 
 /// Row `i` is `buffer[i * stride]`, unless it is NaN or `nulls` marks it.
 #[derive(Clone, Debug)]

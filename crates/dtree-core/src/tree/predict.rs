@@ -1,5 +1,6 @@
 //! Sends new rows through a model, a block at a time, reading only the columns that it tests.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::deal::BLEND;
@@ -10,9 +11,9 @@ use super::route::{Event, Source, side_of_cut};
 use super::tile::Tile;
 use super::{Cut, Missing, Model};
 use crate::count::summary::{TIE, first_greatest};
-use crate::input::{Column, Consumer};
+use crate::input::{Column, Consumer, Data, code_small_integers};
 use crate::parallel::map_each;
-use crate::{Error, Result};
+use crate::{Error, Kind, Result};
 
 /// Blocks are sized so that a node gets enough rows to pay for its visit and its table of levels.
 const BLOCK_ROWS: std::ops::RangeInclusive<usize> = 1 << 13..=1 << 18;
@@ -48,16 +49,23 @@ impl<'m> Predictor<'m> {
         rows: usize,
         parallel: bool,
     ) -> Result<Self> {
-        let prepare = |(index, column): (usize, &Column)| {
-            let feature = &model.features[index];
-            if column.rows() != rows {
-                return Err(Error::Invalid(format!(
-                    "column '{}' has {} rows, not {rows}",
-                    feature.name,
-                    column.rows()
-                )));
-            }
-            Ok((index, prepare(feature, column)?))
+        if let Some((index, column)) = columns.iter().find(|(_, column)| column.rows() != rows) {
+            let (name, has) = (&model.features[*index].name, column.rows());
+            return Err(Error::Invalid(format!("column '{name}' has {has} rows, not {rows}")));
+        }
+        let mut columns = Vec::from_iter(
+            columns.into_iter().map(|(index, column)| (index, Cow::Borrowed(column))),
+        );
+        let is_coded = |index: usize, column: &Column| {
+            matches!(
+                (&model.features[index].kind, &column.data),
+                (Kind::Categories { .. }, Data::Numbers(_))
+            )
+        };
+        let coded = columns.iter_mut().filter(|(index, column)| is_coded(*index, column));
+        code_small_integers(coded.map(|(_, column)| column.to_mut()), parallel);
+        let prepare = |(index, column): (usize, Cow<Column>)| -> Result<_> {
+            Ok((index, prepare(&model.features[index], &column)?))
         };
         let mut prepared: Vec<_> = model.features.iter().map(|_| Prepared::Unread).collect();
         for column in map_each(parallel, columns, prepare) {

@@ -14,7 +14,12 @@ pub enum Prepared {
 }
 
 impl Prepared {
-    /// The memory of `rows`; none unless they lie together.
+    /// How many columns lie side by side with this one, itself included.
+    pub fn stride(&self) -> usize {
+        if let Self::Numbers(numbers) = self { numbers.stride } else { 1 }
+    }
+
+    /// The memory from the start of `rows` to their end.
     pub fn bytes(&self, rows: Range<usize>) -> &[u8] {
         match self {
             Self::Numbers(numbers) => numbers.bytes(rows),

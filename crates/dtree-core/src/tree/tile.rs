@@ -28,7 +28,9 @@ pub struct Tile<'a> {
     /// Each times its column's stride in the tables.
     codes: Vec<u32>,
     keys: Vec<u64>,
-    /// The memory of the next rows, which is fetched while these go down.
+    /// The columns whose memory is worth fetching early.
+    fetched: Vec<&'a Prepared>,
+    /// Their memory for the next rows, which is fetched while these go down.
     ahead: Vec<&'a [u8]>,
     /// The start and the table of each column whose entries are worth fetching early too.
     large_tables: Vec<(usize, &'a [u32])>,
@@ -50,7 +52,11 @@ impl<'a> Tile<'a> {
                 (Self::start(column) as usize, &gates.tables[words.start + *stride as usize - 1..])
             })
             .collect();
-        Self { gates, columns, codes, keys, ahead: Vec::new(), large_tables }
+        // One column of a matrix spans the others, and is fetched if most of that will be read.
+        let (mut fetched, matrix): (Vec<_>, Vec<_>) =
+            columns.iter().partition(|column| column.stride() == 1);
+        fetched.extend(matrix.first().filter(|first| first.stride() <= 4 * matrix.len()));
+        Self { gates, columns, fetched, codes, keys, ahead: Vec::new(), large_tables }
     }
 
     /// Shows `ends` each stretch of `rows`: its offset, and for each row the node where it ends, or
@@ -61,7 +67,7 @@ impl<'a> Tile<'a> {
             self.fill(rows.start + part.start, part.len());
             let next = rows.start + part.end..rows.end.min(rows.start + part.end + TILE_ROWS);
             self.ahead.clear();
-            self.ahead.extend(self.columns.iter().map(|column| column.bytes(next.clone())));
+            self.ahead.extend(self.fetched.iter().map(|column| column.bytes(next.clone())));
             let groups = nodes[..part.len().next_multiple_of(ABREAST)].as_chunks_mut().0;
             match (self.gates.coded.is_empty(), self.gates.keyed.is_empty()) {
                 (_, true) => widely(

@@ -1,0 +1,80 @@
+//! Labels and ready-made codes are usually small whole numbers, which are their own codes.
+
+use super::{Categories, Codes, Column, Data, Domain, MISSING, Number, Numbers};
+use crate::parallel::map_each;
+use crate::simd::widely;
+
+/// Stands for any number that is not a whole one below it.
+const OTHER: u8 = i8::MAX as u8;
+/// Few enough for a matrix that lies row by row to stay in the cache while each column is read.
+const STEP_ROWS: usize = 1 << 7;
+const TASK_ROWS: usize = 1 << 14;
+
+/// Makes categories of those `columns` that hold only small whole numbers. All have the same rows,
+/// and are read together, since reading one column of a matrix may read the others too.
+pub fn code_small_integers<'c>(columns: impl IntoIterator<Item = &'c mut Column>, parallel: bool) {
+    let candidate = |column: &'c mut Column| {
+        let Data::Numbers(numbers) = &column.data else { return None };
+        let mut first_codes = vec![0; numbers.len.min(STEP_ROWS)];
+        write(numbers, 0, &mut first_codes);
+        let seems_small = numbers.tick == 1 && !first_codes.contains(&(OTHER as i8));
+        let numbers = seems_small.then(|| numbers.clone())?;
+        Some((vec![0; numbers.len], numbers, column))
+    };
+    let mut candidates: Vec<(Vec<i8>, Numbers, _)> =
+        columns.into_iter().filter_map(candidate).collect();
+
+    let rows = candidates.first().map_or(0, |(codes, ..)| codes.len());
+    let is_matrix = candidates.iter().any(|(_, numbers, _)| numbers.stride > 1);
+    let step = if is_matrix { STEP_ROWS } else { TASK_ROWS };
+    let mut tasks = Vec::from_iter((0..rows).step_by(TASK_ROWS).map(|first| (first, Vec::new())));
+    for (codes, numbers, _) in &mut candidates {
+        for ((_, parts), part) in tasks.iter_mut().zip(codes.chunks_mut(TASK_ROWS)) {
+            parts.push((&*numbers, part));
+        }
+    }
+    map_each(parallel, tasks, |(first, mut parts)| {
+        for start in (0..TASK_ROWS.min(rows - first)).step_by(step) {
+            for (numbers, part) in &mut parts {
+                let end = part.len().min(start + step);
+                write(numbers, first + start, &mut part[start..end]);
+            }
+        }
+    });
+
+    for (codes, numbers, column) in candidates {
+        let most = widely(
+            #[inline(always)]
+            || codes.iter().fold(0, |most, &code| code.max(most)),
+        );
+        if most < OTHER as i8 {
+            let keys = (0..=most)
+                .filter_map(|code| numbers.domain().floor_key(Number::Integer(code.into())))
+                .collect();
+            column.data = Data::Categories(Categories::of_keys(
+                (keys, Codes::I8(codes.into())),
+                numbers.domain(),
+            ));
+        }
+    }
+}
+
+fn write(numbers: &Numbers, first: usize, codes: &mut [i8]) {
+    // Adding this rounds to a whole number and leaves it in the low bits, far faster than a cast.
+    const ROUNDER: f64 = (1u64 << 52) as f64;
+    let code =
+        |whole: Option<u64>| whole.map_or(MISSING as i8, |whole| whole.min(OTHER.into()) as i8);
+    let zero = numbers.domain().zero_key();
+    if numbers.domain() != Domain::Float {
+        return numbers
+            .write_keys(first, codes, move |key| code(key.map(|key| key.wrapping_sub(zero))));
+    }
+    let whole = move |key: u64| {
+        // The keys of floats from 0 up count as their bits do.
+        let float = f64::from_bits(key.wrapping_sub(zero));
+        let rounded = float + ROUNDER;
+        let is_whole = (key >= zero) & (rounded - ROUNDER == float);
+        if is_whole { rounded.to_bits().wrapping_sub(ROUNDER.to_bits()) } else { u64::MAX }
+    };
+    numbers.write_keys(first, codes, move |key| code(key.map(whole)));
+}
