@@ -7,7 +7,6 @@ use crate::data::table::Table;
 use crate::fit::Ground;
 use crate::grow::partition::{ListedCodes, Partition};
 use crate::grow::{Bud, Finish, Grower};
-
 use crate::params::{ErrorPruning, Growth, Params};
 use crate::prune::cross_validation::{Loss, node_losses};
 use crate::prune::error_based::Pruner;

@@ -7,7 +7,6 @@ use super::feature::{Feature, Kind};
 use super::rank::{Entry, codes_by_row, rank};
 use super::scale::Scale;
 use super::training::Input;
-
 use crate::input::{Codes, Collect, Data, Domain, Number, Numbers, Recoded};
 use crate::params::Params;
 

@@ -19,7 +19,6 @@ use crate::count::label::Label;
 use crate::count::rows::Rows;
 use crate::count::summary::Summary;
 use crate::data::table::Table;
-
 use crate::parallel::map_each;
 use crate::split::surrogate::add_surrogates;
 use crate::split::{self, Choice, Rules, Workspace};

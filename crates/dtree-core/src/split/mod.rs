@@ -19,7 +19,6 @@ pub use scan::Scan;
 use crate::count::counts::{Counts, Scratch};
 use crate::count::label::Label;
 use crate::count::levels::Levels;
-
 use crate::count::summary::TIE;
 use crate::criterion::{Criterion, Entropy, ManyLanes, OneLane, Squares, Sums, TwoLanes};
 use crate::data::table::Table;

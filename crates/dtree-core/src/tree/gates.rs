@@ -1,14 +1,22 @@
-//! A tree compiled for columns of some forms: every test becomes a *gate* of one shape, passed without a branch.
+//! A tree compiled for prediction: every test becomes a *gate* of one shape, passed without a branch.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::deal::{BLEND, STOP};
-use super::prepare::Form;
+use super::prepare::{Form, Prepared};
 use super::route::{Listing, UNPLACED, side_of_cut};
 use super::tile::{NO_KEY, Tile};
 use super::{Missing, Model, Node, Split, Test};
 use crate::input::Domain;
 
+/// Gates pay for themselves from this many rows, and two more for each node.
+const GATED_ROWS: usize = 256;
+/// Their tables may take this many words a row, up to a limit, since the model keeps them.
+const TABLE_WORDS_PER_ROW: usize = 4;
+const MOST_TABLE_WORDS: usize = 1 << 24;
+/// Copying this many cells into a tile costs about what a gate saves on one step.
+const CELLS_PER_STEP: usize = 8;
 /// The words in a cache line.
 const LINE_WORDS: usize = 16;
 
@@ -80,8 +88,27 @@ impl Gate {
 }
 
 impl Gates {
+    /// The model's gates for `rows` rows of `columns`, if they will save time.
+    pub fn serving(model: &Model, columns: &[Prepared], rows: usize) -> Option<Arc<Self>> {
+        if rows < GATED_ROWS + 2 * model.tree.nodes.len() {
+            return None;
+        }
+        let forms: Vec<Form> = columns.iter().map(Prepared::form).collect();
+        if let Some(kept) = model.gates.get().filter(|kept| kept.forms == forms) {
+            return Some(kept.clone());
+        }
+        let read = forms.iter().filter(|&&form| form != Form::Unread).count();
+        if read > CELLS_PER_STEP * model.tree.mean_depth() {
+            return None;
+        }
+        let most_words = MOST_TABLE_WORDS.min(TABLE_WORDS_PER_ROW * rows);
+        let gates = Arc::new(Self::new(model, &forms, most_words)?);
+        model.gates.get_or_init(|| gates.clone());
+        Some(gates)
+    }
+
     /// `None` if the tables would pass `most_words`, or if a cut lies where keys cannot show it.
-    pub fn new(model: &Model, columns: &[Form], most_words: usize) -> Option<Self> {
+    fn new(model: &Model, columns: &[Form], most_words: usize) -> Option<Self> {
         let nodes = &model.tree.nodes;
         let mut builder = Builder::new(model, columns, most_words)?;
         let mut of_node = vec![Gate::default(); nodes.len()];

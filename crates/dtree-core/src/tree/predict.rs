@@ -1,12 +1,11 @@
 //! Sends new rows through a model, a block at a time, reading only the columns that it tests.
 
 use std::borrow::Cow;
-use std::sync::Arc;
 
 use super::deal::BLEND;
 use super::gates::Gates;
 use super::portion::Portion;
-use super::prepare::{Form, Prepared, prepare};
+use super::prepare::{Prepared, prepare};
 use super::route::{Event, Source, side_of_cut};
 use super::tile::Tile;
 use super::{Cut, Missing, Model};
@@ -18,14 +17,7 @@ use crate::{Error, Kind, Result};
 /// Blocks are sized so that a node gets enough rows to pay for its visit and its table of levels.
 const BLOCK_ROWS: std::ops::RangeInclusive<usize> = 1 << 13..=1 << 18;
 const ROWS_PER_NODE: usize = 16;
-
-/// Gates pay for themselves from this many rows, and two more for each node.
-const GATED_ROWS: usize = 256;
-/// Their tables may take this many words a row, up to a limit, since the model keeps them.
-const TABLE_WORDS_PER_ROW: usize = 4;
-const MOST_TABLE_WORDS: usize = 1 << 24;
-/// Copying this many cells into a tile costs about what a gate saves on one step.
-const CELLS_PER_STEP: usize = 8;
+const GATED_BLOCK_ROWS: usize = 1 << 15;
 
 pub struct Predictor<'m> {
     model: &'m Model,
@@ -75,27 +67,33 @@ impl<'m> Predictor<'m> {
         Ok(Self { model, columns: prepared, rows, parallel })
     }
 
-    /// Calls `work` with each block of `out`, which has `width` entries a row, and its first row.
+    /// How many rows should walk the tree together.
+    fn walking_rows(&self) -> usize {
+        let Model { tree, classes, .. } = self.model;
+        let mut rows = *BLOCK_ROWS.start();
+        if self.rows > rows {
+            let listed = tree.splits().map(|split| split.test.rule.listed_levels()).sum();
+            rows = (tree.nodes.len() * ROWS_PER_NODE).max(listed).clamp(rows, *BLOCK_ROWS.end());
+        }
+        if self.blends() && self.rows > 64 {
+            // Every blended row is copied into every branch, and has a sum for every class.
+            let widest = tree.nodes.iter().map(|node| node.children.len()).max().unwrap_or(1);
+            rows = rows.min(((1 << 24) / widest.max(*classes)).max(1));
+        }
+        rows
+    }
+
+    /// Calls `work` with each block of at most `rows` rows of `out`, which has `width` entries a
+    /// row, and with the block's first row.
     fn each_block<T: Send, U: Send>(
         &self,
         out: &mut [T],
         width: usize,
+        mut rows: usize,
         work: impl Fn(usize, &mut [T]) -> U + Sync,
     ) -> Vec<U> {
-        let nodes = &self.model.tree.nodes;
-        let mut rows = *BLOCK_ROWS.start();
-        if self.rows > rows {
-            let listed =
-                self.model.tree.splits().map(|split| split.test.rule.listed_levels()).sum();
-            rows = (nodes.len() * ROWS_PER_NODE).max(listed).clamp(rows, *BLOCK_ROWS.end());
-        }
         if self.parallel {
             rows = rows.min(self.rows.div_ceil(2 * rayon::current_num_threads())).max(1);
-        }
-        if self.blends() && self.rows > 64 {
-            // Every blended row is copied into every branch, and has a sum for every class.
-            let widest = nodes.iter().map(|node| node.children.len()).max().unwrap_or(1);
-            rows = rows.min(((1 << 24) / widest.max(self.model.classes)).max(1));
         }
         map_each(self.parallel, out.chunks_mut(rows * width).enumerate(), |(block, out)| {
             work(block * rows, out)
@@ -104,27 +102,6 @@ impl<'m> Predictor<'m> {
 
     fn blends(&self) -> bool {
         self.model.tree.nodes[0].split.as_ref().is_some_and(|split| split.missing == Missing::Blend)
-    }
-
-    /// The tree as gates, if that will save time.
-    fn gates(&self) -> Option<Arc<Gates>> {
-        let Model { tree, gates: kept, .. } = self.model;
-        if self.rows < GATED_ROWS + 2 * tree.nodes.len() {
-            return None;
-        }
-        let forms: Vec<Form> = self.columns.iter().map(Prepared::form).collect();
-        if let Some(gates) = kept.get().filter(|gates| gates.forms == forms) {
-            return Some(gates.clone());
-        }
-        if forms.iter().filter(|&&form| form != Form::Unread).count()
-            > CELLS_PER_STEP * tree.mean_depth()
-        {
-            return None;
-        }
-        let most_words = MOST_TABLE_WORDS.min(TABLE_WORDS_PER_ROW * self.rows);
-        let gates = Arc::new(Gates::new(self.model, &forms, most_words)?);
-        kept.get_or_init(|| gates.clone());
-        Some(gates)
     }
 
     /// Fills `out`, which has `width` entries a row. A row that ends whole at a node may be given
@@ -137,14 +114,15 @@ impl<'m> Predictor<'m> {
         answer: impl Fn(usize) -> A,
         walk: impl Fn(Portion, usize, &mut [T]) + Sync,
     ) {
-        let Some(gates) = self.gates() else {
-            self.each_block(out, width, |first, out| {
+        let Some(gates) = Gates::serving(self.model, &self.columns, self.rows) else {
+            self.each_block(out, width, self.walking_rows(), |first, out| {
                 walk(Portion::whole(first..first + out.len() / width), first, out)
             });
             return;
         };
         let answers: Vec<T> = (0..self.model.tree.nodes.len()).flat_map(answer).collect();
-        self.each_block(out, width, |first, out| {
+        let rows = if self.blends() { self.walking_rows() } else { GATED_BLOCK_ROWS };
+        self.each_block(out, width, rows, |first, out| {
             let mut blended = Portion::default();
             let rows = first..first + out.len() / width;
             Tile::new(&gates, &self.columns).run(rows, |start, ends| {
@@ -255,19 +233,24 @@ impl<'m> Predictor<'m> {
 
     /// Every node that each row reaches or, with `only_ends`, ends at.
     pub fn endings(&self, only_ends: bool) -> Vec<Ending> {
-        let blocks = self.each_block(&mut vec![(); self.rows], 1, |first, block| {
-            let mut endings = Vec::new();
-            self.model.tree.walk(
-                self,
-                Portion::whole(first..first + block.len()),
-                |node, event, rows| {
-                    if (event == Event::End) == only_ends {
-                        endings.extend(rows.iter().map(|(row, share)| Ending { row, node, share }));
-                    }
-                },
-            );
-            endings
-        });
+        let blocks =
+            self.each_block(&mut vec![(); self.rows], 1, self.walking_rows(), |first, block| {
+                let mut endings = Vec::new();
+                self.model.tree.walk(
+                    self,
+                    Portion::whole(first..first + block.len()),
+                    |node, event, rows| {
+                        if (event == Event::End) == only_ends {
+                            endings.extend(rows.iter().map(|(row, share)| Ending {
+                                row,
+                                node,
+                                share,
+                            }));
+                        }
+                    },
+                );
+                endings
+            });
         blocks.into_iter().flatten().collect()
     }
 }

@@ -124,6 +124,9 @@ impl<'a> Tile<'a> {
         let mut ahead = self.ahead.iter().flat_map(|bytes| bytes.chunks(by_group));
         for (group, ends) in ends.iter_mut().enumerate() {
             let mut lines = ahead.next().unwrap_or_default().chunks(LINE_BYTES);
+            if !KEYS {
+                lines.by_ref().for_each(|line| prefetch_index(line, 0));
+            }
             let codes = &self.codes[group * ABREAST..][..code_starts + ABREAST];
             let keys = &self.keys[group * ABREAST..][..key_starts + ABREAST];
             for &(start, table) in &self.large_tables {
@@ -146,8 +149,10 @@ impl<'a> Tile<'a> {
             };
             let (mut at, mut steps) = ([&gates[gates.len() - 1]; ABREAST], 0);
             while steps < depth || !at.iter().all(|gate| gate.is_end()) {
-                // All at once, they would fill the processor's queue of loads, and stall it.
-                lines.by_ref().take(by_step).for_each(|line| prefetch_index(line, 0));
+                // Numbers take so many lines that all at once would stall the processor.
+                if KEYS {
+                    lines.by_ref().take(by_step).for_each(|line| prefetch_index(line, 0));
+                }
                 for (lane, gate) in at.iter_mut().enumerate() {
                     *gate = pass(gate, lane);
                 }
