@@ -43,7 +43,6 @@ impl<'a, L: Label> Local<'a, L> {
     /// The rows that a tree starts from, their totals, and the number of blank rows left out.
     pub fn root(&self, fold: Option<usize>) -> (Rows<'a, L>, Summary, f64) {
         let rows = Rows::of_table(self.table, self.labels, self.params.kernel.block_rows());
-
         let is_chosen = |row| fold.is_none_or(|fold| self.folds.trains_on(fold, row));
         let all = || 0..self.table.rows;
         // Like rpart, surrogates leave out the rows about which nothing is known.

@@ -236,7 +236,6 @@ impl Shard {
             }
         };
         // The whole table's root is kept without its rows, which would be a copy of the table.
-
         if let Some(root) = buds.get_mut(&0).filter(|_| fold.is_none()) {
             root.rows = Rows::of_table(local.table, local.labels, local.params.kernel.block_rows());
         }

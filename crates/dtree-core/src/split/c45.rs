@@ -134,7 +134,6 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
             weight_terms += C::term(missing.weight());
         }
         let gain = if exceeds(fall * known_share, 0.0) { fall } else { 0.0 } / weight;
-
         Some(Valid { column, fall, gain, weight_terms, saw_missing, cut: None })
     }
 
