@@ -15,6 +15,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 use crate::error::from_json;
+use crate::threads::{LONG_COLUMN, briefly};
 
 type Factors<'py> = (Vec<Bound<'py, PyAny>>, Bound<'py, PyArray1<u32>>);
 
@@ -104,18 +105,26 @@ impl Column {
     }
 
     /// Every value as a float, with NaN where it is missing.
-    fn to_floats<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<f64>>> {
+    fn to_floats<'py>(
+        &self,
+        py: Python<'py>,
+        n_jobs: Option<isize>,
+    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
         match self.0.to_numbers() {
             Ok(_) if self.0.time.is_some() => Err(PyValueError::new_err("it holds dates or times")),
-            Ok(numbers) => Ok(numbers.to_floats().into_pyarray(py)),
+            Ok(numbers) => {
+                let floats = |parallel| numbers.to_floats(parallel);
+                Ok(briefly(py, n_jobs, numbers.len >= LONG_COLUMN, floats)?.into_pyarray(py))
+            }
             Err(value) => {
                 Err(PyValueError::new_err(format!("it holds {:?}", value_to_python(py, value)?)))
             }
         }
     }
 
-    fn factorize<'py>(&self, py: Python<'py>) -> PyResult<Factors<'py>> {
-        let (levels, places) = self.0.factorize();
+    fn factorize<'py>(&self, py: Python<'py>, n_jobs: Option<isize>) -> PyResult<Factors<'py>> {
+        let factors = |parallel| self.0.factorize(parallel);
+        let (levels, places) = briefly(py, n_jobs, self.0.rows() >= LONG_COLUMN, factors)?;
         let levels =
             levels.iter().map(|level| value_to_python(py, level)).collect::<PyResult<_>>()?;
         Ok((levels, places.into_pyarray(py)))

@@ -152,14 +152,11 @@ impl Predictor {
             .copied()
             .zip(self.columns.iter().map(|column| &column.get().0))
             .collect();
-        let pool =
-            (self.rows >= PARALLEL_ROWS).then(|| threads::pool(py, self.n_jobs)).transpose()?;
-        let job = || Ok(work(&tree::Predictor::new(model, columns, self.rows, pool.is_some())?));
-        let result: dtree_core::Result<T> = py.detach(|| match pool {
-            Some(pool) => pool.install(job),
-            None => job(),
-        });
-        result.map_err(to_python)
+        let job = |parallel| {
+            tree::Predictor::new(model, columns, self.rows, parallel)
+                .map(|predictor| work(&predictor))
+        };
+        threads::briefly(py, self.n_jobs, self.rows >= PARALLEL_ROWS, job)?.map_err(to_python)
     }
 
     fn fill<'py, T: Element>(
@@ -170,7 +167,7 @@ impl Predictor {
     ) -> PyResult<Bound<'py, PyArray1<T>>> {
         // NumPy's own call raises MemoryError where an allocation fails.
         let array = numpy::get_array_module(py)?
-            .call_method1("zeros", (self.rows * width, T::get_dtype(py)))?
+            .call_method1("empty", (self.rows * width, T::get_dtype(py)))?
             .cast_into::<PyArray1<T>>()?;
         let mut guard = array.readwrite();
         let out = guard.as_slice_mut()?;

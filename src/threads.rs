@@ -15,6 +15,8 @@ use crate::error::to_python;
 
 const POLL: Duration = Duration::from_millis(50);
 const MOST_THREADS: usize = 256;
+/// One pass over a column of fewer rows does not pay for waking a pool.
+pub const LONG_COLUMN: usize = 1 << 17;
 
 static CORES: LazyLock<usize> =
     LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get));
@@ -42,6 +44,20 @@ pub fn pool(_: Python<'_>, n_jobs: Option<isize>) -> PyResult<&'static ThreadPoo
     let pool = Box::leak(Box::new(new_pool(key.1)?));
     pools.push((key, pool));
     Ok(pool)
+}
+
+/// Runs brief `work` without the GIL: on the pool if it `is_large`, and else on the calling thread.
+pub fn briefly<T: Send>(
+    py: Python<'_>,
+    n_jobs: Option<isize>,
+    is_large: bool,
+    work: impl FnOnce(bool) -> T + Send,
+) -> PyResult<T> {
+    let pool = if is_large { Some(pool(py, n_jobs)?) } else { None };
+    Ok(py.detach(|| match pool.filter(|pool| pool.current_num_threads() > 1) {
+        Some(pool) => pool.install(|| work(true)),
+        None => work(false),
+    }))
 }
 
 /// One thread that serves the calling thread alone. Unlike a new one, it has memory to reuse.

@@ -1,8 +1,10 @@
 //! A training set, and what can be learnt from one.
 
+use std::convert::identity;
+
 use dtree_core::params::Params;
-use dtree_core::{Input, Target};
-use numpy::PyReadonlyArray1;
+use dtree_core::{Input, Target, by_row};
+use numpy::{Element, PyReadonlyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -23,6 +25,17 @@ enum TargetArgument<'py> {
     Numbers(PyReadonlyArray1<'py, f64>),
 }
 
+fn copy<T: Element + Copy, U: Send>(
+    array: PyReadonlyArray1<'_, T>,
+    n_jobs: Option<isize>,
+    convert: impl Fn(T) -> U + Sync,
+) -> PyResult<Vec<U>> {
+    let (values, convert) = (array.as_slice()?, &convert);
+    threads::briefly(array.py(), n_jobs, values.len() >= threads::LONG_COLUMN, |parallel| {
+        by_row(parallel, values.len(), move |row| convert(values[row]))
+    })
+}
+
 impl Training {
     pub fn take(&mut self) -> PyResult<dtree_core::Training> {
         self.0.take().ok_or_else(|| PyValueError::new_err("the training set has been used already"))
@@ -32,12 +45,13 @@ impl Training {
 #[pymethods]
 impl Training {
     #[new]
-    #[pyo3(signature = (inputs, target, weights=None, folds=None))]
+    #[pyo3(signature = (inputs, target, weights=None, folds=None, n_jobs=1))]
     fn new(
         inputs: Vec<(String, PyRef<'_, Column>, bool)>,
         target: TargetArgument<'_>,
         weights: Option<PyReadonlyArray1<'_, f64>>,
         folds: Option<Vec<[PyReadonlyArray1<'_, bool>; 2]>>,
+        n_jobs: Option<isize>,
     ) -> PyResult<Self> {
         let input = |(name, column, categorical): (_, PyRef<Column>, _)| Input {
             name,
@@ -45,17 +59,18 @@ impl Training {
             categorical,
         };
         let target = match target {
-            TargetArgument::Numbers(responses) => Target::Numbers(responses.as_array().to_vec()),
-            TargetArgument::Classes(ids, weights) => Target::Classes {
-                ids: ids.as_slice()?.iter().map(|&id| id as u16).collect(),
-                weights,
-            },
+            TargetArgument::Numbers(responses) => {
+                Target::Numbers(copy(responses, n_jobs, identity)?)
+            }
+            TargetArgument::Classes(ids, weights) => {
+                Target::Classes { ids: copy(ids, n_jobs, |id| id as u16)?, weights }
+            }
         };
         let masks = |fold: [PyReadonlyArray1<bool>; 2]| fold.map(|mask| mask.as_array().to_vec());
         Ok(Self(Some(dtree_core::Training {
             inputs: inputs.into_iter().map(input).collect(),
             target,
-            weights: weights.map(|weights| weights.as_array().to_vec()),
+            weights: weights.map(|weights| copy(weights, n_jobs, identity)).transpose()?,
             folds: folds.map(|folds| folds.into_iter().map(masks).collect()),
         })))
     }

@@ -47,7 +47,41 @@ def test_the_greatest_integers_are_not_taken_for_gaps(dtype, below_top):
     assert list(model.predict(pd.concat([X] * 500))) == y * 500
 
 
-@pytest.mark.parametrize("levels", [62, 63, 64, 300, 40_000])
+@pytest.mark.parametrize("dtype", [np.int64, np.uint64])
+@pytest.mark.parametrize("centre", [0, 2**53, 2**62 - 2**52, 2**62, -(2**53), 2**52 - 2**62])
+@pytest.mark.parametrize("last_low", range(-2, 2))
+def test_neighbouring_integers_stay_apart_at_any_size(dtype, centre, last_low):
+    limits = np.iinfo(dtype)
+    centre = max(centre, limits.min + 2)
+    values = [limits.min, *range(centre - 2, centre + 3), limits.max - 1]
+    X = np.array(values, dtype)[:, None]
+    y = [value > centre + last_low for value in values]
+    model = dtree_rs.CARTClassifier(prune=None).fit(X, y)
+    assert list(model.predict(np.tile(X, (500, 1)))) == y * 500
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("order", "CF")
+def test_floats_of_every_kind_are_told_apart(dtype, order):
+    tiny, huge = np.finfo(dtype).smallest_subnormal, np.finfo(dtype).max
+    values = [-np.inf, -huge, -tiny, -0.0, 0.0, tiny, huge, np.inf, np.nan, -np.nan]
+    y = [0, 1, 2, 3, 3, 4, 5, 6, 7, 7]
+    X = np.array([values, np.ones(len(values))], dtype).T
+    model = dtree_rs.CARTClassifier(prune=None).fit(X, y)
+    assert list(model.predict(np.asarray(np.tile(X, (500, 1)), order=order))) == y * 500
+
+
+@pytest.mark.parametrize("columns", [70, 300, 1000])
+@pytest.mark.parametrize("categorical", [None, "all"])
+def test_a_deep_tree_that_tests_very_many_columns(columns, categorical):
+    X, y = np.eye(columns), np.arange(columns)
+    model = dtree_rs.CARTClassifier(
+        prune=None, category_penalty=0, categorical_features=categorical
+    )
+    assert_same_in_bulk(model.fit(X, y), X, lambda copies: np.tile(X, (copies, 1)))
+
+
+@pytest.mark.parametrize("levels", [50, 51, 52, 64, 300, 40_000])
 @pytest.mark.parametrize("missing", ["learned", "surrogate"])
 def test_levels_beside_numbers(levels, missing):
     random = np.random.default_rng(levels)

@@ -103,11 +103,12 @@ class TreeEstimator(Views, BaseEstimator):  # type: ignore[misc]
             source = open_table(X)
             source.n_jobs, source.report = self.n_jobs, progress.reading
             table = read_training(source, y, feature_names, self.categorical_features)
-            weights = read_weights(sample_weight, table.rows)
+            weights = read_weights(sample_weight, table.rows, self.n_jobs)
             target, classes = self._target(table, weights)
-            training = _core.Training(table.inputs, target, weights, self._folds(table, target))
+            folds = self._folds(table, target)
+            training = _core.Training(table.inputs, target, weights, folds, self.n_jobs)
             about = classes, table.target_name, table.naming
-            del table, target  # so that the core can free each column once it is packed
+            del table, target, folds  # so that the core can free each column once it is packed
             progress.training(0.0)
             self._state = Fitted(training.fit(settings, self.n_jobs, progress.training), *about)
         return self
@@ -215,7 +216,7 @@ class TreeClassifier(ClassifierMixin, TreeEstimator):  # type: ignore[misc]
     class_weight: Any
 
     def _target(self, table: TrainingTable, weights: Floats | None) -> tuple[Any, NDArray[Any]]:
-        classes = read_classes(table.y, table.target)
+        classes = read_classes(table.y, table.target, self.n_jobs)
         factors = read_class_weights(self.class_weight, classes, weights)
         return (classes.ids, factors), classes.labels
 

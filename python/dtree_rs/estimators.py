@@ -158,7 +158,7 @@ class CARTRegressor(RegressorMixin, CARTEstimator):  # type: ignore[misc]
         self._keep_parameters(locals())
 
     def _target(self, table: TrainingTable, weights: Floats | None) -> tuple[Floats, None]:
-        return read_responses(table.target), None
+        return read_responses(table.target, self.n_jobs), None
 
     def predict(self, X: Any) -> Floats:
         """The mean target of the training rows where each row ends."""

@@ -104,7 +104,7 @@ def _shares(labels: Any) -> Floats:
 
 def _measure(name: str, column: Any, labels: Any) -> float:
     # By its codes, so that numbers and ordered categories are not cut.
-    (_, codes), ids = _read("column", column).factorize(), _label_ids(labels)
+    (_, codes), ids = _read("column", column).factorize(1), _label_ids(labels)
     if len(codes) != len(ids):
         raise ValueError(f"column has {len(codes)} values, but labels has {len(ids)}")
     return float(rank_features({"column": codes}, ids, categorical_features="all")[name][0])

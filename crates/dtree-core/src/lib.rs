@@ -32,5 +32,6 @@ pub use data::training::{Input, Target, Training};
 pub use error::{Error, Result};
 pub use fit::fit;
 pub use measures::{Ranking, rank_features};
+pub use parallel::by_row;
 pub use prune::{PathStep, Size};
 pub use tree::Model;

@@ -43,9 +43,11 @@ def named(name: str, read: Callable[[Any], _core.Column], values: Any) -> _core.
         raise blamed(name, error) from None
 
 
-def distinct_values(column: _core.Column) -> tuple[list[Any], NDArray[np.uint32]]:
+def distinct_values(
+    column: _core.Column, n_jobs: int | None = 1
+) -> tuple[list[Any], NDArray[np.uint32]]:
     """A column's plain values in order, and each row's place among them; past them if missing."""
-    values, ids = column.factorize()
+    values, ids = column.factorize(n_jobs)
     kind, convert = time_reader(column.time)
     return list(map(convert, values)) if kind else values, ids
 

@@ -47,20 +47,22 @@ def as_vector(y: Any) -> Any:
     return y.to_series() if is_from(y, "polars", "DataFrame") else np.asarray(y)[:, 0]
 
 
-def read_labels(column: _core.Column, name: str = "y") -> tuple[list[Any], NDArray[np.uint32]]:
+def read_labels(
+    column: _core.Column, name: str = "y", n_jobs: int | None = 1
+) -> tuple[list[Any], NDArray[np.uint32]]:
     """The distinct labels as plain values, and each row's place among them."""
-    values, ids = distinct_values(column)
+    values, ids = distinct_values(column, n_jobs)
     if len(ids) and ids.max() >= len(values):
         raise ValueError(f"{name} has a missing label (None or NaN) at row {ids.argmax()}")
     return values, ids
 
 
-def read_classes(y: Any, column: _core.Column) -> Classes:
+def read_classes(y: Any, column: _core.Column, n_jobs: int | None = 1) -> Classes:
     """`column` is `y` as the core reads it."""
     if len(column) > 20 * MAX_CLASSES and hasattr(y, "__array__"):
         # Sorting millions of distinct values takes seconds, and the first few show the fault.
-        _class_labels(read_column(y[: 2 * MAX_CLASSES]))
-    values, ids = _class_labels(column)
+        _class_labels(read_column(y[: 2 * MAX_CLASSES]), n_jobs)
+    values, ids = _class_labels(column, n_jobs)
     return Classes(_in_own_type(values, ids, y), ids)
 
 
@@ -69,8 +71,8 @@ def check_class_count(count: int) -> None:
         raise ValueError(f"y has at least {count} classes, and the limit is {MAX_CLASSES}")
 
 
-def _class_labels(column: _core.Column) -> tuple[list[Any], NDArray[np.uint32]]:
-    values, ids = read_labels(column)
+def _class_labels(column: _core.Column, n_jobs: int | None) -> tuple[list[Any], NDArray[np.uint32]]:
+    values, ids = read_labels(column, n_jobs=n_jobs)
     fraction = next((v for v in values if isinstance(v, float) and not v.is_integer()), None)
     if fraction is not None:
         raise ValueError(
@@ -106,15 +108,15 @@ def _in_own_type(values: list[Any], ids: NDArray[np.uint32], y: Any) -> NDArray[
     return np.fromiter(values, dtype=object)
 
 
-def _floats(name: str, column: _core.Column) -> Floats:
+def _floats(name: str, column: _core.Column, n_jobs: int | None) -> Floats:
     try:
-        return column.to_floats()
+        return column.to_floats(n_jobs)
     except ValueError as error:
         raise ValueError(f"{name} must hold numbers, but {error}") from None
 
 
-def read_responses(column: _core.Column) -> Floats:
-    responses = _floats("y", column)
+def read_responses(column: _core.Column, n_jobs: int | None = 1) -> Floats:
+    responses = _floats("y", column, n_jobs)
     if not max(-responses.min(initial=0), responses.max(initial=0)) <= LARGEST_RESPONSE:
         row = np.argmin(np.abs(responses) <= LARGEST_RESPONSE)
         if np.isnan(responses[row]):
@@ -126,12 +128,12 @@ def read_responses(column: _core.Column) -> Floats:
     return responses
 
 
-def read_weights(sample_weight: Any, rows: int) -> Floats | None:
+def read_weights(sample_weight: Any, rows: int, n_jobs: int | None = 1) -> Floats | None:
     if sample_weight is None:
         return None
     if isinstance(sample_weight, int | float | np.number):
         sample_weight = np.full(rows, sample_weight)
-    weights = _floats("sample_weight", named("sample_weight", read_column, sample_weight))
+    weights = _floats("sample_weight", named("sample_weight", read_column, sample_weight), n_jobs)
     if len(weights) != rows:
         raise ValueError(f"sample_weight has {len(weights)} values, but X has {rows} rows")
     least, most = weights.min(), weights.max()

@@ -54,7 +54,7 @@ impl Encoded {
     /// Every row's code.
     pub fn codes(&self) -> Vec<u32> {
         match &self.stored {
-            Stored::Counted(codes) => codes.to_vec(),
+            Stored::Counted(codes) => codes.to_vec(false),
             Stored::Sorted(list) => codes_by_row(list),
         }
     }

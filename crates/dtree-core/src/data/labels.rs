@@ -4,6 +4,7 @@ use super::table::Table;
 use crate::Target;
 use crate::count::label::{Class, Response, WeightedClass, WeightedResponse};
 use crate::count::summary::Outputs;
+use crate::parallel::by_row;
 use crate::params::{Algorithm, Params};
 
 #[derive(serde::Serialize, serde::Deserialize)]
@@ -123,13 +124,16 @@ impl Labels {
                 Self::Responses(responses.into_iter().map(Response).collect())
             }
             (Target::Classes { ids, .. }, Some(weights)) => {
-                let label = |(class, weight)| WeightedClass { class, rows: rows(weight), weight };
-                Self::WeightedClasses(ids.into_iter().zip(weights).map(label).collect())
+                Self::WeightedClasses(by_row(true, ids.len(), |row| {
+                    let (class, weight) = (ids[row], weights[row]);
+                    WeightedClass { class, rows: rows(weight), weight }
+                }))
             }
             (Target::Numbers(responses), Some(weights)) => {
-                let label =
-                    |(response, weight)| WeightedResponse { response, rows: rows(weight), weight };
-                Self::WeightedResponses(responses.into_iter().zip(weights).map(label).collect())
+                Self::WeightedResponses(by_row(true, responses.len(), |row| {
+                    let (response, weight) = (responses[row], weights[row]);
+                    WeightedResponse { response, rows: rows(weight), weight }
+                }))
             }
         }
     }

@@ -10,12 +10,10 @@ use super::rank::{Entry, codes_by_row};
 use super::training::{Input, Target, check_cells};
 use crate::input::{Consumer, Data, code_small_integers};
 use crate::memory::ensure_memory;
-use crate::parallel::map_each;
+use crate::parallel::{by_stretches, map_each};
 use crate::params::{Algorithm, Params};
 use crate::tree::route::Source;
 use crate::{Control, Result};
-
-const PACKING_ROWS: usize = 1 << 14;
 
 /// Only a table without sorted lists is ever sent to another process.
 #[derive(serde::Serialize, serde::Deserialize)]
@@ -84,16 +82,14 @@ impl Table {
         let layout = Layout::new(&encoded.iter().map(shape).collect::<Vec<_>>());
         ensure_memory(rows * layout.planes.len() * size_of::<u32>(), "packing the table")?;
         let planes = map_each(parallel, &layout.planes, |columns| {
-            let mut plane = vec![0; rows];
-            map_each(parallel, plane.chunks_mut(PACKING_ROWS).enumerate(), |(chunk, words)| {
+            by_stretches(parallel, rows, |first, words| {
                 for &column in columns.iter().filter(|_| control.check().is_ok()) {
                     if let Stored::Counted(codes) = &encoded[column].stored {
-                        let (first, shift) = (chunk * PACKING_ROWS, layout.fields[column].shift);
+                        let shift = layout.fields[column].shift;
                         codes.write(first, words, move |word, code| *word |= code << shift);
                     }
                 }
-            });
-            plane
+            })
         });
         control.check()?;
         let (mut columns, mut lists) = (Vec::new(), Vec::new());

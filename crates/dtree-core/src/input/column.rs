@@ -78,8 +78,12 @@ impl Column {
 
     /// The column with each distinct number as a category.
     pub fn to_categories(&self) -> Categories {
+        self.categorise(false)
+    }
+
+    fn categorise(&self, parallel: bool) -> Categories {
         let mut column = self.clone();
-        code_small_integers([&mut column], false);
+        code_small_integers([&mut column], parallel);
         match column.data {
             Data::Categories(categories) => categories,
             Data::Numbers(numbers) => Categories::of_keys(
@@ -105,20 +109,20 @@ impl Column {
             });
         }
         let places: Vec<u32> = (0..numbers.len() as u32).collect();
-        Ok(Numbers::from_numbers(&numbers).take(&Recoded::new(codes.clone(), places).to_vec()))
+        Ok(Numbers::from_numbers(&numbers).take(&Recoded::new(codes.clone(), places).to_vec(false)))
     }
 
     /// The distinct values in order, and each row's place among them; after them if it is missing.
-    pub fn factorize(&self) -> (Vec<Value>, Vec<u32>) {
-        let categories = Categories { ordered: false, ..self.to_categories() };
+    pub fn factorize(&self, parallel: bool) -> (Vec<Value>, Vec<u32>) {
+        let categories = Categories { ordered: false, ..self.categorise(parallel) };
         let (levels, places, _) = categories.sorted_levels();
-        (levels, Recoded::new(categories.codes, places).to_vec())
+        (levels, Recoded::new(categories.codes, places).to_vec(parallel))
     }
 
     /// Every row's value.
     pub fn to_values(&self) -> Vec<Option<Value>> {
         let Categories { codes, levels, .. } = self.to_categories();
-        let places = Recoded::new(codes, (0..=levels.len() as u32).collect()).to_vec();
+        let places = Recoded::new(codes, (0..=levels.len() as u32).collect()).to_vec(false);
         places.into_iter().map(|place| levels.get(place as usize).cloned()).collect()
     }
 }

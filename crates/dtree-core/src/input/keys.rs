@@ -22,6 +22,12 @@ pub trait Native: Copy {
 
     /// `None` for NaN.
     fn key(self) -> Option<u64>;
+
+    /// See [`Domain::proxy`].
+    #[inline]
+    fn proxy(self) -> f64 {
+        Self::DOMAIN.proxy(self.key())
+    }
 }
 
 #[inline]
@@ -36,7 +42,26 @@ fn signed_key(integer: impl Into<i64>) -> u64 {
     integer.into() as u64 ^ SIGN
 }
 
-macro_rules! native {
+macro_rules! native_float {
+    ($($type:ty),+) => {$(
+        impl Native for $type {
+            const DOMAIN: Domain = Domain::Float;
+
+            #[inline]
+            fn key(self) -> Option<u64> {
+                (!self.is_nan()).then_some(float_key(self))
+            }
+
+            #[inline]
+            fn proxy(self) -> f64 {
+                self.into()
+            }
+        }
+    )+};
+}
+native_float!(f32, f64);
+
+macro_rules! native_integer {
     ($domain:expr, $($type:ty),+: |$x:ident| $key:expr) => {$(
         impl Native for $type {
             const DOMAIN: Domain = $domain;
@@ -44,14 +69,14 @@ macro_rules! native {
             #[inline]
             fn key(self) -> Option<u64> {
                 let $x = self;
-                $key
+                Some($key)
             }
         }
     )+};
 }
-native!(Domain::Float, f32, f64: |x| (!x.is_nan()).then_some(float_key(x)));
-native!(Domain::Signed { tick: 1 }, i8, i16, i32, i64, u8, u16, u32: |x| Some(signed_key(x)));
-native!(Domain::Unsigned, u64: |x| Some(x));
+
+native_integer!(Domain::Signed { tick: 1 }, i8, i16, i32, i64, u8, u16, u32: |x| signed_key(x));
+native_integer!(Domain::Unsigned, u64: |x| x);
 
 impl Domain {
     pub fn number(self, key: u64) -> Number {
@@ -64,6 +89,26 @@ impl Domain {
                 Number::Integer(i128::from((key ^ SIGN) as i64) * i128::from(tick))
             }
         }
+    }
+
+    /// A float that sorts as `key` does, or NaN for none. A float is its own proxy. Integers count
+    /// the floats on either side of 2.0, and so those beyond about ±4.6e18 share a proxy.
+    #[inline]
+    pub fn proxy(self, key: Option<u64>) -> f64 {
+        const MIDDLE: u64 = 2f64.to_bits();
+        const REACH: u64 = MIDDLE - f64::MIN_POSITIVE.to_bits();
+        let (Some(key), zero) = (key, self.zero_key()) else { return f64::NAN };
+        if self == Self::Float {
+            return self.number(key).to_f64();
+        }
+        let key = key.clamp(zero.saturating_sub(REACH), zero + REACH);
+        f64::from_bits(MIDDLE.wrapping_add(key).wrapping_sub(zero))
+    }
+
+    /// The greatest proxy of the keys up to `last_low`, unless the next key shares it.
+    pub fn last_proxy_up_to(self, last_low: u64) -> Option<f64> {
+        let Some(next) = last_low.checked_add(1) else { return Some(f64::INFINITY) };
+        Some(self.proxy(Some(last_low))).filter(|&low| low != self.proxy(Some(next)))
     }
 
     pub fn zero_key(self) -> u64 {

@@ -5,7 +5,7 @@ use arrow_buffer::{NullBuffer, ScalarBuffer, ToByteSlice};
 use super::consumer::Fill;
 use super::keys::Native;
 use super::{Collect, Consumer, Domain, Number};
-use crate::parallel::ranges;
+use crate::parallel::{by_stretches, ranges};
 use crate::simd::widely;
 
 macro_rules! buffer {
@@ -47,18 +47,23 @@ macro_rules! buffer {
             #[inline]
             pub(crate) fn write_keys<T>(&self, first: usize, out: &mut [T], map: impl Fn(Option<u64>) -> T) {
                 match (&self.buffer, &self.nulls) {
-                    $((Buffer::$variant(values), None) => write_keys(&values[first * self.stride..], self.stride, out, map),)+
+                    $((Buffer::$variant(values), None) => write_each(&values[first * self.stride..], self.stride, out, |value| map(value.key())),)+
                     _ => self.by_key(map, Fill(first, out)),
                 }
             }
 
-            /// The memory from the start of `rows` to their end.
-            pub(crate) fn bytes(&self, rows: std::ops::Range<usize>) -> &[u8] {
+            /// Writes the [`Domain::proxy`] of each row from `first` on.
+            pub(crate) fn write_proxies(&self, first: usize, out: &mut [f64]) {
+                match (&self.buffer, &self.nulls) {
+                    $((Buffer::$variant(values), None) => write_each(&values[first * self.stride..], self.stride, out, Native::proxy),)+
+                    _ => self.by_key(|key| self.domain().proxy(key), Fill(first, out)),
+                }
+            }
+
+            /// Where the values lie, and the bytes from one row's to the next.
+            pub(crate) fn memory(&self) -> (&[u8], usize) {
                 match &self.buffer {
-                    $(Buffer::$variant(values) => {
-                        let [start, end] = [rows.start, rows.end].map(|row| values.len().min(row * self.stride));
-                        values[start..end].to_byte_slice()
-                    })+
+                    $(Buffer::$variant(values) => (values.to_byte_slice(), self.stride * size_of::<$type>())),+
                 }
             }
 
@@ -90,18 +95,18 @@ buffer!(
 );
 
 #[inline]
-fn write_keys<N: Native + Default, T>(
+fn write_each<N: Copy + Default, T>(
     values: &[N],
     stride: usize,
     out: &mut [T],
-    map: impl Fn(Option<u64>) -> T,
+    map: impl Fn(N) -> T,
 ) {
     const GATHERED: usize = 128;
     let write = |values: &[N], out: &mut [T]| {
         let rows = out.iter_mut().zip(values);
         widely(
             #[inline(always)]
-            || rows.for_each(|(out, value)| *out = map(value.key())),
+            || rows.for_each(|(out, &value)| *out = map(value)),
         );
     };
     if stride == 1 {
@@ -171,13 +176,21 @@ impl Numbers {
         ranges(self.len, 1024).any(|rows| self.keys(rows).contains(&None))
     }
 
-    /// Every row as a float, with NaN where it is missing.
-    pub fn to_floats(&self) -> Vec<f64> {
-        if let (Buffer::F64(floats), None, 1) = (&self.buffer, &self.nulls, self.stride) {
-            return floats.to_vec();
+    /// The rows as they lie, if they are one run of doubles.
+    pub(crate) fn as_floats(&self) -> Option<&[f64]> {
+        match (&self.buffer, &self.nulls, self.stride) {
+            (Buffer::F64(floats), None, 1) => Some(floats),
+            _ => None,
         }
+    }
+
+    /// Every row as a float, with NaN where it is missing.
+    pub fn to_floats(&self, parallel: bool) -> Vec<f64> {
         let domain = self.domain();
         let float = |key: Option<u64>| key.map_or(f64::NAN, |key| domain.number(key).to_f64());
-        self.by_key(float, Collect(0..self.len))
+        by_stretches(parallel, self.len, |first, out| match self.as_floats() {
+            Some(floats) => out.copy_from_slice(&floats[first..][..out.len()]),
+            None => self.write_keys(first, out, float),
+        })
     }
 }

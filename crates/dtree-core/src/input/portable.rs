@@ -21,7 +21,7 @@ impl From<Column> for Portable {
             Data::Categories(Categories { codes, levels, ordered }) => {
                 let places = (0..levels.len() as u32).chain([MISSING as u32]).collect();
                 let codes = Recoded::new(codes, places)
-                    .to_vec()
+                    .to_vec(false)
                     .into_iter()
                     .map(u32::cast_signed)
                     .collect();

@@ -3,6 +3,7 @@
 use arrow_buffer::ToByteSlice;
 
 use super::{Codes, Consumer, with_codes};
+use crate::parallel::by_stretches;
 use crate::simd::widely;
 
 /// Row `i` has code `places[raw[i]]`. No raw code leads out of range, even if another thread
@@ -26,14 +27,15 @@ impl Recoded {
         (self.raw, self.places)
     }
 
-    pub fn to_vec(&self) -> Vec<u32> {
-        let mut codes = vec![0; self.raw.len()];
-        self.write(0, &mut codes, |cell, code| *cell = code);
-        codes
+    pub fn to_vec(&self, parallel: bool) -> Vec<u32> {
+        by_stretches(parallel, self.raw.len(), |first, cells| {
+            self.write(first, cells, |cell, code| *cell = code)
+        })
     }
 
-    pub fn bytes(&self, rows: std::ops::Range<usize>) -> &[u8] {
-        with_codes!(&self.raw, raw => raw[rows].to_byte_slice())
+    /// Where the raw codes lie, and the bytes of one.
+    pub fn memory(&self) -> (&[u8], usize) {
+        with_codes!(&self.raw, raw => (raw.to_byte_slice(), raw.first().map_or(0, size_of_val)))
     }
 
     /// Hands `consumer` the reader of `map` of a row's code.

@@ -1,12 +1,13 @@
-//! A tree compiled for prediction: every test becomes a *gate* of one shape, passed without a branch.
+//! A tree compiled for prediction: every test becomes a [`Gate`].
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use super::deal::{BLEND, STOP};
+use super::gate::{Gate, Latch, MOST_GATES, PROXY_COLUMNS, PROXY_LEVELS, Passage};
 use super::prepare::{Form, Prepared};
 use super::route::{Listing, UNPLACED, side_of_cut};
-use super::tile::{NO_KEY, Tile};
+use super::tile::Shape;
 use super::{Missing, Model, Node, Split, Test};
 use crate::input::Domain;
 
@@ -20,38 +21,23 @@ const CELLS_PER_STEP: usize = 8;
 /// The words in a cache line.
 const LINE_WORDS: usize = 16;
 
-/// A row moves on to the gate at `first`, plus the gate's entry for its code, plus 1 if its key
-/// under `mask` passes `last_low`, and 1 more if it has no key. A gate reads a code or a key or
-/// neither, and the parts that it leaves blank add nothing. To fit in half a cache line, two
-/// fields serve a second purpose in a gate that reads no key.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Gate {
-    /// All bits for a number, and the second branch's for a level; or else [`Self::shift`].
-    pub mask: u64,
-    /// Or else [`Self::end`].
-    pub last_low: u64,
-    /// Where the gate's column starts among a tile's keys, and among its codes.
-    pub keys: u32,
-    pub codes: u32,
-    /// The word of [`Gates::tables`] that has the entry for code 0.
-    pub word: u32,
-    pub first: u32,
-}
-
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Gates {
     pub forms: Vec<Form>,
     /// The mean depth of the training rows.
     pub depth: usize,
     /// The root's is the last.
     pub gates: Vec<Gate>,
+    /// Each gate's, if none reads a proxy.
+    pub latches: Vec<Latch>,
+    pub tile: Shape,
     /// All the entries for one code of a column lie together, so a row reads few cache lines.
     pub tables: Vec<u32>,
     /// A power of two.
     pub entry_bits: u32,
     pub coded: Vec<Coded>,
-    /// The features that are read by key. A level's key is a single bit.
-    pub keyed: Vec<usize>,
+    /// The features that are read by proxy.
+    pub proxied: Vec<usize>,
 }
 
 /// A feature that is read by code.
@@ -60,31 +46,7 @@ pub struct Coded {
     pub feature: usize,
     /// Its part of the tables, in which each code has `stride` words.
     pub words: Range<usize>,
-    pub stride: u32,
-}
-
-impl Gate {
-    /// A gate that reads nothing, and keeps its rows.
-    fn ending_at(end: u32) -> Self {
-        Self { last_low: end.into(), ..Self::default() }
-    }
-
-    #[inline]
-    pub fn is_end(&self) -> bool {
-        self.keys | self.codes == 0
-    }
-
-    /// Where the gate's entry lies in a word of its table.
-    #[inline]
-    pub fn shift(&self) -> u32 {
-        self.mask as u32
-    }
-
-    /// The node that answers, or `BLEND`.
-    #[inline]
-    pub fn end(&self) -> u32 {
-        self.last_low as u32
-    }
+    pub stride: u16,
 }
 
 impl Gates {
@@ -107,7 +69,7 @@ impl Gates {
         Some(gates)
     }
 
-    /// `None` if the tables would pass `most_words`, or if a cut lies where keys cannot show it.
+    /// `None` if the tables would pass `most_words`, or if gates cannot show the tree.
     fn new(model: &Model, columns: &[Form], most_words: usize) -> Option<Self> {
         let nodes = &model.tree.nodes;
         let mut builder = Builder::new(model, columns, most_words)?;
@@ -116,7 +78,11 @@ impl Gates {
             of_node[id] = builder.node(id, node, &of_node[node.children.clone()])?;
         }
         builder.place(&of_node[..1]);
-        Some(builder.built)
+        let mut built = builder.built;
+        if built.proxied.is_empty() {
+            built.latches = built.gates.iter().map(|gate| gate.latch).collect();
+        }
+        (built.gates.len() <= MOST_GATES).then_some(built)
     }
 }
 
@@ -131,8 +97,8 @@ struct Builder<'a> {
     built: Gates,
     model: &'a Model,
     columns: &'a [Form],
-    /// By feature: the parts of its next gate that say where to read.
-    blanks: Vec<Gate>,
+    /// By feature: the bits of each code's words that gates have taken.
+    taken_bits: Vec<u32>,
 }
 
 impl<'a> Builder<'a> {
@@ -146,37 +112,56 @@ impl<'a> Builder<'a> {
         let codes = |feature: usize| model.features[feature].levels() + 1;
         let is_number = |feature: usize| matches!(columns[feature], Form::Numbers(_));
         let read = || (0..columns.len()).filter(|&feature| columns[feature] != Form::Unread);
-        // Beside numbers, levels that fit in a key are read as one too, which spares the tables.
-        let all_keyed = most_exits == 2
+        // Beside numbers, levels that fit in a proxy are read as one too, which spares the tables.
+        let all_proxied = most_exits == 2
             && read().any(is_number)
-            && read().all(|feature| codes(feature) <= u64::BITS as usize);
+            && read().all(|feature| codes(feature) <= PROXY_LEVELS);
 
-        let mut built = Gates {
-            entry_bits,
+        let (proxied, by_code): (Vec<_>, Vec<_>) =
+            read().partition(|&feature| all_proxied || is_number(feature));
+
+        if proxied.len() > PROXY_COLUMNS {
+            return None;
+        }
+
+        // The first word stays 0, for the gates that have no table.
+        let (mut coded, mut end) = (Vec::new(), 1usize);
+        for feature in by_code {
+            let words = (tests[feature] * entry_bits as usize).div_ceil(32);
+            let stride = if words < LINE_WORDS { words.next_power_of_two() } else { words };
+            let start = end.next_multiple_of(LINE_WORDS);
+            end = start + stride * codes(feature);
+            coded.push(Coded { feature, words: start..end, stride: stride.try_into().ok()? });
+        }
+        let built = Gates {
             forms: columns.to_vec(),
             depth: model.tree.mean_depth(),
-            ..Gates::default()
+            gates: Vec::new(),
+            latches: Vec::new(),
+            tile: Shape::new(coded.len())?,
+            tables: (end <= most_words).then(|| vec![0; end])?,
+            entry_bits,
+            coded,
+            proxied,
         };
-        // The first word stays 0, for the gates that have no table.
-        let (mut blanks, mut end) = (vec![Gate::default(); columns.len()], 1usize);
-        for feature in read() {
-            if all_keyed || is_number(feature) {
-                blanks[feature].keys = Tile::start(built.keyed.len());
-                built.keyed.push(feature);
-            } else {
-                let words = (tests[feature] * entry_bits as usize).div_ceil(32);
-                let stride = if words < LINE_WORDS { words.next_power_of_two() } else { words };
-                let start = end.next_multiple_of(LINE_WORDS);
-                end = start + stride * codes(feature);
-                (blanks[feature].codes, blanks[feature].word) =
-                    (Tile::start(built.coded.len()), start as u32);
-                built.coded.push(Coded { feature, words: start..end, stride: stride as u32 });
-            }
+        Some(Self { built, model, columns, taken_bits: vec![0; columns.len()] })
+    }
+
+    /// Which column of proxies `feature` has, if it is read so.
+    fn proxy_column(&self, feature: usize) -> Option<u8> {
+        self.built.proxied.binary_search(&feature).ok().map(|column| column as u8)
+    }
+
+    /// A gate that reads the level of `feature` and, if that is by code, which of the coded it is.
+    fn reading_level(&mut self, feature: usize) -> (Gate, Option<usize>) {
+        if let Some(column) = self.proxy_column(feature) {
+            return (Gate::by_level(column), None);
         }
-        (end <= most_words).then(|| {
-            built.tables = vec![0; end];
-            Self { built, model, columns, blanks }
-        })
+        let Gates { coded, tile, entry_bits, .. } = &self.built;
+        let column = coded.partition_point(|coded| coded.feature < feature);
+        let latch = Latch::new(tile.start(column) as u16, self.taken_bits[feature]);
+        self.taken_bits[feature] += entry_bits;
+        (Gate::by_code(latch), Some(column))
     }
 
     /// Surrogates become a chain of gates, each of which leaves to the next what it cannot place.
@@ -212,19 +197,14 @@ impl<'a> Builder<'a> {
     }
 
     fn cut(&mut self, test: &Test, domain: Domain, mut exits: [Gate; 3]) -> Option<Gate> {
-        let last_low = domain.last_key_up_to(test.rule.cut().map(|cut| cut.value));
-        match last_low {
-            Some(shared) if shared == NO_KEY - 1 => return None,
-            Some(_) => {}
-            None => exits[0] = exits[1],
+        let last_key = domain.last_key_up_to(test.rule.cut().map(|cut| cut.value));
+        if last_key.is_none() {
+            exits[0] = exits[1];
         }
-        let last_low = last_low.unwrap_or(0).min(NO_KEY - 1);
-        Some(Gate {
-            mask: u64::MAX,
-            last_low,
-            first: self.place(&exits),
-            ..self.blanks[test.feature]
-        })
+        let last_low = domain.last_proxy_up_to(last_key.unwrap_or(u64::MAX))?;
+        Some(
+            Gate::by_cut(self.proxy_column(test.feature)?, last_low).leading_to(self.place(&exits)),
+        )
     }
 
     fn look_up(&mut self, test: &Test, children: &[Gate], others: [Gate; 2], missing: u32) -> Gate {
@@ -242,21 +222,24 @@ impl<'a> Builder<'a> {
             exits.extend(others);
         }
         exits.swap(0, usual as usize);
-        let mut gate = Gate { first: self.place(&exits), ..self.blanks[test.feature] };
+        let (gate, column) = self.reading_level(test.feature);
+        let mut gate = gate.leading_to(self.place(&exits));
 
-        let Gates { tables, coded, entry_bits, .. } = &mut self.built;
-        let column = coded.binary_search_by_key(&test.feature, |coded| coded.feature);
-        let stride = column.ok().map(|column| coded[column].stride);
-        let (tables, word, shift) = (tables.as_mut_slice(), gate.word, gate.shift());
+        let Gates { tables, coded, .. } = &mut self.built;
+        let (word, shift) = (usize::from(gate.latch.word), gate.latch.shift());
+        let mut entries = column.map(|column| {
+            let Coded { words, stride, .. } = &coded[column];
+            (&mut tables[words.start + word..], usize::from(*stride))
+        });
         let enter = |(code, outcome): (u32, u32)| {
             let entry = match exit(outcome) {
                 0 => usual,
                 exit if exit == usual => 0,
                 exit => exit,
             };
-            match stride {
-                Some(stride) => tables[(word + code * stride) as usize] |= entry << shift,
-                None => gate.mask |= u64::from(entry) << code,
+            match &mut entries {
+                Some((words, stride)) => words[code as usize * *stride] |= entry << shift,
+                None => gate.divert(code, entry),
             }
         };
         if let Some(listing) = listing {
@@ -265,20 +248,14 @@ impl<'a> Builder<'a> {
             let side = side_of_cut(levels, test.rule.cut(), missing);
             (0..=levels).map(|code| (code, side(code))).for_each(enter);
         }
-        if stride.is_some() {
-            let (next, bit) = (&mut self.blanks[test.feature], shift + *entry_bits);
-            (next.word, next.mask) = (gate.word + bit / 32, (bit % 32).into());
-        }
         gate
     }
 
     /// Adds `gates` side by side, and returns where they start. An end leads to itself.
     fn place(&mut self, gates: &[Gate]) -> u32 {
         let first = self.built.gates.len() as u32;
-        let placed = |(&gate, own): (&Gate, u32)| Gate {
-            first: if gate.is_end() { own } else { gate.first },
-            ..gate
-        };
+        let placed =
+            |(&gate, own): (&Gate, u32)| if gate.is_end() { gate.leading_to(own) } else { gate };
         self.built.gates.extend(gates.iter().zip(first..).map(placed));
         first
     }

@@ -1,8 +1,10 @@
 //! A fitted tree: its nodes, where they send a row, and its saved form.
 
+mod ahead;
 pub(crate) mod branch;
 pub(crate) mod deal;
 mod flatten;
+mod gate;
 mod gates;
 mod model;
 pub(crate) mod portion;

@@ -105,7 +105,7 @@ impl<'m> Predictor<'m> {
     }
 
     /// Fills `out`, which has `width` entries a row. A row that ends whole at a node may be given
-    /// that node's `answer`. `walk` is handed the other rows of a block, and the block's first row.
+    /// that node's `answer`. `walk` is handed the other rows of a block, zeroed, and its first row.
     #[inline]
     fn write<T: Copy + Default + Send + Sync, A: IntoIterator<Item = T>>(
         &self,
@@ -116,31 +116,41 @@ impl<'m> Predictor<'m> {
     ) {
         let Some(gates) = Gates::serving(self.model, &self.columns, self.rows) else {
             self.each_block(out, width, self.walking_rows(), |first, out| {
+                out.fill(T::default());
                 walk(Portion::whole(first..first + out.len() / width), first, out)
             });
             return;
         };
         let answers: Vec<T> = (0..self.model.tree.nodes.len()).flat_map(answer).collect();
+        let ends: Vec<u32> = gates.gates.iter().map(|gate| gate.end).collect();
+        let lone_answer = |&end: &u32| answers.get(end as usize).copied().unwrap_or_default();
+        let lone_answers: Vec<T> = ends.iter().filter(|_| width == 1).map(lone_answer).collect();
         let rows = if self.blends() { self.walking_rows() } else { GATED_BLOCK_ROWS };
         self.each_block(out, width, rows, |first, out| {
             let mut blended = Portion::default();
             let rows = first..first + out.len() / width;
-            Tile::new(&gates, &self.columns).run(rows, |start, ends| {
-                let (out, answers) = (&mut out[start * width..], answers.as_slice());
+            Tile::new(&gates, &self.columns).run(rows, |start, reached| {
+                let out = &mut out[start * width..];
+                let ends = reached.iter().map(|&gate| ends[gate as usize]);
                 if width == 1 {
-                    let answer = |end: u32| answers.get(end as usize).copied().unwrap_or_default();
-                    out.iter_mut().zip(ends).for_each(|(out, &end)| *out = answer(end));
+                    let answers = lone_answers.as_slice();
+                    out.iter_mut()
+                        .zip(reached)
+                        .for_each(|(out, &gate)| *out = answers[gate as usize]);
                 } else {
-                    let rows = out.chunks_exact_mut(width).zip(ends);
-                    for (out, &end) in rows.filter(|&(_, &end)| end != BLEND) {
-                        out.copy_from_slice(&answers[end as usize * width..][..width]);
+                    let rows = out.chunks_exact_mut(width).zip(ends.clone());
+                    for (out, end) in rows {
+                        match end {
+                            BLEND => out.fill(T::default()),
+                            _ => out.copy_from_slice(&answers[end as usize * width..][..width]),
+                        }
                     }
                 }
                 if self.blends() {
-                    let rows = ends.iter().zip((first + start) as u32..);
+                    let rows = ends.zip((first + start) as u32..);
                     blended
                         .rows
-                        .extend(rows.filter_map(|(&end, row)| (end == BLEND).then_some(row)));
+                        .extend(rows.filter_map(|(end, row)| (end == BLEND).then_some(row)));
                 }
             });
             if !blended.rows.is_empty() {
@@ -208,7 +218,7 @@ impl<'m> Predictor<'m> {
         });
     }
 
-    /// Adds each row's class probabilities to `out`, which starts at zero.
+    /// Writes each row's class probabilities, row after row.
     pub fn write_probabilities(&self, out: &mut [f64]) {
         let walk = |rows, first, out: &mut [f64]| self.add_probabilities(rows, first, out);
         self.write(out, self.model.classes, |node| self.shares(node), walk);

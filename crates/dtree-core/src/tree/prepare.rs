@@ -1,7 +1,6 @@
 //! Matches a new column to what a model saw of it in training.
 
 use std::mem::discriminant;
-use std::ops::Range;
 
 use crate::input::{Categories, Column, Domain, Number, Numbers, Recoded, Time, TimeKind, Value};
 use crate::{Error, Feature, Kind, Result};
@@ -19,13 +18,18 @@ impl Prepared {
         if let Self::Numbers(numbers) = self { numbers.stride } else { 1 }
     }
 
-    /// The memory from the start of `rows` to their end.
-    pub fn bytes(&self, rows: Range<usize>) -> &[u8] {
+    /// Where the values lie, and the bytes from one row's to the next.
+    pub fn memory(&self) -> (&[u8], usize) {
         match self {
-            Self::Numbers(numbers) => numbers.bytes(rows),
-            Self::Levels(codes) => codes.bytes(rows),
-            Self::Unread => &[],
+            Self::Numbers(numbers) => numbers.memory(),
+            Self::Levels(codes) => codes.memory(),
+            Self::Unread => (&[], 0),
         }
+    }
+
+    /// Its values, if gates can read them where they lie.
+    pub fn as_floats(&self) -> Option<&[f64]> {
+        if let Self::Numbers(numbers) = self { numbers.as_floats() } else { None }
     }
 
     pub fn form(&self) -> Form {

@@ -1,164 +1,200 @@
-//! Runs whole rows through [`Gates`], from a copy of a few rows that stays in the cache.
+//! Runs whole rows through [`Gates`], a tile of rows at a time, which stays in the cache.
 
 use std::ops::Range;
 
 use prefetch_index::prefetch_index;
 
-use super::gates::{Coded, Gate, Gates};
+use super::ahead::{Line, STRETCH_ROWS};
+use super::gate::{PROXY_COLUMNS, Passage, proxy_of_level};
+use super::gates::{Coded, Gates};
 use super::prepare::Prepared;
 use crate::parallel::ranges;
 use crate::simd::widely;
 
-/// The key of a missing number. The greatest 64-bit integer shares the key below.
-pub const NO_KEY: u64 = u64::MAX;
-
-const TILE_ROWS: usize = 1024;
+const MOST_ROWS: usize = 1024;
+/// Without codes, so few rows of a matrix stay in the nearest cache while each column is copied.
+const PROXY_ROWS: usize = 256;
 /// Columns a power of two apart would compete for the same sets of the cache.
-const STRIDE: usize = TILE_ROWS + 16;
+const GAP: usize = 16;
+/// As far as a gate can point among the codes. A tile has so many, and so they need no check.
+const CODE_REACH: usize = 1 << u16::BITS;
 /// Rows that go down together, so that each one's loads overlap the others' work.
 const ABREAST: usize = 8;
 /// A larger table does not stay in the nearest cache.
 const CACHED_WORDS: usize = 1 << 12;
-const LINE_BYTES: usize = 64;
 
-/// Column after column. The first of each kind is zeros, for the blank parts of gates.
+/// Where a tile's columns of codes lie.
+#[derive(Clone, Copy, Debug)]
+pub struct Shape {
+    rows: usize,
+}
+
+impl Shape {
+    /// `None` if so many `coded` columns leave too few rows.
+    pub fn new(coded: usize) -> Option<Self> {
+        let most = if coded == 0 { PROXY_ROWS } else { MOST_ROWS };
+        let room = (CODE_REACH / (coded + 1)).saturating_sub(GAP).min(most);
+        (room >= STRETCH_ROWS).then_some(Self { rows: room - room % STRETCH_ROWS })
+    }
+
+    pub fn start(self, column: usize) -> usize {
+        (column + 1) * (self.rows + GAP)
+    }
+}
+
+/// A reference of a fixed length needs no check, and neither does a `u8` among so many.
+type Proxies<'a> = [&'a [f64; MOST_ROWS]; PROXY_COLUMNS];
+
+/// Doubles are read where they lie, and other columns from a copy.
 pub struct Tile<'a> {
     gates: &'a Gates,
     columns: &'a [Prepared],
-    /// Each times its column's stride in the tables.
+    /// Each as the place of its first word in the tables. The first column is zeros, for blank latches.
     codes: Vec<u32>,
-    keys: Vec<u64>,
-    /// The columns whose memory is worth fetching early.
-    fetched: Vec<&'a Prepared>,
-    /// Their memory for the next rows, which is fetched while these go down.
-    ahead: Vec<&'a [u8]>,
+    copies: Vec<[f64; MOST_ROWS + GAP]>,
+    ahead: Vec<Line<'a>>,
     /// The start and the table of each column whose entries are worth fetching early too.
     large_tables: Vec<(usize, &'a [u32])>,
 }
 
 impl<'a> Tile<'a> {
-    pub fn start(column: usize) -> u32 {
-        ((column + 1) * STRIDE) as u32
-    }
-
     pub fn new(gates: &'a Gates, columns: &'a [Prepared]) -> Self {
-        let codes = vec![0; Self::start(gates.coded.len()) as usize];
-        let keys = vec![0; Self::start(gates.keyed.len()) as usize];
+        let codes = vec![0; if gates.coded.is_empty() { 0 } else { CODE_REACH + gates.tile.rows }];
+        let copies = vec![[0.0; MOST_ROWS + GAP]; gates.proxied.len()];
         let coded = gates.coded.iter().enumerate();
         // A code's last word serves the gates nearest the root.
         let large_tables = coded
             .filter(|(_, coded)| coded.words.len() > CACHED_WORDS)
-            .map(|(column, Coded { words, stride, .. })| {
-                (Self::start(column) as usize, &gates.tables[words.start + *stride as usize - 1..])
+            .map(|(column, coded)| {
+                (gates.tile.start(column), &gates.tables[usize::from(coded.stride) - 1..])
             })
             .collect();
-        // One column of a matrix spans the others, and is fetched if most of that will be read.
-        let (mut fetched, matrix): (Vec<_>, Vec<_>) =
-            columns.iter().partition(|column| column.stride() == 1);
-        fetched.extend(matrix.first().filter(|first| first.stride() <= 4 * matrix.len()));
-        Self { gates, columns, fetched, codes, keys, ahead: Vec::new(), large_tables }
+        Self {
+            gates,
+            columns,
+            codes,
+            copies,
+            ahead: Line::all(columns, gates.tile.rows),
+            large_tables,
+        }
     }
 
-    /// Shows `ends` each stretch of `rows`: its offset, and for each row the node where it ends, or
-    /// `BLEND` if it is divided.
+    /// Shows `ends` each stretch of `rows`: its offset, and for each row the gate where it ends.
     pub fn run(&mut self, rows: Range<usize>, mut ends: impl FnMut(usize, &[u32])) {
-        let mut nodes = [0; TILE_ROWS];
-        for part in ranges(rows.len(), TILE_ROWS) {
-            self.fill(rows.start + part.start, part.len());
-            let next = rows.start + part.end..rows.end.min(rows.start + part.end + TILE_ROWS);
-            self.ahead.clear();
-            self.ahead.extend(self.fetched.iter().map(|column| column.bytes(next.clone())));
-            let groups = nodes[..part.len().next_multiple_of(ABREAST)].as_chunks_mut().0;
-            match (self.gates.coded.is_empty(), self.gates.keyed.is_empty()) {
-                (_, true) => widely(
+        let (mut reached, step) = ([0; MOST_ROWS], self.gates.tile.rows);
+        for part in ranges(rows.len(), step) {
+            let first = rows.start + part.start;
+            self.fill(first, part.len());
+            let (groups, proxies) = (
+                reached[..part.len().next_multiple_of(ABREAST)].as_chunks_mut().0,
+                &self.proxies(first),
+            );
+            let Gates { gates, latches, coded, .. } = self.gates;
+            match (coded.is_empty(), latches.is_empty()) {
+                (true, _) => widely(
                     #[inline(always)]
-                    || self.descend::<true, false>(groups),
+                    || self.descend::<false, _>(gates, proxies, groups, first),
                 ),
-                (true, false) => widely(
+                (false, true) => widely(
                     #[inline(always)]
-                    || self.descend::<false, true>(groups),
+                    || self.descend::<true, _>(gates, proxies, groups, first),
                 ),
                 (false, false) => widely(
                     #[inline(always)]
-                    || self.descend::<true, true>(groups),
+                    || self.descend::<true, _>(latches, proxies, groups, first),
                 ),
             }
-            ends(part.start, &nodes[..part.len()]);
+            ends(part.start, &reached[..part.len()]);
         }
     }
 
     fn fill(&mut self, first: usize, rows: usize) {
-        for (&Coded { feature, stride, .. }, cells) in
-            self.gates.coded.iter().zip(self.codes.chunks_mut(STRIDE).skip(1))
-        {
-            if let Prepared::Levels(codes) = &self.columns[feature] {
-                codes.write(first, &mut cells[..rows], move |cell, code| *cell = code * stride);
+        let Gates { coded, proxied, tile, .. } = self.gates;
+        for (column, Coded { feature, words, stride }) in coded.iter().enumerate() {
+            if let Prepared::Levels(codes) = &self.columns[*feature] {
+                let cells = &mut self.codes[tile.start(column)..][..rows];
+                let (start, stride) = (words.start as u32, u32::from(*stride));
+                codes.write(first, cells, move |cell, code| *cell = start + code * stride);
             }
         }
-        for (&feature, cells) in self.gates.keyed.iter().zip(self.keys.chunks_mut(STRIDE).skip(1)) {
-            let cells = &mut cells[..rows];
-            match &self.columns[feature] {
-                Prepared::Numbers(numbers) => numbers.write_keys(first, cells, |key| {
-                    key.map_or(NO_KEY, |key| key - u64::from(key == NO_KEY))
-                }),
+        for (&feature, copy) in proxied.iter().zip(&mut self.copies) {
+            let (column, cells) = (&self.columns[feature], &mut copy[..rows]);
+            match column {
+                _ if in_place(column, first).is_some() => {}
+                Prepared::Numbers(numbers) => numbers.write_proxies(first, cells),
                 Prepared::Levels(codes) => {
-                    codes.write(first, cells, |cell, code| *cell = 1 << code)
+                    codes.write(first, cells, |cell, code| *cell = proxy_of_level(code))
                 }
                 Prepared::Unread => {}
             }
         }
     }
 
+    fn proxies(&self, first: usize) -> Proxies<'_> {
+        let mut proxies = [&[0.0; MOST_ROWS]; PROXY_COLUMNS];
+        for ((proxies, &feature), copy) in
+            proxies.iter_mut().zip(&self.gates.proxied).zip(&self.copies)
+        {
+            *proxies = in_place(&self.columns[feature], first)
+                .or(copy.first_chunk())
+                .expect("a copy has room");
+        }
+        proxies
+    }
+
     /// Rows are not asked whether they have ended until they are at the mean depth.
     #[inline(always)]
-    fn descend<const CODES: bool, const KEYS: bool>(&self, ends: &mut [[u32; ABREAST]]) {
-        let (gates, tables) = (self.gates.gates.as_slice(), self.gates.tables.as_slice());
-        let depth = self.gates.depth;
-        let entry_mask = u32::MAX >> (32 - self.gates.entry_bits);
-        // With one plain bound for all lanes, one comparison checks an index.
-        let [code_starts, key_starts] =
-            [self.codes.len(), self.keys.len()].map(|len| (len - TILE_ROWS) as u32 as usize);
-        let all_ahead: usize = self.ahead.iter().map(|bytes| bytes.len()).sum();
-        let by_group = (all_ahead / ends.len() * 5 / 4 + 1).next_multiple_of(LINE_BYTES);
-        let by_step = (by_group / LINE_BYTES).div_ceil(depth.max(1));
-        let mut ahead = self.ahead.iter().flat_map(|bytes| bytes.chunks(by_group));
-        for (group, ends) in ends.iter_mut().enumerate() {
-            let mut lines = ahead.next().unwrap_or_default().chunks(LINE_BYTES);
-            if !KEYS {
-                lines.by_ref().for_each(|line| prefetch_index(line, 0));
+    fn descend<const CODES: bool, G: Passage>(
+        &self,
+        gates: &[G],
+        proxies: &Proxies,
+        ends: &mut [[u32; ABREAST]],
+        first_row: usize,
+    ) {
+        let Gates { tables, depth, entry_bits, .. } = self.gates;
+        let (tables, depth, entry_mask) = (&tables[..], *depth, u32::MAX >> (32 - entry_bits));
+        const GROUPS: usize = STRETCH_ROWS / ABREAST;
+        let by_group = self.ahead.len().div_ceil(GROUPS);
+        for (group, ends) in (0..MOST_ROWS / ABREAST).zip(ends) {
+            let lines = self.ahead.get(group % GROUPS * by_group..).unwrap_or_default();
+            for line in &lines[..by_group.min(lines.len())] {
+                line.fetch(first_row + group / GROUPS * STRETCH_ROWS);
             }
-            let codes = &self.codes[group * ABREAST..][..code_starts + ABREAST];
-            let keys = &self.keys[group * ABREAST..][..key_starts + ABREAST];
+            let codes =
+                if CODES { &self.codes[group * ABREAST..][..CODE_REACH + ABREAST] } else { &[] };
+
             for &(start, table) in &self.large_tables {
-                for &code in &self.codes[start + (group + 2) * ABREAST..][..ABREAST] {
+                for &code in &codes[start + 2 * ABREAST..][..ABREAST] {
                     prefetch_index(table, code as usize);
                 }
             }
-            let pass = |gate: &Gate, lane: usize| {
-                let mut next = gate.first;
-                if CODES {
-                    let code = codes[lane..][..code_starts][gate.codes as usize];
-                    next +=
-                        tables[(gate.word + code) as usize].wrapping_shr(gate.shift()) & entry_mask;
+            let mut at = [&gates[gates.len() - 1]; ABREAST];
+            let mut steps = depth;
+            loop {
+                for _ in 0..steps {
+                    for (lane, gate) in at.iter_mut().enumerate() {
+                        let latch = gate.latch();
+                        let proxy = |column| proxies[usize::from(column)][group * ABREAST + lane];
+                        let mut next = latch.first() + gate.exit_by_proxy(proxy);
+                        if CODES {
+                            let word =
+                                codes[lane + usize::from(latch.codes)] + u32::from(latch.word);
+                            next += tables[word as usize] >> latch.shift() & entry_mask;
+                        }
+                        *gate = &gates[next as usize];
+                    }
                 }
-                if KEYS {
-                    let key = keys[lane..][..key_starts][gate.keys as usize];
-                    next += u32::from(key & gate.mask > gate.last_low) + u32::from(key == NO_KEY);
+                if at.iter().all(|gate| gate.is_end()) {
+                    break;
                 }
-                &gates[next as usize]
-            };
-            let (mut at, mut steps) = ([&gates[gates.len() - 1]; ABREAST], 0);
-            while steps < depth || !at.iter().all(|gate| gate.is_end()) {
-                // Numbers take so many lines that all at once would stall the processor.
-                if KEYS {
-                    lines.by_ref().take(by_step).for_each(|line| prefetch_index(line, 0));
-                }
-                for (lane, gate) in at.iter_mut().enumerate() {
-                    *gate = pass(gate, lane);
-                }
-                steps += 1;
+                steps = 1;
             }
-            *ends = at.map(Gate::end);
+            *ends = at.map(|gate| gate.latch().first());
         }
     }
+}
+
+/// The proxies from row `first` on, if they need no copy. The last rows are too few.
+fn in_place(column: &Prepared, first: usize) -> Option<&[f64; MOST_ROWS]> {
+    column.as_floats()?[first..].first_chunk()
 }
