@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 RUNS = 5
-ENOUGH_SECONDS = 1.5
-LEAST_SECONDS = 0.1
+LEAST_SECONDS = 1.0
+MOST_SECONDS = 4.0
 
 
 class Timing(NamedTuple):
@@ -31,14 +31,19 @@ def time_once(work: Callable[[], object]) -> Timing:
     return Timing(time.perf_counter() - start, time.process_time() - cpu_start)
 
 
-def best_time(work: Callable[[], object], first: Timing | None = None) -> Timing:
-    """The best of five runs: fewer if they are long, more if they are very short."""
-    best = first or time_once(work)
-    runs, spent = 1, best.seconds
-    while spent < LEAST_SECONDS or (runs < RUNS and spent < ENOUGH_SECONDS):
-        timing = time_once(work)
-        best, runs, spent = min(best, timing), runs + 1, spent + timing.seconds
-    return best
+class Stopwatch:
+    """The best time of some work, which is run once at the start."""
+
+    def __init__(self, work: Callable[[], object]) -> None:
+        self.work = work
+        self.best = time_once(work)
+        self.spent = self.best.seconds
+
+    def run_until(self, share: float) -> None:
+        """Work has the time of five runs: fewer if they are long, more if they are short."""
+        while self.spent < share * min(max(RUNS * self.best.seconds, LEAST_SECONDS), MOST_SECONDS):
+            timing = time_once(self.work)
+            self.best, self.spent = min(self.best, timing), self.spent + timing.seconds
 
 
 class MemoryGauge:

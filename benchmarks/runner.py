@@ -1,23 +1,26 @@
-"""Run cells, making each table once and fitting each job once."""
+"""Run cells, making each table once and starting each job once."""
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from benchmarks import tables
 from benchmarks.cells import Cell
-from benchmarks.job import OURS, Job, Metric, Outcome
+from benchmarks.job import OURS, Job, Metric
 from benchmarks.learners import LEARNERS
 from benchmarks.machine import describe_machine
 from benchmarks.results import Record
-from benchmarks.trial import run_trial
+from benchmarks.trial import Trial
 
 # A peer is clearly slower once it passes the fastest by this factor, plus time for a cold start.
 CLEARLY_SLOWER = 1.25
 COLD_START_SECONDS = 0.3
+# A table's jobs take turns, so that a slow spell of the machine cannot fall on one side of a ratio.
+ROUNDS = 10
 
 
 @dataclass(frozen=True)
@@ -44,32 +47,45 @@ class _TableRun:
         self.cells = cells
         self.settings = settings
         self.started = started
-        self.outcomes: dict[Job, Outcome] = {}
+        self.trials: dict[Job, Trial] = {}
         self.metrics: dict[Job, set[Metric]] = defaultdict(set)
         for cell in cells:
             self.metrics[cell.ours].add(cell.metric)
             for job in cell.rivals.values():
                 self.metrics[job].add(cell.rival_metric)
 
-    def records(self) -> Iterator[tuple[Cell, Record]]:
-        for cell in self.cells:
-            record = Record(len(self.table.y), self.settings.seed, describe_machine(), {}, {})
-            peer_times: list[float] = []
-            for label, job in {OURS: cell.ours, **cell.rivals}.items():
-                if job.learner not in self.settings.learners:
-                    continue
-                outcome = record.outcomes[label] = self._outcome(job, peer_times)
-                record.versions[job.learner] = LEARNERS[job.learner].version() or "absent"
-                if job.learner != OURS and outcome.status == "finished":
-                    peer_times.append(outcome.figures["fit"])
-            yield cell, record
+    def records(self) -> list[tuple[Cell, Record]]:
+        try:
+            for cell in self.cells:
+                self._start(cell)
+            for done in range(ROUNDS):
+                for trial in self.trials.values():
+                    trial.take_turn((done + 1) / ROUNDS)
+        finally:
+            for trial in self.trials.values():
+                trial.close()
+        return [(cell, self._record(cell)) for cell in self.cells]
 
-    def _outcome(self, job: Job, peer_times: list[float]) -> Outcome:
-        if job not in self.outcomes:
-            limit = self.settings.limit * LEARNERS[job.learner].patience
-            # A slow fit must still finish if another cell needs its tree or its memory.
-            if self.settings.cut_off and peer_times and self.metrics[job] == {"fit"}:
-                limit = min(limit, min(peer_times) * CLEARLY_SLOWER + COLD_START_SECONDS)
-            self.outcomes[job] = run_trial(job, self.table, self.metrics[job], limit)
-            self.outcomes[job].run = self.started
-        return self.outcomes[job]
+    def _contenders(self, cell: Cell) -> dict[str, Job]:
+        jobs = {OURS: cell.ours, **cell.rivals}
+        return {label: job for label, job in jobs.items() if job.learner in self.settings.learners}
+
+    def _start(self, cell: Cell) -> None:
+        fastest_peer = math.inf
+        for job in self._contenders(cell).values():
+            if job not in self.trials:
+                limit = self.settings.limit * LEARNERS[job.learner].patience
+                # A slow fit must still finish if another cell needs its tree or its memory.
+                if self.settings.cut_off and self.metrics[job] == {"fit"}:
+                    limit = min(limit, fastest_peer * CLEARLY_SLOWER + COLD_START_SECONDS)
+                self.trials[job] = Trial(job, self.table, self.metrics[job], limit)
+            outcome = self.trials[job].outcome
+            if job.learner != OURS and outcome.status == "finished":
+                fastest_peer = min(fastest_peer, outcome.figures["fit"])
+
+    def _record(self, cell: Cell) -> Record:
+        record = Record(len(self.table.y), self.settings.seed, describe_machine(), {}, {})
+        for label, job in self._contenders(cell).items():
+            record.outcomes[label] = replace(self.trials[job].outcome, run=self.started)
+            record.versions[job.learner] = LEARNERS[job.learner].version() or "absent"
+        return record

@@ -1,4 +1,4 @@
-"""Measure one job in a child process that can be cut off."""
+"""Measure one job in a child process, which can be cut off, and is frozen between its turns."""
 
 from __future__ import annotations
 
@@ -6,92 +6,109 @@ import contextlib
 import multiprocessing
 import os
 import signal
-from collections.abc import Iterator, Set
+from collections.abc import Callable, Set
 from multiprocessing.connection import Connection
-from multiprocessing.process import BaseProcess
 
 from benchmarks.forms import FORMS
 from benchmarks.job import Job, Metric, Outcome
 from benchmarks.learners import LEARNERS
-from benchmarks.meters import MemoryGauge, best_time, time_once
+from benchmarks.meters import MemoryGauge, Stopwatch
 from benchmarks.tables import Table, score
 
 # Before and after the first fit, only a hang is cut off.
 HANG_SECONDS = 120
 FIT_BEGINS, FIT_ENDS = "fit begins", "fit ends"
 
-Reports = Iterator[tuple[str, float] | str]
 
+class Trial:
+    """Making one runs the first fit, which may take `limit` seconds at most."""
 
-def run_trial(job: Job, table: Table, metrics: Set[Metric], limit: float) -> Outcome:
-    """`limit` is the most seconds that the first fit may take."""
-    learner = LEARNERS[job.learner]
-    if learner.version() is None:
-        return Outcome("absent")
-    if table.classes > 2 and not learner.multiclass:
-        return Outcome("n/a")
-    # A forked child inherits the table and the library. No learner ever runs in this process,
-    # so none has threads for the fork to lose.
-    learner.import_library()
-    context = multiprocessing.get_context("fork")
-    receiver, sender = context.Pipe(duplex=False)
-    child = context.Process(target=_send_all, args=(_measure(job, table, metrics), sender))
-    child.start()
-    sender.close()
-    try:
-        return _listen(receiver, child, limit)
-    finally:
-        assert child.pid is not None
+    def __init__(self, job: Job, table: Table, metrics: Set[Metric], limit: float) -> None:
+        self.limit = limit
+        self.child: multiprocessing.process.BaseProcess | None = None
+        learner = LEARNERS[job.learner]
+        if learner.version() is None:
+            self.outcome = Outcome("absent")
+            return
+        if table.classes > 2 and not learner.multiclass:
+            self.outcome = Outcome("n/a")
+            return
+        # A forked child inherits the table and the library. No learner ever runs in this process,
+        # so none has threads for the fork to lose.
+        learner.import_library()
+        context = multiprocessing.get_context("fork")
+        self.connection, theirs = context.Pipe()
+        self.child = context.Process(target=_serve, args=(job, table, metrics, theirs))
+        self.child.start()
+        theirs.close()
+        self._await_figures()
+
+    def take_turn(self, share: float) -> None:
+        """Repeat each timed piece of work until it has had `share` of its time."""
+        if self.child:
+            self._signal(signal.SIGCONT)
+            self.connection.send(share)
+            self._await_figures()
+
+    def close(self) -> None:
+        if self.child:
+            self._signal(signal.SIGKILL)
+            self.child.join()
+            self.connection.close()
+            self.child = None
+
+    def _await_figures(self) -> None:
+        self.outcome = self._listen()
+        if self.outcome.status == "finished":
+            self._signal(signal.SIGSTOP)  # or its idle threads may spin during another's turn
+        else:
+            self.close()
+
+    def _listen(self) -> Outcome:
+        """The parent keeps the time limit, because a library may swallow an alarm in the child."""
+        report = None
+        with contextlib.suppress(EOFError):
+            while self.connection.poll(self.limit if report == FIT_BEGINS else HANG_SECONDS):
+                report = self.connection.recv()
+                if isinstance(report, dict):
+                    return Outcome("finished", report)
+            if report == FIT_BEGINS:
+                return Outcome("cut off", {"fit": self.limit})
+        return Outcome("failed")
+
+    def _signal(self, number: signal.Signals) -> None:
+        assert self.child
+        assert self.child.pid
         with contextlib.suppress(ProcessLookupError):
-            os.killpg(child.pid, signal.SIGKILL)
-        child.join()
-        receiver.close()
+            os.killpg(self.child.pid, number)
 
 
-def _listen(receiver: Connection, child: BaseProcess, limit: float) -> Outcome:
-    """The parent keeps the time limit, because a library may swallow an alarm in the child."""
-    figures: dict[str, float] = {}
-    report = None
-    while receiver.poll(limit if report == FIT_BEGINS else HANG_SECONDS):
-        try:
-            report = receiver.recv()
-        except EOFError:
-            child.join()
-            return Outcome("finished", figures) if child.exitcode == 0 else Outcome("failed")
-        if isinstance(report, tuple):
-            name, value = report
-            figures[name] = value
-    return Outcome("cut off", {"fit": limit}) if report == FIT_BEGINS else Outcome("failed")
-
-
-def _measure(job: Job, table: Table, metrics: Set[Metric]) -> Reports:
+def _serve(job: Job, table: Table, metrics: Set[Metric], parent: Connection) -> None:
+    os.setpgrp()  # so that signals reach a JVM that it starts
     table = FORMS[job.form](table)
     learner = LEARNERS[job.learner](job, table.classes)
     memory = MemoryGauge()
     learner.load(table.X, table.y)
 
-    yield FIT_BEGINS
-    first = time_once(learner.fit)
-    yield FIT_ENDS
-    if learner.in_process:
-        yield "memory", memory.added_bytes()
-    fit = best_time(learner.fit, first)
-    yield "fit", fit.seconds
-    yield "leaves", learner.leaves()
-    yield "score", score(learner.answers(table.X_test), table.y_test, table.classes)
+    parent.send(FIT_BEGINS)
+    fit = Stopwatch(learner.fit)
+    parent.send(FIT_ENDS)
+    figures: dict[str, float] = {"memory": memory.added_bytes()} if learner.in_process else {}
+    figures["leaves"] = learner.leaves()
+    figures["score"] = score(learner.answers(table.X_test), table.y_test, table.classes)
 
-    if "serial_share" in metrics:
-        yield "serial_share", fit.serial_share
-    if "predict" in metrics:
-        yield "predict", best_time(lambda: learner.predict(learner.X)).seconds
-    if "predict_proba" in metrics:
-        yield "predict_proba", best_time(lambda: learner.model.predict_proba(learner.X)).seconds
-    if "one_row" in metrics:
-        row = learner.X[:1]
-        yield "one_row", best_time(lambda: learner.predict(row)).seconds
-
-
-def _send_all(reports: Reports, sender: Connection) -> None:
-    os.setpgrp()  # so that a JVM that it starts can be ended with it
-    for report in reports:
-        sender.send(report)
+    row = learner.X[:1] if "one_row" in metrics else None
+    uses: dict[Metric, Callable[[], object]] = {
+        "predict": lambda: learner.predict(learner.X),
+        "predict_proba": lambda: learner.model.predict_proba(learner.X),
+        "one_row": lambda: learner.predict(row),
+    }
+    watches = {"fit": fit} | {name: Stopwatch(use) for name, use in uses.items() if name in metrics}
+    while True:
+        figures |= {name: watch.best.seconds for name, watch in watches.items()}
+        if "serial_share" in metrics:
+            figures["serial_share"] = fit.best.serial_share
+        parent.send(figures)
+        share = parent.recv()
+        for watch in watches.values():
+            watch.run_until(share)
