@@ -5,7 +5,7 @@ use crate::data::table::Table;
 use crate::grow::Finish;
 use crate::local::Local;
 use crate::parallel::map_each;
-use crate::params::{Algorithm, CostPruning, ErrorPruning, Growth, Params};
+use crate::params::{Algorithm, CostPruning, Growth, Params};
 use crate::prune::cost_complexity::{Cost, Prices};
 use crate::prune::cross_validation::{self, Curve, Loss};
 use crate::prune::error_based::trim;
@@ -43,7 +43,7 @@ pub trait Ground: Sync {
     /// `None` for a fold that has no rows to train on.
     fn grow(&self, growth: Growth, finish: Finish) -> Result<Option<Branch>>;
     fn held_out_losses(&self, tree: &Tree, fold: usize) -> Result<Vec<[Loss; 2]>>;
-    fn prune_by_error(&self, root: Branch, settings: ErrorPruning) -> Result<Branch>;
+    fn prune_by_error(&self, root: Branch, estimator: &Estimator) -> Result<Branch>;
 }
 
 /// The pruned tree, and the path that its pruning went along.
@@ -84,8 +84,8 @@ pub fn learn(ground: &dyn Ground, params: &Params) -> Result<(Tree, Vec<PathStep
             let trim = |branch: &mut Branch| trim(branch, estimator.as_ref());
             let mut root = ground.grow(alone, &trim)?.expect("the table has rows");
             trim(&mut root);
-            if let Some(settings) = pruning {
-                root = ground.prune_by_error(root, settings)?;
+            if let Some(estimator) = &estimator {
+                root = ground.prune_by_error(root, estimator)?;
             }
             Ok((root.into(), Vec::new()))
         }
@@ -104,9 +104,21 @@ fn cross_validate(
     growth: Growth,
     one_standard_error: bool,
 ) -> Result<(Tree, Vec<PathStep>)> {
-    let (tree, folds) =
-        rayon::join(|| grow_whole(ground, growth), || fold_curves(ground, params, growth));
-    let (tree, (curves, least_price)) = (tree?, folds?);
+    // Under a limit on leaves, sparing one node would change which others are split.
+    let scouts = ground.rows() >= SCOUTED_ROWS
+        && ground.folds() > 0
+        && params.limits.max_leaf_nodes.is_none();
+    let scout = if scouts { fold_curve(ground, params, growth, 0)? } else { None };
+    let least_price =
+        scout.as_ref().map_or(0.0, |scout| scout.hopeless_price(ground.rows_per_observation()));
+    let growth = Growth { least_price, ..growth };
+    let other_folds = usize::from(scouts)..ground.folds();
+    let (tree, others) = rayon::join(
+        || grow_whole(ground, growth),
+        || map_each(true, other_folds, |fold| fold_curve(ground, params, growth, fold)),
+    );
+    let curves = scout.map(Ok).into_iter().chain(others.into_iter().filter_map(Result::transpose));
+    let (tree, curves) = (tree?, curves.collect::<Result<Vec<_>>>()?);
     if curves.is_empty() {
         return Ok((tree, Vec::new()));
     }
@@ -119,25 +131,15 @@ fn cross_validate(
     Ok((prices.prune(path[step].alpha), path))
 }
 
-/// The curve of each fold that has rows on both sides, and the price down to which they hold.
-fn fold_curves(ground: &dyn Ground, params: &Params, growth: Growth) -> Result<(Vec<Curve>, f64)> {
-    let curve = |fold, least_price| -> Result<Option<Curve>> {
-        let growth = Growth { fold: Some(fold), least_price, ..growth };
-        let Some(tree) = ground.grow(growth, &|_| ())?.map(Tree::from) else {
-            return Ok(None);
-        };
-        let prices = Prices::new(&tree, Cost::Impurity, params.algorithm.impurity(), 0.0);
-        Ok(Curve::new(&tree, &prices, &ground.held_out_losses(&tree, fold)?))
-    };
-    // Under a limit on leaves, sparing one node would change which others are split.
-    let scouts = ground.rows() >= SCOUTED_ROWS
-        && ground.folds() > 0
-        && params.limits.max_leaf_nodes.is_none();
-    let scout = if scouts { curve(0, 0.0)? } else { None };
-    let least_price =
-        scout.as_ref().map_or(0.0, |scout| scout.hopeless_price(ground.rows_per_observation()));
-    let others =
-        map_each(true, usize::from(scouts)..ground.folds(), |fold| curve(fold, least_price));
-    let curves = scout.map(Ok).into_iter().chain(others.into_iter().filter_map(Result::transpose));
-    Ok((curves.collect::<Result<_>>()?, least_price))
+/// `None` unless the fold has rows on both sides.
+fn fold_curve(
+    ground: &dyn Ground,
+    params: &Params,
+    growth: Growth,
+    fold: usize,
+) -> Result<Option<Curve>> {
+    let growth = Growth { fold: Some(fold), ..growth };
+    let Some(tree) = ground.grow(growth, &|_| ())?.map(Tree::from) else { return Ok(None) };
+    let prices = Prices::new(&tree, Cost::Impurity, params.algorithm.impurity(), 0.0);
+    Ok(Curve::new(&tree, &prices, &ground.held_out_losses(&tree, fold)?))
 }

@@ -7,7 +7,7 @@ use crate::data::table::Table;
 use crate::fit::Ground;
 use crate::grow::partition::{ListedCodes, Partition};
 use crate::grow::{Bud, Finish, Grower};
-use crate::params::{ErrorPruning, Growth, Params};
+use crate::params::{Growth, Params};
 use crate::prune::cross_validation::{Loss, node_losses};
 use crate::prune::error_based::Pruner;
 use crate::prune::estimate::Estimator;
@@ -37,7 +37,8 @@ impl<'a, L: Label> Local<'a, L> {
 
     pub fn flow(&self) -> LocalFlow<'a, L> {
         let Self { table, labels, outputs, control, .. } = *self;
-        LocalFlow { table, labels, outputs, control, kernel: self.params.kernel, is_partial: false }
+        let (kernel, may_blend) = (self.params.kernel, table.has_missing());
+        LocalFlow { table, labels, outputs, control, kernel, is_partial: false, may_blend }
     }
 
     /// The rows that a tree starts from, their totals, and the number of blank rows left out.
@@ -107,13 +108,9 @@ impl<L: Label> Ground for Local<'_, L> {
         Ok(node_losses(tree, self.table, self.labels, self.outputs, Portion::whole(held_out)))
     }
 
-    fn prune_by_error(&self, root: Branch, settings: ErrorPruning) -> Result<Branch> {
-        let pruner = Pruner {
-            flow: &self.flow(),
-            estimator: &Estimator::new(settings),
-            params: self.params,
-            control: self.control,
-        };
+    fn prune_by_error(&self, root: Branch, estimator: &Estimator) -> Result<Branch> {
+        let pruner =
+            Pruner { flow: &self.flow(), estimator, params: self.params, control: self.control };
         pruner.prune(root, Portion::whole(0..self.table.rows))
     }
 }

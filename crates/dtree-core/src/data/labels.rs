@@ -114,7 +114,7 @@ impl Labels {
         params: &Params,
     ) -> Self {
         // C4.5 divides a row that lacks a value among branches, so it needs a weight.
-        let divides_rows = is_c45(params) && table.columns.iter().any(|column| column.has_missing);
+        let divides_rows = is_c45(params) && table.has_missing();
         let rows = |weight: f64| if are_counts { weight as f32 } else { 1.0 };
         match (target, weights.or_else(|| divides_rows.then(|| vec![1.0; table.rows]))) {
             (Target::Classes { ids, .. }, None) => {

@@ -124,6 +124,10 @@ impl Table {
         }
     }
 
+    pub fn has_missing(&self) -> bool {
+        self.columns.iter().any(|column| column.has_missing)
+    }
+
     pub fn is_missing_everywhere(&self, row: usize) -> bool {
         let code = |column: usize| self.layout.fields[column].code(self.words(column)[row]);
         (0..self.columns.len()).all(|column| code(column) == self.levels(column))

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use serde::de::DeserializeOwned;
 
 use super::schema::{self, Schema};
-use super::shard::{History, Job, Request, Shard, Step, Tally};
+use super::shard::{History, Job, NodeCounts, Request, Shard, Step};
 use super::{Cluster, Reply, pack, unpack};
 use crate::count::counts::Counts;
 use crate::count::histogram::Histogram;
@@ -18,7 +18,7 @@ use crate::data::table::Table;
 use crate::fit::{Ground, learn};
 use crate::grow::Finish;
 use crate::grow::rounds::{Site, grow_in_rounds};
-use crate::params::{ErrorPruning, Growth, Params};
+use crate::params::{Growth, Params};
 use crate::prune::cross_validation::Loss;
 use crate::prune::error_based::Pruner;
 use crate::prune::estimate::Estimator;
@@ -160,15 +160,10 @@ impl<L: Label> Ground for Driver<'_, L> {
         self.ask(&Request::Losses(tree.clone(), fold))
     }
 
-    fn prune_by_error(&self, root: Branch, settings: ErrorPruning) -> Result<Branch> {
-        let flow = &super::pruning::RemoteFlow { driver: self, settings };
-        Pruner {
-            flow,
-            estimator: &Estimator::new(settings),
-            params: &self.outline.params,
-            control: self.control,
-        }
-        .prune(root, Default::default())
+    fn prune_by_error(&self, root: Branch, estimator: &Estimator) -> Result<Branch> {
+        let flow = &super::pruning::RemoteFlow { driver: self, settings: estimator.settings };
+        Pruner { flow, estimator, params: &self.outline.params, control: self.control }
+            .prune(root, Default::default())
     }
 }
 
@@ -201,9 +196,9 @@ impl<L: Label> Remote<'_, L> {
         buds: &[(usize, usize)],
         counted: impl Fn(usize) -> bool,
         nodes: &mut [Node],
-    ) -> Result<Vec<Option<Tally<L>>>> {
+    ) -> Result<Vec<Option<NodeCounts<L>>>> {
         let wanted = buds.iter().map(|&(place, depth)| (place, counted(depth))).collect();
-        let tallies: Vec<Option<Tally<L>>> =
+        let tallies: Vec<Option<NodeCounts<L>>> =
             self.driver.ask(&Request::Count(self.history.clone(), wanted))?;
         for (&(place, _), tally) in buds.iter().zip(&tallies) {
             nodes[place].summary =
@@ -257,7 +252,7 @@ impl<L: Label> Site for Remote<'_, L> {
             let tallies =
                 self.tally(batch, |depth| params.limits.max_depth != Some(depth), nodes)?;
             for (&(place, depth), tally) in batch.iter().zip(tallies) {
-                if let Some(Tally { summary, centre, cells: counts }) = tally
+                if let Some(NodeCounts { summary, centre, cells: counts }) = tally
                     && self.needs_counts(place, depth, &summary, cells)
                     && let Some(rules) = &self.rules
                 {

@@ -18,6 +18,7 @@ use crate::grow::{Bud, Grower};
 use crate::local::Local;
 use crate::params::{ErrorPruning, Growth, Params};
 use crate::prune::cross_validation::Loss;
+use crate::prune::estimate::Estimator;
 use crate::prune::flow::{Flow, LocalFlow};
 use crate::prune::folds::Folds;
 use crate::split::{Choice, Origin};
@@ -56,7 +57,7 @@ pub(super) struct Step {
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Request {
-    /// A [`Tally`] of each of these nodes, with counts if it is flagged.
+    /// The [`NodeCounts`] of each of these nodes, with cells if it is flagged.
     Count(History, Vec<(usize, bool)>),
     /// A [`Piece`] of each of these nodes.
     Export(History, Vec<usize>),
@@ -75,13 +76,13 @@ pub(super) enum Job {
 
 #[derive(Serialize, Deserialize)]
 #[serde(bound = "")]
-pub(super) struct Tally<L: Label> {
+pub(super) struct NodeCounts<L: Label> {
     pub summary: Summary,
     pub centre: f64,
     pub cells: Vec<L::Cell>,
 }
 
-impl<L: Label> Reply for Tally<L> {
+impl<L: Label> Reply for NodeCounts<L> {
     fn merge(mut self, mut other: Self) -> Result<Self> {
         self.summary.merge(&other.summary, L::REGRESSION);
         if L::REGRESSION {
@@ -157,7 +158,7 @@ impl Shard {
             replies: &[impl AsRef<[u8]>],
         ) -> Result<Message> {
             Ok(match request {
-                Request::Count(..) => pack(&Vec::<Option<Tally<L>>>::total(replies)?),
+                Request::Count(..) => pack(&Vec::<Option<NodeCounts<L>>>::total(replies)?),
                 Request::Export(..) => pack(&Vec::<Piece<L>>::total(replies)?),
                 Request::Refit(..) => pack(&Branch::total(replies)?),
                 Request::Losses(..) => pack(&Vec::<[Loss; 2]>::total(replies)?),
@@ -193,7 +194,7 @@ impl Shard {
                     let histogram = bool::then(is_counted, || grower.count_in_full(bud));
                     let (centre, cells) =
                         histogram.map_or((0.0, Vec::new()), |all| (all.centre, all.cells.clone()));
-                    Some(Tally::<L> { summary, centre, cells })
+                    Some(NodeCounts::<L> { summary, centre, cells })
                 };
                 Ok(pack(&Vec::from_iter(nodes.into_iter().map(&mut tally))))
             }),
@@ -274,8 +275,9 @@ fn finish_with<L: Label>(local: &Local<L>, job: Job, pieces: Vec<Piece<L>>) -> R
             Ok(pack(&tables.zip(depths).map(grow).collect::<Result<Vec<_>>>()?))
         }
         Job::Prune(settings, branches) => {
+            let estimator = &Estimator::new(settings);
             let prune = |((table, labels), branch): ((Table, Vec<L>), Branch)| {
-                Local { table: &table, labels: &labels, ..*local }.prune_by_error(branch, settings)
+                Local { table: &table, labels: &labels, ..*local }.prune_by_error(branch, estimator)
             };
             Ok(pack(&tables.zip(branches).map(prune).collect::<Result<Vec<_>>>()?))
         }

@@ -127,7 +127,7 @@ impl<F: Flow> Pruner<'_, F> {
         &self,
         branch: &Branch,
         rows: &F::Rows,
-        might_win: impl Fn(f64) -> bool,
+        might_win: impl Fn(f64) -> bool + Sync,
         leaves: usize,
     ) -> Result<Option<(Branch, f64)>> {
         let weight = |child: usize| branch.children[child].fork.summary.weight;
@@ -138,7 +138,7 @@ impl<F: Flow> Pruner<'_, F> {
                     && branch.children[heir].fork.split.is_some()
             });
         let Some(heir) = heir else { return Ok(None) };
-        if !might_win(self.flow.least_if_raised(branch, heir, rows, self.estimator)) {
+        if !self.flow.might_raise(branch, heir, rows, self.estimator, might_win) {
             return Ok(None);
         }
         let raised = self.flow.refit(&branch.children[heir], rows)?;

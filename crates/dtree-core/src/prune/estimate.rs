@@ -63,6 +63,26 @@ mod tests {
     use super::*;
 
     #[test]
+    fn more_rows_never_lower_an_estimate() {
+        for (confidence, deviations) in
+            [(0.001, 3.090_232_306_2), (0.25, 0.674_489_750_2), (0.5, 0.0)]
+        {
+            let settings = ErrorPruning { confidence, deviations, subtree_raising: true };
+            let estimate = |weight: f64, errors: f64| errors + settings.margin(weight, errors);
+            for (right, wrong) in
+                (1..400).flat_map(|right| (0..400).map(move |wrong| (right, wrong)))
+            {
+                let (weight, errors) = (f64::from(right + wrong) / 8.0, f64::from(wrong) / 8.0);
+                for more_errors in [0.0, 0.125] {
+                    let rise =
+                        estimate(weight + 0.125, errors + more_errors) - estimate(weight, errors);
+                    assert!(rise > -1e-9, "{confidence}, {weight}, {errors}: {rise}");
+                }
+            }
+        }
+    }
+
+    #[test]
     fn margins_are_j48s() {
         let settings = ErrorPruning {
             confidence: 0.25,

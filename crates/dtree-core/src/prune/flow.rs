@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::VecDeque;
+use std::sync::{Mutex, PoisonError};
 
 use super::estimate::Estimator;
 use crate::count::label::{Cell, Label};
@@ -35,15 +36,17 @@ pub trait Flow: Sync {
     /// `subtree` with the totals that `rows` give it, and a leaf for each level that only they have.
     fn refit(&self, subtree: &Branch, rows: &Self::Rows) -> Result<Branch>;
 
-    /// A quick lower bound on the estimate of the child `heir`, were it refitted to its parent's `rows`.
-    fn least_if_raised(
+    /// Whether the child `heir`, refitted to its parent's `rows`, might have an estimate that
+    /// `is_low_enough`. A no spares the refitting.
+    fn might_raise(
         &self,
         _parent: &Branch,
         _heir: usize,
         _rows: &Self::Rows,
         _: &Estimator,
-    ) -> f64 {
-        0.0
+        is_low_enough: impl Fn(f64) -> bool + Sync,
+    ) -> bool {
+        is_low_enough(0.0)
     }
 
     /// Has any of the `children` pruned elsewhere, which leaves them with a count of leaves.
@@ -62,6 +65,8 @@ pub struct LocalFlow<'a, L> {
     pub control: &'a Control,
     /// Whether these are only some of the rows, so that shares must come from the subtree.
     pub is_partial: bool,
+    /// Whether any value is missing.
+    pub may_blend: bool,
 }
 
 impl<L: Label> Flow for LocalFlow<'_, L> {
@@ -82,46 +87,33 @@ impl<L: Label> Flow for LocalFlow<'_, L> {
     }
 
     /// Only the other children's rows are sent down, and only the leaves that they reach change.
-    /// Blending would change the others too, so where there is any the bound is 0.
-    fn least_if_raised(
+    fn might_raise(
         &self,
         parent: &Branch,
         heir: usize,
         rows: &Portion,
         estimator: &Estimator,
-    ) -> f64 {
-        let Some(split) = parent.fork.split.as_ref().filter(|split| !split.saw_missing) else {
-            return 0.0;
+        is_low_enough: impl Fn(f64) -> bool + Sync,
+    ) -> bool {
+        let subtree = &parent.children[heir];
+        let others = || {
+            let split = parent.fork.split.as_ref().filter(|split| !split.saw_missing)?;
+            let mut sides = split.outcomes(self.table, rows.indices());
+            sides.iter_mut().for_each(|outcome| *outcome = u32::from(*outcome == heir as u32));
+            self.hand_down(subtree, &rows.select(Deal::new(&sides, 2, Vec::new).hand(0)))
         };
-        let mut sides = split.outcomes(self.table, rows.indices());
-        sides.iter_mut().for_each(|outcome| *outcome = u32::from(*outcome == heir as u32));
-        let (heir, others) =
-            (&parent.children[heir], rows.select(Deal::new(&sides, 2, Vec::new).hand(0)));
-        let (mut least, mut pending) = (
-            heir.fork.estimate - ESTIMATE_SLACK * parent.fork.summary.weight,
-            vec![(heir, others)],
-        );
-        while let Some((Branch { fork, children }, rows)) = pending.pop() {
-            let Some(split) = &fork.split else { continue };
-            let outcomes = split.outcomes(self.table, rows.indices());
-            if split.saw_missing || outcomes.contains(&BLEND) || self.control.check().is_err() {
-                return 0.0;
+        let Some(others) = others() else { return is_low_enough(0.0) };
+        let least = Mutex::new(subtree.fork.estimate - ESTIMATE_SLACK * parent.fork.summary.weight);
+        let least = || least.lock().unwrap_or_else(PoisonError::into_inner);
+        // More rows never lower a leaf's estimate, so a bound can stop rising once it is too high.
+        let is_settled = || !self.may_blend && !is_low_enough(*least());
+        map_each(self.kernel.is_task(rows.rows.len(), 1), others, |(child, rows)| {
+            if !is_settled() {
+                let rise = self.rise(child, rows, estimator).unwrap_or(f64::NEG_INFINITY);
+                *least() += rise;
             }
-            let deal = Deal::new(&outcomes, children.len(), Vec::new);
-            for (place, child) in children.iter().enumerate() {
-                let hand = deal.hand(place);
-                if hand.positions.is_empty() {
-                    continue;
-                } else if child.children.is_empty() {
-                    let mut summary = self.summarise(&rows.select(hand));
-                    summary.merge(&child.fork.summary, false);
-                    least += estimator.of(&summary) - child.fork.estimate;
-                } else {
-                    pending.push((child, rows.select(hand)));
-                }
-            }
-        }
-        least
+        });
+        is_low_enough(least().max(0.0))
     }
 
     fn refit(&self, subtree: &Branch, rows: &Portion) -> Result<Branch> {
@@ -188,6 +180,40 @@ impl<L: Label> Flow for LocalFlow<'_, L> {
 }
 
 impl<L: Label> LocalFlow<'_, L> {
+    /// The children that `rows` reach, each with its own; `None` if any rows are blended there.
+    fn hand_down<'b>(
+        &self,
+        branch: &'b Branch,
+        rows: &Portion,
+    ) -> Option<Vec<(&'b Branch, Portion)>> {
+        let split = branch.fork.split.as_ref().filter(|split| !split.saw_missing)?;
+        let outcomes = split.outcomes(self.table, rows.indices());
+        if self.may_blend && outcomes.contains(&BLEND) {
+            return None;
+        }
+        let deal = Deal::new(&outcomes, branch.children.len(), Vec::new);
+        let hands = branch.children.iter().zip((0..).map(|child| deal.hand(child)));
+        let reached = hands.filter(|(_, hand)| !hand.positions.is_empty());
+        Some(reached.map(|(child, hand)| (child, rows.select(hand))).collect())
+    }
+
+    /// What more `rows` add to the estimates of the leaves of `subtree`. `None` if they meet any
+    /// blending, which would change other leaves too.
+    fn rise(&self, subtree: &Branch, rows: Portion, estimator: &Estimator) -> Option<f64> {
+        let (mut rise, mut pending) = (0.0, vec![(subtree, rows)]);
+        while let Some((branch, rows)) = pending.pop() {
+            if branch.children.is_empty() {
+                let mut summary = self.summarise(&rows);
+                summary.merge(&branch.fork.summary, false);
+                rise += estimator.of(&summary) - branch.fork.estimate;
+            } else {
+                self.control.check().ok()?;
+                pending.extend(self.hand_down(branch, &rows)?);
+            }
+        }
+        Some(rise)
+    }
+
     /// `split` with a branch for every level of `rows`, their outcomes, and each branch's old place.
     fn widen(&self, split: &Split, rows: &Portion) -> (Split, Vec<u32>, Vec<Option<usize>>) {
         let (mut wider, outcomes) = (split.clone(), split.outcomes(self.table, rows.indices()));

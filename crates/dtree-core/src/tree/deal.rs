@@ -70,13 +70,20 @@ impl Deal {
         Self { positions, shares: Vec::new(), hands: [0..ends[0], second..ends[1], 0..0].into() }
     }
 
+    /// Each row's rank in its hand is noted as hands are counted. Were a hand's end moved on as its
+    /// rows are placed, each row would wait for the last.
     fn whole(outcomes: &[u32], children: usize) -> Self {
-        let mut deal = Self::empty(outcomes.iter().copied(), children, |_| 0);
-        let (hands, positions) = (deal.hands.as_mut_slice(), deal.positions.as_mut_slice());
-        for (&outcome, position) in outcomes.iter().zip(0..) {
-            let hand = &mut hands[children.min(outcome as usize)];
-            positions[hand.end] = position;
-            hand.end += 1;
+        let mut sizes: SmallVec<[u32; 64]> = smallvec![0; children + 1];
+        let (sizes, hand_of) = (sizes.as_mut_slice(), |&outcome| children.min(outcome as usize));
+        let rank = |hand: usize| {
+            sizes[hand] += 1;
+            sizes[hand] - 1
+        };
+        let ranks: Vec<u32> = outcomes.iter().map(hand_of).map(rank).collect();
+        let mut deal = Self::with_hands(sizes.iter().map(|&size| size as usize));
+        let (hands, positions) = (deal.hands.as_slice(), deal.positions.as_mut_slice());
+        for ((hand, rank), position) in outcomes.iter().map(hand_of).zip(ranks).zip(0..) {
+            positions[hands[hand].start + rank as usize] = position;
         }
         deal
     }
@@ -84,18 +91,19 @@ impl Deal {
     fn blending(outcomes: &[u32], blend: &[f64]) -> Self {
         let blended = outcomes.iter().filter(|&&outcome| outcome == BLEND).count();
         let receivers = || blend.iter().copied().enumerate().filter(|&(_, share)| share > 0.0);
-        let placed = outcomes.iter().copied().filter(|&outcome| outcome != BLEND);
-        let room = |child: usize| {
-            if blend.get(child).is_some_and(|&share| share > 0.0) { blended } else { 0 }
-        };
-        let mut deal = Self::empty(placed, blend.len(), room);
+        let mut sizes: SmallVec<[usize; 32]> = smallvec![0; blend.len() + 1];
+        let placed = outcomes.iter().filter(|&&outcome| outcome != BLEND);
+        placed.for_each(|&outcome| sizes[blend.len().min(outcome as usize)] += 1);
+        receivers().for_each(|(child, _)| sizes[child] += blended);
+        let mut deal = Self::with_hands(sizes.into_iter());
         deal.shares = vec![0.0; deal.positions.len()];
         let hands = deal.hands.as_mut_slice();
+        hands.iter_mut().for_each(|hand| hand.end = hand.start);
         for (&outcome, position) in outcomes.iter().zip(0..) {
             let mut send = |(child, share): (usize, f64)| {
-                let end = &mut hands[child].end;
-                (deal.positions[*end], deal.shares[*end]) = (position, share);
-                *end += 1;
+                let place = hands[child].end;
+                hands[child].end += 1;
+                (deal.positions[place], deal.shares[place]) = (position, share);
             };
             match outcome {
                 BLEND => receivers().for_each(send),
@@ -105,19 +113,15 @@ impl Deal {
         deal
     }
 
-    /// Empty hands, each with room for its `outcomes` and for `more`.
+    /// Hands of these `sizes`, yet to be written.
     #[inline]
-    fn empty(
-        outcomes: impl Iterator<Item = u32>,
-        children: usize,
-        more: impl Fn(usize) -> usize,
-    ) -> Self {
-        let mut hands: SmallVec<[_; 3]> = smallvec![0..0; children + 1];
-        let (slice, mut len) = (hands.as_mut_slice(), 0);
-        outcomes.for_each(|outcome| slice[children.min(outcome as usize)].end += 1);
-        for (child, hand) in slice.iter_mut().enumerate() {
-            (*hand, len) = (len..len, len + hand.end + more(child));
-        }
+    fn with_hands(sizes: impl Iterator<Item = usize>) -> Self {
+        let mut len = 0;
+        let hand = |size| {
+            len += size;
+            len - size..len
+        };
+        let hands = sizes.map(hand).collect();
         Self { positions: vec![0; len], shares: Vec::new(), hands }
     }
 }
