@@ -1,6 +1,6 @@
 //! Columns of Python objects, typed by their values.
 
-use dtree_core::input::{CodesBuilder, Dictionary, MISSING, Number, Numbers, Value};
+use dtree_core::input::{CodesBuilder, Dictionary, MISSING, Number, NumbersBuilder, Value};
 use numpy::PyReadonlyArray2;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -14,7 +14,8 @@ const STRETCH: usize = 1 << 12;
 /// Holds numbers until a value is not one, and codes from then on.
 #[derive(Default)]
 struct Reader<'py> {
-    numbers: Vec<Option<Number>>,
+    rows: usize,
+    numbers: NumbersBuilder,
     dictionary: Option<Dictionary>,
     codes: Vec<i32>,
     /// Tables repeat the same string objects, which are known by address without being read.
@@ -24,17 +25,27 @@ struct Reader<'py> {
 }
 
 impl<'py> Reader<'py> {
+    fn new(rows: usize) -> Self {
+        Self { rows, ..Self::default() }
+    }
+
+    /// Where `object` belongs among the `recent`.
+    #[inline]
+    fn slot(&self, object: &Bound<'py, PyAny>) -> usize {
+        let hash = (object.as_ptr() as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32;
+        ((hash * self.recent.len() as u64) >> 32) as usize
+    }
+
     #[inline]
     fn push(&mut self, object: &Bound<'py, PyAny>) {
-        let slot = (object.as_ptr() as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) as usize
-            >> (usize::BITS - 8);
-        match self.recent.get(slot) {
+        match self.recent.get(self.slot(object)) {
             Some(Some((known, code))) if known.is(object) => self.codes.push(*code),
-            _ => self.failed = self.failed || self.push_new(object, slot).is_none(),
+            _ => self.failed = self.failed || self.push_new(object).is_none(),
         }
     }
 
-    fn push_new(&mut self, object: &Bound<'py, PyAny>, slot: usize) -> Option<()> {
+    #[inline(never)]
+    fn push_new(&mut self, object: &Bound<'py, PyAny>) -> Option<()> {
         let code = if let Ok(text) = object.cast::<PyString>() {
             self.dictionary().code_of_text(text.to_str().ok()?)
         } else if let Ok(flag) = object.cast::<PyBool>() {
@@ -50,6 +61,7 @@ impl<'py> Reader<'py> {
             number.map_or(MISSING, |number| dictionary.code(Value::Number(number)))
         };
         self.codes.push(code);
+        let slot = self.slot(object);
         self.recent[slot] = Some((object.clone(), code));
         Some(())
     }
@@ -60,15 +72,17 @@ impl<'py> Reader<'py> {
             let code = |number: Option<Number>| {
                 number.map_or(MISSING, |number| dictionary.code(Value::Number(number)))
             };
-            self.codes = std::mem::take(&mut self.numbers).into_iter().map(code).collect();
-            self.recent = vec![None; 256];
+            self.codes = Vec::with_capacity(self.rows);
+            self.codes.extend(self.numbers.take().into_iter().map(code));
+            // Two common objects that share a slot are read again and again.
+            self.recent = vec![None; (self.rows / 16).clamp(64, 1 << 13)];
             dictionary
         })
     }
 
     fn finish(self) -> Option<Column> {
         (!self.failed).then(|| match self.dictionary {
-            None => Column(Numbers::from_numbers(&self.numbers).into()),
+            None => Column(self.numbers.finish().into()),
             Some(dictionary) => {
                 let mut codes = CodesBuilder::with_capacity(self.codes.len());
                 codes.extend(&self.codes, dictionary.levels());
@@ -101,7 +115,7 @@ pub fn read_objects(
     wanted: Vec<usize>,
 ) -> PyResult<Vec<Option<Column>>> {
     let table = table.as_array();
-    let mut readers: Vec<Reader> = wanted.iter().map(|_| Reader::default()).collect();
+    let mut readers: Vec<Reader> = wanted.iter().map(|_| Reader::new(table.nrows())).collect();
     for stretch in table.axis_chunks_iter(numpy::ndarray::Axis(0), STRETCH) {
         py.check_signals()?;
         for (reader, &column) in readers.iter_mut().zip(&wanted) {
@@ -118,7 +132,7 @@ pub fn read_rows(
     width: usize,
     wanted: Vec<usize>,
 ) -> PyResult<Vec<Option<Column>>> {
-    let mut readers: Vec<Reader> = wanted.iter().map(|_| Reader::default()).collect();
+    let mut readers: Vec<Reader> = wanted.iter().map(|_| Reader::new(rows.len())).collect();
     for (index, row) in rows.iter().enumerate() {
         if index % STRETCH == 0 {
             rows.py().check_signals()?;

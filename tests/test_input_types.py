@@ -2,6 +2,7 @@
 
 import datetime as dt
 import enum
+import itertools
 from decimal import Decimal
 from fractions import Fraction
 from uuid import UUID
@@ -198,3 +199,23 @@ def test_objects_are_cut_where_a_frame_of_them_is(pair):
     for table in {"x": pair}, pl.DataFrame({"x": pair}):
         cut = CARTClassifier().fit(table, [0, 1]).tree_.root.split.threshold
         assert cut == pair[0] + (pair[1] - pair[0]) / 2
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [1, 2, 2.5],
+        [0.5, 1.5, 2],
+        [1, None, 3],
+        [0.5, None, 2.5],
+        [1, 2**63, 2**63 + 1],
+        [1, 2.5, "a"],
+    ],
+)
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
+def test_a_list_may_change_the_type_of_its_numbers_at_any_row(values, order):
+    X, y = [[values[row]] for row in order], list(order)
+    model = CARTClassifier(prune=None, category_penalty=0).fit(X, y)
+    assert [model.predict([row])[0] for row in X] == y
+    first = CARTClassifier(prune=None, category_penalty=0).fit([[x] for x in values], range(3))
+    assert model.to_dict() == first.to_dict()

@@ -128,3 +128,19 @@ def test_a_quantity_is_no_class(kind):
 def test_a_regressor_needs_finite_numbers(y):
     with pytest.raises(ValueError, match=r"y (must hold numbers|holds .* at row 1)"):
         CARTRegressor().fit(X, y)
+
+
+@pytest.mark.parametrize("kind", [CARTClassifier, CARTRegressor])
+@pytest.mark.parametrize("dtype", [np.int64, np.float32, np.float64])
+def test_threads_that_share_a_long_target_keep_each_row_in_place(kind, dtype):
+    rows = 150_001
+    random = np.random.default_rng(0)
+    x, weights = random.integers(0, 4, rows), random.uniform(1, 2, rows)
+    y = np.array([7, 0, 100, 3], dtype)[x]
+    model = kind(prune=None, n_jobs=3).fit(x[:, None], y, weights)
+    assert model.get_n_leaves() == 4
+    assert model.predict(x[:, None]) == pytest.approx(y)
+    leaves = sorted(node.weight for node in model.tree_.nodes if node.is_leaf)
+    assert leaves == pytest.approx(sorted(np.bincount(x, weights)))
+    with pytest.raises(ValueError, match=f"at row {rows - 1}"):
+        model.fit(x[:, None], np.append(y[:-1], np.nan))

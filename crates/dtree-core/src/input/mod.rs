@@ -10,8 +10,8 @@ mod dictionary;
 mod key_codes;
 mod keys;
 mod numbers;
+mod numbers_builder;
 mod portable;
-
 mod recoded;
 mod small_integers;
 mod value;
@@ -19,12 +19,12 @@ mod value;
 pub use arrow::ArrowReader;
 pub(crate) use codes::with_codes;
 pub use codes::{Codes, CodesBuilder, MISSING};
-
 pub use column::{Categories, Column, Data, Time, TimeKind};
 pub(crate) use consumer::{Collect, Consumer};
 pub use dictionary::Dictionary;
 pub(crate) use keys::Domain;
 pub use numbers::{Buffer, Numbers};
+pub use numbers_builder::NumbersBuilder;
 pub(crate) use recoded::Recoded;
 pub(crate) use small_integers::code_small_integers;
 pub use value::{Number, Value};

@@ -1,12 +1,13 @@
 //! A numeric column of any width, read as keys.
 
 use arrow_buffer::{NullBuffer, ScalarBuffer, ToByteSlice};
+use prefetch_index::prefetch_index;
 
 use super::consumer::Fill;
 use super::keys::Native;
 use super::{Collect, Consumer, Domain, Number};
 use crate::parallel::{by_stretches, ranges};
-use crate::simd::widely;
+use crate::simd::{LINE_BYTES, widely};
 
 macro_rules! buffer {
     ($($variant:ident($type:ty)),+) => {
@@ -170,6 +171,13 @@ impl Numbers {
 
     pub(crate) fn keys(&self, rows: std::ops::Range<usize>) -> Vec<Option<u64>> {
         self.by_key(|key| key, Collect(rows))
+    }
+
+    /// Fetches into the cache the memory that `rows` span, which may pass the end.
+    pub(crate) fn fetch(&self, rows: std::ops::Range<usize>) {
+        let (bytes, row_bytes) = self.memory();
+        let lines = (rows.start * row_bytes..rows.end * row_bytes).step_by(LINE_BYTES);
+        lines.for_each(|line| prefetch_index(bytes, line));
     }
 
     pub(crate) fn has_missing(&self) -> bool {

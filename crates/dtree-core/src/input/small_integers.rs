@@ -35,7 +35,13 @@ pub fn code_small_integers<'c>(columns: impl IntoIterator<Item = &'c mut Column>
     }
     map_each(parallel, tasks, |(first, mut parts)| {
         for start in (0..TASK_ROWS.min(rows - first)).step_by(step) {
-            for (numbers, part) in &mut parts {
+            // Each column fetches its share of a matrix's next rows, if most of those will be read.
+            let (columns, share) = (parts.len(), step.div_ceil(parts.len()));
+            for (index, (numbers, part)) in parts.iter_mut().enumerate() {
+                if (2..=4 * columns).contains(&numbers.stride) {
+                    let next = first + start + step + index * share;
+                    numbers.fetch(next..next + share);
+                }
                 let end = part.len().min(start + step);
                 write(numbers, first + start, &mut part[start..end]);
             }

@@ -3,8 +3,8 @@
 use prefetch_index::prefetch_index;
 
 use super::prepare::Prepared;
+use crate::simd::LINE_BYTES;
 
-const LINE_BYTES: usize = 64;
 /// So many rows take a whole number of cache lines in any column.
 pub const STRETCH_ROWS: usize = LINE_BYTES;
 

@@ -10,6 +10,7 @@ use super::route::{Listing, UNPLACED, side_of_cut};
 use super::tile::Shape;
 use super::{Missing, Model, Node, Split, Test};
 use crate::input::Domain;
+use crate::simd::LINE_BYTES;
 
 /// Gates pay for themselves from this many rows, and two more for each node.
 const GATED_ROWS: usize = 256;
@@ -19,7 +20,7 @@ const MOST_TABLE_WORDS: usize = 1 << 24;
 /// Copying this many cells into a tile costs about what a gate saves on one step.
 const CELLS_PER_STEP: usize = 8;
 /// The words in a cache line.
-const LINE_WORDS: usize = 16;
+const LINE_WORDS: usize = LINE_BYTES / size_of::<u32>();
 
 #[derive(Debug)]
 pub struct Gates {
