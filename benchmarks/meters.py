@@ -5,14 +5,13 @@ from __future__ import annotations
 import ctypes
 import gc
 import mmap
+import statistics
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-RUNS = 5
-LEAST_SECONDS = 1.0
-MOST_SECONDS = 4.0
+TURN_SECONDS = 0.2
 
 
 class Timing(NamedTuple):
@@ -31,19 +30,12 @@ def time_once(work: Callable[[], object]) -> Timing:
     return Timing(time.perf_counter() - start, time.process_time() - cpu_start)
 
 
-class Stopwatch:
-    """The best time of some work, which is run once at the start."""
-
-    def __init__(self, work: Callable[[], object]) -> None:
-        self.work = work
-        self.best = time_once(work)
-        self.spent = self.best.seconds
-
-    def run_until(self, share: float) -> None:
-        """Work has the time of five runs: fewer if they are long, more if they are short."""
-        while self.spent < share * min(max(RUNS * self.best.seconds, LEAST_SECONDS), MOST_SECONDS):
-            timing = time_once(self.work)
-            self.best, self.spent = min(self.best, timing), self.spent + timing.seconds
+def time_turn(work: Callable[[], object]) -> Timing:
+    """Short work is repeated. The median counts, since the least would favour the most runs."""
+    timings, end = [], time.perf_counter() + TURN_SECONDS
+    while not timings or time.perf_counter() < end:
+        timings.append(time_once(work))
+    return statistics.median_low(timings)
 
 
 class MemoryGauge:

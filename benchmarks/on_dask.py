@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import time
 import tracemalloc
 from collections.abc import Callable
 from pathlib import Path
@@ -20,6 +19,7 @@ from dtree_rs.testing import assert_same_tree
 from benchmarks import display
 from benchmarks.machine import describe_machine
 from benchmarks.manual import DOCS, markdown_table, replace_block
+from benchmarks.meters import time_once
 from benchmarks.workloads import make
 
 LOOPBACK = "127.0.0.1"
@@ -37,15 +37,17 @@ def main() -> None:
 
     X, y = make("cat", options.seed, options.rows)
     table = X.assign(y=y)
-    local_seconds, local = _best(lambda: _model().fit(table, "y"))
     workers = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
     with LocalCluster(host=LOOPBACK, **workers) as cluster, Client(cluster) as client:
         frame = _spread(client, table, options.partitions)
-        seconds, model = _best(lambda: dtree_rs.dask.fit(_model(), frame, "y"))
+        local, model = _model(), _model()
+        local_seconds, seconds = _best_in_turns(
+            lambda: local.fit(table, "y"), lambda: dtree_rs.dask.fit(model, frame, "y"), runs=10
+        )
         assert_same_tree(model, local)
         rounds, peak = _traffic(frame)
         _, tenth_peak = _traffic(_spread(client, table[: options.rows // 10], options.partitions))
-        xgboost_seconds, _ = _best(lambda: _xgboost(client, frame), runs=2)
+        [xgboost_seconds] = _best_in_turns(lambda: _xgboost(client, frame), runs=2)
 
     slowdown, lead = seconds / local_seconds, xgboost_seconds / seconds
     times = [
@@ -75,13 +77,9 @@ def _model() -> CARTClassifier:
     )
 
 
-def _best(work: Callable[[], Any], runs: int = 5) -> tuple[float, Any]:
-    seconds = []
-    for _ in range(runs):
-        start = time.perf_counter()
-        result = work()
-        seconds.append(time.perf_counter() - start)
-    return min(seconds), result
+def _best_in_turns(*works: Callable[[], object], runs: int) -> list[float]:
+    rounds = [[time_once(work).seconds for work in works] for _ in range(runs)]
+    return [min(times) for times in zip(*rounds, strict=True)]
 
 
 def _verdict(ratio: float, relation: str, target: float) -> str:

@@ -19,8 +19,9 @@ from benchmarks.trial import Trial
 # A peer is clearly slower once it passes the fastest by this factor, plus time for a cold start.
 CLEARLY_SLOWER = 1.25
 COLD_START_SECONDS = 0.3
-# A table's jobs take turns, so that a slow spell of the machine cannot fall on one side of a ratio.
-ROUNDS = 10
+# A table's jobs take turns, so that all meet the machine's slow and fast spells alike.
+ROUNDS = 5
+LONGEST_REPEATED_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -58,9 +59,10 @@ class _TableRun:
         try:
             for cell in self.cells:
                 self._start(cell)
-            for done in range(ROUNDS):
-                for trial in self.trials.values():
-                    trial.take_turn((done + 1) / ROUNDS)
+            repeated = {job for cell in self.cells for job in self._worth_repeating(cell)}
+            for _ in range(ROUNDS):
+                for job, trial in self.trials.items():
+                    trial.take_turn(refits=job in repeated)
         finally:
             for trial in self.trials.values():
                 trial.close()
@@ -70,18 +72,30 @@ class _TableRun:
         jobs = {OURS: cell.ours, **cell.rivals}
         return {label: job for label, job in jobs.items() if job.learner in self.settings.learners}
 
+    def _fit_times(self, cell: Cell) -> dict[Job, float]:
+        started = [job for job in self._contenders(cell).values() if job in self.trials]
+        outcomes = {job: self.trials[job].outcome for job in started}
+        return {job: it.figures["fit"] for job, it in outcomes.items() if it.status == "finished"}
+
+    def _clearly_slow(self, cell: Cell) -> float:
+        """The seconds beyond which a peer cannot be the cell's fastest."""
+        times = [seconds for job, seconds in self._fit_times(cell).items() if job.learner != OURS]
+        return min(times, default=math.inf) * CLEARLY_SLOWER + COLD_START_SECONDS
+
     def _start(self, cell: Cell) -> None:
-        fastest_peer = math.inf
         for job in self._contenders(cell).values():
             if job not in self.trials:
                 limit = self.settings.limit * LEARNERS[job.learner].patience
                 # A slow fit must still finish if another cell needs its tree or its memory.
-                if self.settings.cut_off and self.metrics[job] == {"fit"}:
-                    limit = min(limit, fastest_peer * CLEARLY_SLOWER + COLD_START_SECONDS)
-                self.trials[job] = Trial(job, self.table, self.metrics[job], limit)
-            outcome = self.trials[job].outcome
-            if job.learner != OURS and outcome.status == "finished":
-                fastest_peer = min(fastest_peer, outcome.figures["fit"])
+                if self.settings.cut_off and job.learner != OURS and self.metrics[job] == {"fit"}:
+                    limit = min(limit, self._clearly_slow(cell))
+                self.trials[job] = Trial(limit)
+                self.trials[job].start(job, self.table, self.metrics[job])
+
+    def _worth_repeating(self, cell: Cell) -> list[Job]:
+        most = min(self._clearly_slow(cell), LONGEST_REPEATED_SECONDS)
+        times = self._fit_times(cell).items()
+        return [job for job, seconds in times if job.learner == OURS or seconds <= most]
 
     def _record(self, cell: Cell) -> Record:
         record = Record(len(self.table.y), self.settings.seed, describe_machine(), {}, {})

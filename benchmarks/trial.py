@@ -12,7 +12,7 @@ from multiprocessing.connection import Connection
 from benchmarks.forms import FORMS
 from benchmarks.job import Job, Metric, Outcome
 from benchmarks.learners import LEARNERS
-from benchmarks.meters import MemoryGauge, Stopwatch
+from benchmarks.meters import MemoryGauge, Timing, time_once, time_turn
 from benchmarks.tables import Table, score
 
 # Before and after the first fit, only a hang is cut off.
@@ -21,11 +21,14 @@ FIT_BEGINS, FIT_ENDS = "fit begins", "fit ends"
 
 
 class Trial:
-    """Making one runs the first fit, which may take `limit` seconds at most."""
+    """One job's child process, and its figures so far."""
 
-    def __init__(self, job: Job, table: Table, metrics: Set[Metric], limit: float) -> None:
+    def __init__(self, limit: float) -> None:
         self.limit = limit
         self.child: multiprocessing.process.BaseProcess | None = None
+
+    def start(self, job: Job, table: Table, metrics: Set[Metric]) -> None:
+        """Run the first fit, which may take `limit` seconds at most."""
         learner = LEARNERS[job.learner]
         if learner.version() is None:
             self.outcome = Outcome("absent")
@@ -43,11 +46,12 @@ class Trial:
         theirs.close()
         self._await_figures()
 
-    def take_turn(self, share: float) -> None:
-        """Repeat each timed piece of work until it has had `share` of its time."""
+    def take_turn(self, refits: bool) -> None:
+        """Time each use of the model once more, and the fit too if it `refits`."""
         if self.child:
             self._signal(signal.SIGCONT)
-            self.connection.send(share)
+            with contextlib.suppress(ConnectionError):  # listening finds that it has died
+                self.connection.send(refits)
             self._await_figures()
 
     def close(self) -> None:
@@ -67,7 +71,7 @@ class Trial:
     def _listen(self) -> Outcome:
         """The parent keeps the time limit, because a library may swallow an alarm in the child."""
         report = None
-        with contextlib.suppress(EOFError):
+        with contextlib.suppress(EOFError, ConnectionError):
             while self.connection.poll(self.limit if report == FIT_BEGINS else HANG_SECONDS):
                 report = self.connection.recv()
                 if isinstance(report, dict):
@@ -91,24 +95,26 @@ def _serve(job: Job, table: Table, metrics: Set[Metric], parent: Connection) -> 
     learner.load(table.X, table.y)
 
     parent.send(FIT_BEGINS)
-    fit = Stopwatch(learner.fit)
+    best: dict[Metric, Timing] = {"fit": time_once(learner.fit)}
     parent.send(FIT_ENDS)
     figures: dict[str, float] = {"memory": memory.added_bytes()} if learner.in_process else {}
     figures["leaves"] = learner.leaves()
     figures["score"] = score(learner.answers(table.X_test), table.y_test, table.classes)
 
     row = learner.X[:1] if "one_row" in metrics else None
-    uses: dict[Metric, Callable[[], object]] = {
+    works: dict[Metric, Callable[[], object]] = {
+        "fit": learner.fit,
         "predict": lambda: learner.predict(learner.X),
         "predict_proba": lambda: learner.model.predict_proba(learner.X),
         "one_row": lambda: learner.predict(row),
     }
-    watches = {"fit": fit} | {name: Stopwatch(use) for name, use in uses.items() if name in metrics}
     while True:
-        figures |= {name: watch.best.seconds for name, watch in watches.items()}
+        figures |= {name: timing.seconds for name, timing in best.items()}
         if "serial_share" in metrics:
-            figures["serial_share"] = fit.best.serial_share
+            figures["serial_share"] = best["fit"].serial_share
         parent.send(figures)
-        share = parent.recv()
-        for watch in watches.values():
-            watch.run_until(share)
+        refits = parent.recv()
+        for name, work in works.items():
+            if refits if name == "fit" else name in metrics:
+                timing = time_turn(work)
+                best[name] = min(timing, best.get(name, timing))
