@@ -25,7 +25,7 @@ enum TargetArgument<'py> {
     Numbers(PyReadonlyArray1<'py, f64>),
 }
 
-fn copy<T: Element + Copy, U: Send>(
+fn converted<T: Element + Copy, U: Send>(
     array: PyReadonlyArray1<'_, T>,
     n_jobs: Option<isize>,
     convert: impl Fn(T) -> U + Sync,
@@ -60,17 +60,17 @@ impl Training {
         };
         let target = match target {
             TargetArgument::Numbers(responses) => {
-                Target::Numbers(copy(responses, n_jobs, identity)?)
+                Target::Numbers(converted(responses, n_jobs, identity)?)
             }
             TargetArgument::Classes(ids, weights) => {
-                Target::Classes { ids: copy(ids, n_jobs, |id| id as u16)?, weights }
+                Target::Classes { ids: converted(ids, n_jobs, |id| id as u16)?, weights }
             }
         };
         let masks = |fold: [PyReadonlyArray1<bool>; 2]| fold.map(|mask| mask.as_array().to_vec());
         Ok(Self(Some(dtree_core::Training {
             inputs: inputs.into_iter().map(input).collect(),
             target,
-            weights: weights.map(|weights| copy(weights, n_jobs, identity)).transpose()?,
+            weights: weights.map(|weights| converted(weights, n_jobs, identity)).transpose()?,
             folds: folds.map(|folds| folds.into_iter().map(masks).collect()),
         })))
     }

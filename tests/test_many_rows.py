@@ -96,6 +96,19 @@ def test_levels_beside_numbers(levels, missing):
     np.testing.assert_array_equal(model.apply(X)[:5000], np.concatenate(by_hundreds))
 
 
+@pytest.mark.parametrize("extra", range(1, 8))
+def test_a_last_block_of_a_few_rows(extra):
+    """The lanes that it leaves empty must not read one column's entries at another's gate."""
+    random = np.random.default_rng(extra)
+    X = random.integers(0, [20, 3, 1000], (32_768 + extra, 3))
+    model = dtree_rs.CARTClassifier(
+        prune=None, missing="surrogate", categorical_features=[0, 1], n_jobs=1
+    )
+    model.fit(X[:4000], random.integers(0, 3, 4000))
+    by_parts = [model.apply(X[start : start + 200]) for start in range(0, len(X), 200)]
+    np.testing.assert_array_equal(model.apply(X), np.concatenate(by_parts))
+
+
 def test_columns_may_change_their_type_between_predictions():
     X = pd.DataFrame({"x": np.arange(2000) - 1000, "c": ["a", "b"] * 1000})
     y = (X.x > -300) & (X.c == "a")

@@ -15,7 +15,7 @@ use crate::tree::branch::Branch;
 use crate::tree::{Model, Tree};
 use crate::{Control, PathStep, Result, Training};
 
-/// From this many rows, one fold is evidence enough to spare the others hopeless growth.
+/// From this many rows, one fold is evidence enough to spare the other trees hopeless growth.
 const SCOUTED_ROWS: usize = 100_000;
 
 pub fn fit(training: Training, params: &Params, control: &Control) -> Result<Model> {

@@ -32,7 +32,7 @@ pub(crate) fn by_stretches<T: Clone + Default + Send>(
     values
 }
 
-/// The `value` of each of `rows`.
+/// The `value` of each of `rows`. Unlike [`by_stretches`], it does not clear their memory first.
 pub fn by_row<T: Send>(
     parallel: bool,
     rows: usize,

@@ -23,6 +23,7 @@ pub use column::{Categories, Column, Data, Time, TimeKind};
 pub(crate) use consumer::{Collect, Consumer};
 pub use dictionary::Dictionary;
 pub(crate) use keys::Domain;
+pub(crate) use numbers::is_mostly_read;
 pub use numbers::{Buffer, Numbers};
 pub use numbers_builder::NumbersBuilder;
 pub(crate) use recoded::Recoded;

@@ -123,6 +123,11 @@ fn write_each<N: Copy + Default, T>(
     }
 }
 
+/// Whether `columns` of this `stride` lie in a matrix, and are enough of it to fetch whole rows.
+pub(crate) fn is_mostly_read(stride: usize, columns: usize) -> bool {
+    (2..=4 * columns).contains(&stride)
+}
+
 /// Row `i` is `buffer[i * stride]`, unless it is NaN or `nulls` marks it.
 #[derive(Clone, Debug)]
 pub struct Numbers {

@@ -1,6 +1,6 @@
 //! Labels and ready-made codes are usually small whole numbers, which are their own codes.
 
-use super::{Categories, Codes, Column, Data, Domain, MISSING, Number, Numbers};
+use super::{Categories, Codes, Column, Data, Domain, MISSING, Number, Numbers, is_mostly_read};
 use crate::parallel::map_each;
 use crate::simd::widely;
 
@@ -35,10 +35,10 @@ pub fn code_small_integers<'c>(columns: impl IntoIterator<Item = &'c mut Column>
     }
     map_each(parallel, tasks, |(first, mut parts)| {
         for start in (0..TASK_ROWS.min(rows - first)).step_by(step) {
-            // Each column fetches its share of a matrix's next rows, if most of those will be read.
+            // Each column fetches its share of a matrix's next rows.
             let (columns, share) = (parts.len(), step.div_ceil(parts.len()));
             for (index, (numbers, part)) in parts.iter_mut().enumerate() {
-                if (2..=4 * columns).contains(&numbers.stride) {
+                if is_mostly_read(numbers.stride, columns) {
                     let next = first + start + step + index * share;
                     numbers.fetch(next..next + share);
                 }

@@ -9,6 +9,8 @@ const SIMPLICITY: f64 = 0.1;
 /// Most leaves have a whole weight and whole errors below these.
 const SMALL_LEAF: usize = 32;
 const FEW_ERRORS: usize = 4;
+/// Far below this, a leaf without errors can be estimated above one with an error.
+const LEAST_RISING_CONFIDENCE: f64 = 1e-3;
 
 pub struct Estimator {
     pub settings: ErrorPruning,
@@ -26,6 +28,11 @@ impl Estimator {
         let margins =
             |weight| std::array::from_fn(|errors| settings.margin(weight as f64, errors as f64));
         Self { settings, small: std::array::from_fn(margins) }
+    }
+
+    /// Whether more rows never lower a leaf's estimate.
+    pub fn only_rises(&self) -> bool {
+        self.settings.confidence >= LEAST_RISING_CONFIDENCE
     }
 
     /// The upper confidence limit on the errors of a leaf.
@@ -64,9 +71,14 @@ mod tests {
 
     #[test]
     fn more_rows_never_lower_an_estimate() {
-        for (confidence, deviations) in
-            [(0.001, 3.090_232_306_2), (0.25, 0.674_489_750_2), (0.5, 0.0)]
-        {
+        for (confidence, deviations) in [
+            (LEAST_RISING_CONFIDENCE, 3.090_232_306_2),
+            (0.01, 2.326_347_874_0),
+            (0.1, 1.281_551_565_5),
+            (0.4, 0.253_347_103_1),
+            (0.25, 0.674_489_750_2),
+            (0.5, 0.0),
+        ] {
             let settings = ErrorPruning { confidence, deviations, subtree_raising: true };
             let estimate = |weight: f64, errors: f64| errors + settings.margin(weight, errors);
             for (right, wrong) in

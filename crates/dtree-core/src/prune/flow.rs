@@ -65,7 +65,7 @@ pub struct LocalFlow<'a, L> {
     pub control: &'a Control,
     /// Whether these are only some of the rows, so that shares must come from the subtree.
     pub is_partial: bool,
-    /// Whether any value is missing.
+    /// Whether any value is missing. Every node asks, and a table may be very wide.
     pub may_blend: bool,
 }
 
@@ -103,12 +103,13 @@ impl<L: Label> Flow for LocalFlow<'_, L> {
             self.hand_down(subtree, &rows.select(Deal::new(&sides, 2, Vec::new).hand(0)))
         };
         let Some(others) = others() else { return is_low_enough(0.0) };
-        let least = Mutex::new(subtree.fork.estimate - ESTIMATE_SLACK * parent.fork.summary.weight);
-        let least = || least.lock().unwrap_or_else(PoisonError::into_inner);
-        // More rows never lower a leaf's estimate, so a bound can stop rising once it is too high.
-        let is_settled = || !self.may_blend && !is_low_enough(*least());
+        let bound = Mutex::new(subtree.fork.estimate - ESTIMATE_SLACK * parent.fork.summary.weight);
+        let least = || bound.lock().unwrap_or_else(PoisonError::into_inner);
+        // A bound that can only rise is settled once it is too high.
+        let is_settled = || !self.may_blend && estimator.only_rises() && !is_low_enough(*least());
         map_each(self.kernel.is_task(rows.rows.len(), 1), others, |(child, rows)| {
             if !is_settled() {
+                // An unknown rise leaves no bound but 0.
                 let rise = self.rise(child, rows, estimator).unwrap_or(f64::NEG_INFINITY);
                 *least() += rise;
             }
@@ -198,7 +199,7 @@ impl<L: Label> LocalFlow<'_, L> {
     }
 
     /// What more `rows` add to the estimates of the leaves of `subtree`. `None` if they meet any
-    /// blending, which would change other leaves too.
+    /// blending, which would change other leaves too, or if the fit is cancelled.
     fn rise(&self, subtree: &Branch, rows: Portion, estimator: &Estimator) -> Option<f64> {
         let (mut rise, mut pending) = (0.0, vec![(subtree, rows)]);
         while let Some((branch, rows)) = pending.pop() {

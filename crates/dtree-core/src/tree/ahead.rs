@@ -3,12 +3,13 @@
 use prefetch_index::prefetch_index;
 
 use super::prepare::Prepared;
+use crate::input::is_mostly_read;
 use crate::simd::LINE_BYTES;
 
 /// So many rows take a whole number of cache lines in any column.
-pub const STRETCH_ROWS: usize = LINE_BYTES;
+pub const LINE_ROWS: usize = LINE_BYTES;
 
-/// One of the cache lines that each stretch of rows has.
+/// One of the cache lines that each stretch of `LINE_ROWS` has.
 pub struct Line<'a> {
     /// From the place that the first stretch fetches.
     bytes: &'a [u8],
@@ -19,15 +20,15 @@ impl<'a> Line<'a> {
     /// The columns take turns, since memory serves many streams faster than one. Those that are
     /// copied are fetched `tile_rows` early.
     pub fn all(columns: &'a [Prepared], tile_rows: usize) -> Vec<Self> {
-        // One column of a matrix spans the others, and is fetched if most of that will be read.
+        // One column of a matrix spans the others.
         let (mut fetched, matrix): (Vec<_>, Vec<_>) =
             columns.iter().partition(|column| column.stride() == 1);
-        fetched.extend(matrix.first().filter(|first| first.stride() <= 4 * matrix.len()));
+        fetched.extend(matrix.first().filter(|first| is_mostly_read(first.stride(), matrix.len())));
         let mut lines = Vec::new();
         for column in fetched {
             let (bytes, row_bytes) = column.memory();
-            let lead = row_bytes * column.as_floats().map_or(tile_rows, |_| STRETCH_ROWS);
-            let starts = (0..row_bytes * STRETCH_ROWS).step_by(LINE_BYTES);
+            let lead = row_bytes * column.as_floats().map_or(tile_rows, |_| LINE_ROWS);
+            let starts = (0..row_bytes * LINE_ROWS).step_by(LINE_BYTES);
             let line = |start| {
                 Some((start / row_bytes, Self { bytes: bytes.get(lead + start..)?, row_bytes }))
             };

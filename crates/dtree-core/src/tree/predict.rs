@@ -122,16 +122,16 @@ impl<'m> Predictor<'m> {
             return;
         };
         let answers: Vec<T> = (0..self.model.tree.nodes.len()).flat_map(answer).collect();
-        let ends: Vec<u32> = gates.gates.iter().map(|gate| gate.end).collect();
+        let node_at: Vec<u32> = gates.gates.iter().map(|gate| gate.end).collect();
         let lone_answer = |&end: &u32| answers.get(end as usize).copied().unwrap_or_default();
-        let lone_answers: Vec<T> = ends.iter().filter(|_| width == 1).map(lone_answer).collect();
+        let lone_answers: Vec<T> = node_at.iter().filter(|_| width == 1).map(lone_answer).collect();
         let rows = if self.blends() { self.walking_rows() } else { GATED_BLOCK_ROWS };
         self.each_block(out, width, rows, |first, out| {
             let mut blended = Portion::default();
             let rows = first..first + out.len() / width;
             Tile::new(&gates, &self.columns).run(rows, |start, reached| {
                 let out = &mut out[start * width..];
-                let ends = reached.iter().map(|&gate| ends[gate as usize]);
+                let ends = reached.iter().map(|&gate| node_at[gate as usize]);
                 if width == 1 {
                     let answers = lone_answers.as_slice();
                     out.iter_mut()

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use prefetch_index::prefetch_index;
 
-use super::ahead::{Line, STRETCH_ROWS};
+use super::ahead::{LINE_ROWS, Line};
 use super::gate::{PROXY_COLUMNS, Passage, proxy_of_level};
 use super::gates::{Coded, Gates};
 use super::prepare::Prepared;
@@ -34,7 +34,7 @@ impl Shape {
     pub fn new(coded: usize) -> Option<Self> {
         let most = if coded == 0 { PROXY_ROWS } else { MOST_ROWS };
         let room = (CODE_REACH / (coded + 1)).saturating_sub(GAP).min(most);
-        (room >= STRETCH_ROWS).then_some(Self { rows: room - room % STRETCH_ROWS })
+        (room >= LINE_ROWS).then_some(Self { rows: room - room % LINE_ROWS })
     }
 
     pub fn start(self, column: usize) -> usize {
@@ -49,7 +49,7 @@ type Proxies<'a> = [&'a [f64; MOST_ROWS]; PROXY_COLUMNS];
 pub struct Tile<'a> {
     gates: &'a Gates,
     columns: &'a [Prepared],
-    /// Each as the place of its first word in the tables. The first column is zeros, for blank latches.
+    /// Each as the place of its first word in the tables, after a column of zeros for blank latches.
     codes: Vec<u32>,
     copies: Vec<[f64; MOST_ROWS + GAP]>,
     ahead: Vec<Line<'a>>,
@@ -59,7 +59,12 @@ pub struct Tile<'a> {
 
 impl<'a> Tile<'a> {
     pub fn new(gates: &'a Gates, columns: &'a [Prepared]) -> Self {
-        let codes = vec![0; if gates.coded.is_empty() { 0 } else { CODE_REACH + gates.tile.rows }];
+        let mut codes =
+            vec![0; if gates.coded.is_empty() { 0 } else { CODE_REACH + gates.tile.rows }];
+        for (column, coded) in gates.coded.iter().enumerate() {
+            // The lanes past the last row go down too, and so they need a code of their column.
+            codes[gates.tile.start(column)..][..gates.tile.rows].fill(coded.words.start as u32);
+        }
         let copies = vec![[0.0; MOST_ROWS + GAP]; gates.proxied.len()];
         let coded = gates.coded.iter().enumerate();
         // A code's last word serves the gates nearest the root.
@@ -79,16 +84,14 @@ impl<'a> Tile<'a> {
         }
     }
 
-    /// Shows `ends` each stretch of `rows`: its offset, and for each row the gate where it ends.
+    /// Shows `ends` each tile of `rows`: its offset, and for each row the gate where it ends.
     pub fn run(&mut self, rows: Range<usize>, mut ends: impl FnMut(usize, &[u32])) {
         let (mut reached, step) = ([0; MOST_ROWS], self.gates.tile.rows);
         for part in ranges(rows.len(), step) {
             let first = rows.start + part.start;
             self.fill(first, part.len());
-            let (groups, proxies) = (
-                reached[..part.len().next_multiple_of(ABREAST)].as_chunks_mut().0,
-                &self.proxies(first),
-            );
+            let groups = reached[..part.len().next_multiple_of(ABREAST)].as_chunks_mut().0;
+            let proxies = &self.proxies(first);
             let Gates { gates, latches, coded, .. } = self.gates;
             match (coded.is_empty(), latches.is_empty()) {
                 (true, _) => widely(
@@ -153,16 +156,15 @@ impl<'a> Tile<'a> {
     ) {
         let Gates { tables, depth, entry_bits, .. } = self.gates;
         let (tables, depth, entry_mask) = (&tables[..], *depth, u32::MAX >> (32 - entry_bits));
-        const GROUPS: usize = STRETCH_ROWS / ABREAST;
+        const GROUPS: usize = LINE_ROWS / ABREAST;
         let by_group = self.ahead.len().div_ceil(GROUPS);
         for (group, ends) in (0..MOST_ROWS / ABREAST).zip(ends) {
             let lines = self.ahead.get(group % GROUPS * by_group..).unwrap_or_default();
             for line in &lines[..by_group.min(lines.len())] {
-                line.fetch(first_row + group / GROUPS * STRETCH_ROWS);
+                line.fetch(first_row + group / GROUPS * LINE_ROWS);
             }
             let codes =
                 if CODES { &self.codes[group * ABREAST..][..CODE_REACH + ABREAST] } else { &[] };
-
             for &(start, table) in &self.large_tables {
                 for &code in &codes[start + 2 * ABREAST..][..ABREAST] {
                     prefetch_index(table, code as usize);
