@@ -1,6 +1,6 @@
 //! Training from end to end: encode, grow, prune.
 
-use crate::data::labels::{Labelled, with_labels};
+use crate::data::labels::{Labelled, are_counts, with_labels};
 use crate::data::table::Table;
 use crate::grow::Finish;
 use crate::local::Local;
@@ -12,7 +12,7 @@ use crate::prune::error_based::trim;
 use crate::prune::estimate::Estimator;
 use crate::prune::folds::Folds;
 use crate::tree::branch::Branch;
-use crate::tree::{Model, Tree};
+use crate::tree::{Model, Tree, Weighting};
 use crate::{Control, PathStep, Result, Training};
 
 /// From this many rows, one fold is evidence enough to spare the other trees hopeless growth.
@@ -22,6 +22,7 @@ pub fn fit(training: Training, params: &Params, control: &Control) -> Result<Mod
     training.check()?;
     let Training { inputs, target, weights, folds } = training.without_absent_rows();
     let table = Table::encode(inputs, &target, weights.as_deref(), params, control)?;
+    let has_sampling_weights = weights.as_deref().is_some_and(|weights| !are_counts(weights));
     let Labelled { labels, outputs, rows_per_observation } =
         Labelled::new(target, weights, &table, params);
     let folds =
@@ -31,7 +32,8 @@ pub fn fit(training: Training, params: &Params, control: &Control) -> Result<Mod
         learn(&Local { table, labels, outputs, params, control, folds, rows_per_observation }, params)?
     });
     let features = table.columns.into_iter().map(|column| column.feature).collect();
-    Ok(Model::new(features, outputs.class_weights.len(), params, tree, path))
+    let weighting = Weighting { class_weights: outputs.class_weights, has_sampling_weights };
+    Ok(Model::new(features, weighting, params, tree, path))
 }
 
 /// The training rows, wherever they lie.

@@ -24,6 +24,7 @@ use crate::prune::error_based::Pruner;
 use crate::prune::estimate::Estimator;
 use crate::prune::folds::Folds;
 use crate::split::{self, Choice, Origin, Rules, Workspace};
+use crate::tree::Weighting;
 use crate::tree::branch::Branch;
 use crate::tree::{Model, Node, Split, Tree};
 use crate::{Control, Error, Result, Target};
@@ -54,6 +55,7 @@ pub fn fit(
         [] => Target::Numbers(Vec::new()),
         _ => Target::Classes { ids: Vec::new(), weights: class_weights.clone() },
     };
+    let weighting = Weighting { class_weights: class_weights.clone(), has_sampling_weights: false };
     let schema =
         Schema { columns, params: params.clone(), outputs: Outputs { class_weights }, rows };
     cluster.encode(pack(&schema))?;
@@ -64,7 +66,7 @@ pub fn fit(
     let outline = Shard::new(table, labels, schema.outputs, params.clone(), folds);
     let (tree, path) = with_labels!(&outline.labels, labels => learn(&Driver::new(cluster, &outline, labels, rows, control), params)?);
     let features = outline.table.columns.into_iter().map(|column| column.feature).collect();
-    Ok(Model::new(features, classes.len(), params, tree, path))
+    Ok(Model::new(features, weighting, params, tree, path))
 }
 
 pub(super) struct Driver<'a, L> {

@@ -16,7 +16,7 @@ mod tile;
 
 use std::ops::Range;
 
-pub use model::Model;
+pub use model::{Model, Weighting};
 pub use predict::{Ending, Predictor};
 use serde::{Deserialize, Serialize};
 

@@ -8,6 +8,15 @@ use crate::params::{Algorithm, CostPruning, Impurity, Params};
 use crate::prune::cost_complexity::{Cost, Prices};
 use crate::{Feature, PathStep, Size};
 
+/// The weights that make a node's totals differ from counts of its rows.
+#[derive(Clone, Debug)]
+pub struct Weighting {
+    /// The factor that each class's totals were multiplied by. Empty in regression.
+    pub class_weights: Vec<f64>,
+    /// Whether rows had weights that are not counts of rows. Totals cannot be freed of those.
+    pub has_sampling_weights: bool,
+}
+
 #[derive(Clone, Debug)]
 pub struct Model {
     pub features: Vec<Feature>,
@@ -15,6 +24,8 @@ pub struct Model {
     pub classes: usize,
     pub impurity: Impurity,
     pub tree: Tree,
+    /// `None` for a model from format 1, which did not record it.
+    pub weighting: Option<Weighting>,
     pub(super) cost: Cost,
     /// The path that pruning went along; empty if it was not needed in training.
     pub(super) path: Vec<PathStep>,
@@ -25,7 +36,7 @@ pub struct Model {
 impl Model {
     pub(crate) fn new(
         features: Vec<Feature>,
-        classes: usize,
+        weighting: Weighting,
         params: &Params,
         tree: Tree,
         path: Vec<PathStep>,
@@ -36,7 +47,8 @@ impl Model {
         };
         Self {
             features,
-            classes,
+            classes: weighting.class_weights.len(),
+            weighting: Some(weighting),
             impurity: params.algorithm.impurity(),
             tree,
             cost,
@@ -91,6 +103,7 @@ impl Model {
             _ => return self.clone(),
         };
         let (features, tree) = (self.features.clone(), self.prices().prune(alpha));
-        Self { features, tree, path, gates: OnceLock::new(), ..*self }
+        let weighting = self.weighting.clone();
+        Self { features, tree, weighting, path, gates: OnceLock::new(), ..*self }
     }
 }

@@ -109,6 +109,7 @@ impl Model {
             classes: document.classes,
             impurity: document.impurity,
             tree: link(document.nodes)?,
+            weighting: None,
             cost: document.pruning_cost,
             path: document.pruning_path.into_owned(),
             gates: Default::default(),
