@@ -5,9 +5,12 @@ This is the one description of where a value goes that every view and export rea
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
+
+import numpy as np
 
 ValueType = Literal[
     "text", "boolean", "integer", "float", "bytes", "mixed", "date", "datetime", "time", "duration"
@@ -23,7 +26,11 @@ class Feature:
     kind: Literal["numeric", "categorical", "ordered"]
     type: ValueType
     categories: tuple[Any, ...] = field(default=(), repr=False)
-    """Every category seen in training, in order. Any other value counts as missing."""
+    """Every category seen in training, in order. Any other value counts as missing.
+    A saved model keeps none for a column that the tree does not test."""
+    aliases: tuple[tuple[float, float], ...] = field(default=(), repr=False)
+    """Pairs of a float and the category that it counts as: the same number at the other float
+    width, such as `(0.10000000149011612, 0.1)`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +40,9 @@ class Branch:
     On a categorical or ordered column they are `values`. On a numeric column they are those with
     `low < x <= high`, where `None` is no bound. A branch that only missing values take has
     `values == ()`, on any column.
+
+    A bound on a column of floats is usually compared in 32 bits, so that a value takes the same
+    branch at either width. To route values exactly, use `exact_bounds`.
     """
 
     values: tuple[Any, ...] | None = None
@@ -40,6 +50,23 @@ class Branch:
     high: Any = None
     nearest: Any = None
     """ID3 on a column of few numbers: the training value that the interval surrounds."""
+    low_is_float32: bool = field(default=False, repr=False, compare=False)
+    high_is_float32: bool = field(default=False, repr=False, compare=False)
+    """Whether the bound and the value are both rounded to 32 bits before they are compared."""
+
+    @property
+    def exact_bounds(self) -> tuple[Any, Any]:
+        """`low` and `high` such that the branch holds `low < x <= high`, with no rounding."""
+        low = _last_rounding_alike(self.low) if self.low_is_float32 else self.low
+        high = _last_rounding_alike(self.high) if self.high_is_float32 else self.high
+        return low, high
+
+
+def _last_rounding_alike(number: float) -> float:
+    """The greatest 64-bit float that rounds to the same 32-bit float as `number`."""
+    single = np.float32(number)
+    halfway = (float(single) + float(np.nextafter(single, np.float32(np.inf)))) / 2
+    return halfway if np.float32(halfway) == single else math.nextafter(halfway, -math.inf)
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +103,7 @@ class Split:
 
     @property
     def threshold(self) -> Any:
-        """The largest value that takes the first branch of a threshold split, else `None`."""
+        """The cut of a threshold split, up to which values take the first branch, else `None`."""
         if self.kind != "threshold":
             return None
         first = self.branches[0]
