@@ -97,7 +97,7 @@ def _spread(client: Client, table: pd.DataFrame, partitions: int) -> Any:
 
 def _traffic(frame: Any) -> tuple[list[tuple[int, int]], int]:
     """The bytes of each level's request and largest reply, and the driver's peak memory."""
-    ask, rounds = dtree_rs.dask._Cluster.ask, []
+    ask, rounds = dtree_rs.dask.Cluster.ask, []
 
     def measure(cluster: Any, request: bytes) -> Any:
         replies = ask(cluster, request)
@@ -105,7 +105,7 @@ def _traffic(frame: Any) -> tuple[list[tuple[int, int]], int]:
         return replies
 
     tracemalloc.start()
-    with patch.object(dtree_rs.dask._Cluster, "ask", measure):
+    with patch.object(dtree_rs.dask.Cluster, "ask", measure):
         dtree_rs.dask.fit(_model(), frame, "y")
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()

@@ -1,16 +1,19 @@
 """Training on Dask gives the tree that one machine gives. The cluster is real worker processes."""
 
+import datetime as dt
 import os
 import pickle
 import signal
+import time
 
 import numpy as np
 import pandas as pd
 import pytest
-from dtree_rs import C45Classifier, CARTClassifier, CARTRegressor, ID3Classifier
+from dtree_rs import C45Classifier, CARTClassifier, CARTRegressor, ID3Classifier, load
 from dtree_rs.testing import assert_same_tree
 from sklearn.base import clone
 
+dask = pytest.importorskip("dask")
 dd = pytest.importorskip("dask.dataframe")
 distributed = pytest.importorskip("distributed")
 on_dask = pytest.importorskip("dtree_rs.dask")
@@ -66,7 +69,8 @@ def check_same_tree(estimator, table, cuts):
     local = clone(estimator).set_params(max_bins=estimator.max_bins or 255).fit(frame, "y")
     assert local.get_n_leaves() > 2
     assert_same_tree(remote, local)
-    assert remote.get_params() == local.get_params()
+    assert remote.get_params() == estimator.get_params()
+    assert remote.max_bins_ == local.max_bins_ == local.max_bins
     return remote, local
 
 
@@ -121,7 +125,7 @@ def test_a_column_may_have_another_type_in_a_partition_with_gaps(client):
 
 @pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs SIGKILL")
 def test_killing_a_worker_gives_the_same_tree(client, monkeypatch):
-    ask, requests = on_dask._Cluster.ask, []
+    ask, requests = on_dask.Cluster.ask, []
 
     def ask_and_kill(cluster, request):
         requests.append(request)
@@ -130,7 +134,7 @@ def test_killing_a_worker_gives_the_same_tree(client, monkeypatch):
             os.kill(client.run(os.getpid)[holder], signal.SIGKILL)
         return ask(cluster, request)
 
-    monkeypatch.setattr(on_dask._Cluster, "ask", ask_and_kill)
+    monkeypatch.setattr(on_dask.Cluster, "ask", ask_and_kill)
     check_same_tree(CARTClassifier(prune=None), make_table(3000), [700, 1500, 2200])
     assert len(requests) > 5
     client.wait_for_workers(2)
@@ -177,3 +181,84 @@ def test_refusals_name_their_cause(client, estimator, target, message):
     with pytest.raises(ValueError, match=message):
         on_dask.fit(estimator, partitioned(X.assign(label=y), [50]), target)
     assert not hasattr(estimator, "tree_")
+
+
+def test_columns_are_matched_by_name(client, tmp_path):
+    X = pd.DataFrame(np.random.default_rng(0).random((400, 2)).round(3), columns=["a", "b"])
+    table = X.assign(y=(X.a > 0.5).astype(int))
+    table[:200].to_csv(tmp_path / "1.csv", index=False)
+    table[200:][["y", "b", "a"]].to_csv(tmp_path / "2.csv", index=False)
+    frame = dd.read_csv(tmp_path / "*.csv")
+    model = on_dask.fit(CARTClassifier(), frame, "y")
+    assert_same_tree(model, CARTClassifier(max_bins=255).fit(table, "y"))
+    assert on_dask.predict(model, frame).compute().tolist() == model.predict(table).tolist()
+
+
+def test_a_partition_that_lacks_a_column_is_refused(client):
+    table = pd.DataFrame({"a": [1, 2], "b": [3, 4], "y": [0, 1]})
+    pieces = [table, table.rename(columns={"b": "c"})]
+    frame = dd.from_map(lambda piece: piece, pieces, meta=table, enforce_metadata=False)
+    with pytest.raises(ValueError, match="lacks the column 'b'"):
+        on_dask.fit(CARTClassifier(), frame, "y")
+
+
+def test_a_refit_does_not_change_lazy_predictions(client):
+    X = pd.DataFrame({"x": [0, 1] * 20})
+    model = CARTClassifier().fit(X, [0, 1] * 20)
+    lazy = on_dask.predict(model, partitioned(X, [10]))
+    model.fit(X, [1, 0] * 20)
+    assert lazy.compute().tolist() == [0, 1] * 20
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["no", "yes"] * 20,
+        np.array(["no", "yes"] * 20),
+        [b"no", b"yes"] * 20,
+        [False, True] * 20,
+        [dt.date(2020, 1, 1), dt.date(2021, 1, 1)] * 20,
+    ],
+    ids=lambda labels: type(labels[0]).__name__,
+)
+def test_predictions_can_be_written_to_parquet(client, tmp_path, labels):
+    X = pd.DataFrame({"x": [0, 1] * 20})
+    predictions = on_dask.predict(CARTClassifier().fit(X, labels), partitioned(X, [0, 10]))
+    predictions.to_frame().to_parquet(tmp_path)
+    assert pd.read_parquet(tmp_path)["prediction"].tolist() == list(labels)
+
+
+@pytest.mark.parametrize("estimator", [CARTClassifier(), CARTRegressor()], ids=repr)
+def test_a_bad_row_has_its_number_in_the_whole_frame(client, estimator):
+    table = pd.DataFrame({"x": range(100), "y": [0.0, 1.0] * 50})
+    table.loc[[73, 95], "y"] = np.nan
+    with pytest.raises(ValueError, match=r"at row 73$"):
+        on_dask.fit(estimator, partitioned(table, [30, 30, 60, 90]), "y")
+
+
+@pytest.mark.parametrize("bad", [None, [1]], ids=["on the driver", "on a worker"])
+def test_a_failed_fit_leaves_on_the_workers_only_what_was_there(client, bad):
+    def held():
+        return {key for keys in client.has_what().values() for key in keys}
+
+    table = pd.DataFrame({"x": range(100), "y": [0, 1] * 49 + [0, bad]}, dtype=object)
+    with dask.config.set({"dataframe.convert-string": False}):
+        frame = partitioned(table, [30, 60]).persist()
+    distributed.wait(frame)
+    before = held()
+    with pytest.raises((TypeError, ValueError)) as kept:
+        on_dask.fit(CARTClassifier(), frame, "y")
+    deadline = time.monotonic() + 20
+    while held() - before and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert held() <= before, kept
+    assert len(frame.compute()) == 100
+
+
+def test_the_bins_used_are_saved(client, tmp_path):
+    X, y, _ = make_table(100)
+    model = on_dask.fit(ID3Classifier(max_depth=1), partitioned(X.assign(y=y), [50]), "y")
+    model.save(tmp_path / "model.json")
+    for copy in (model, load(tmp_path / "model.json"), pickle.loads(pickle.dumps(model))):
+        assert (copy.max_bins, copy.max_bins_) == (None, 255)
+    assert model.fit(X, y).max_bins_ is None

@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from dtree_rs._warnings import DataWarning
+
 if TYPE_CHECKING:
     from dtree_rs.estimators import (
         C45Classifier,
@@ -19,6 +21,7 @@ __all__ = [
     "C45Classifier",
     "CARTClassifier",
     "CARTRegressor",
+    "DataWarning",
     "ID3Classifier",
     "entropy",
     "gain_ratio",

@@ -30,6 +30,7 @@ from dtree_rs._kernels import kernel
 from dtree_rs._parameters import RULES, Allowed, check
 from dtree_rs._progress import Progress
 from dtree_rs._views import Views
+from dtree_rs._warnings import warn_about_data
 from dtree_rs.tree import Tree
 
 _LIMITS = (
@@ -107,11 +108,16 @@ class TreeEstimator(Views, BaseEstimator):  # type: ignore[misc]
             target, classes = self._target(table, weights)
             folds = self._folds(table, target)
             training = _core.Training(table.inputs, target, weights, folds, self.n_jobs)
-            about = classes, table.target_name, table.naming
+            about = classes, table.target_name, table.naming, json.loads(settings)["max_bins"]
             del table, target, folds  # so that the core can free each column once it is packed
             progress.training(0.0)
-            self._state = Fitted(training.fit(settings, self.n_jobs, progress.training), *about)
+            model = training.fit(settings, self.n_jobs, progress.training)
+        self._adopt(Fitted(model, *about))
         return self
+
+    def _adopt(self, fitted: Fitted) -> None:
+        """Keep the result of a fit, whether it ran here or on Dask."""
+        self._state = fitted
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_state" in self.__dict__
@@ -160,6 +166,11 @@ class TreeEstimator(Views, BaseEstimator):  # type: ignore[misc]
     @property
     def target_name_(self) -> str | None:
         return self._fitted.target_name
+
+    @property
+    def max_bins_(self) -> int | None:
+        """The most bins that the fit allowed a numeric column; `None` if its cuts were exact."""
+        return self._fitted.max_bins
 
     @property
     def feature_importances_(self) -> Floats:
@@ -251,5 +262,11 @@ class TreeClassifier(ClassifierMixin, TreeEstimator):  # type: ignore[misc]
             isinstance(label, str) for label in known
         ):
             raise TypeError(f"y holds {labels[0]!r}, but the classes are {self.classes_!r}")
+        if known.keys().isdisjoint(labels):
+            name = y if isinstance(y, str) else getattr(y, "name", None) or self.target_name_ or "y"
+            warn_about_data(
+                f"no label in {name!r} was seen in training, so the score is 0: "
+                f"it holds {labels[0]!r:.60}, and the classes are {list(known)!r:.200}"
+            )
         actual = np.array([known.get(label, -1) for label in labels])[ids]
         return float(np.average(actual == self._fitted.class_ids(predictor), weights=weights))

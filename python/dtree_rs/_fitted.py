@@ -15,7 +15,13 @@ from dtree_rs._describe import describe
 from dtree_rs._input.columns import distinct_values, read_column
 from dtree_rs._input.tables import Columns, Source, open_table
 from dtree_rs._input.target import Floats, as_vector
-from dtree_rs._input.training import position_of, read_target, refuse_repeats, target_position
+from dtree_rs._input.training import (
+    is_stored_index,
+    position_of,
+    read_target,
+    refuse_repeats,
+    target_position,
+)
 from dtree_rs.tree import Tree
 
 
@@ -26,6 +32,8 @@ class Fitted:
     target_name: str | None
     naming: str
     """Where the column names came from: `"text"` labels, other `"labels"`, or `"position"`."""
+    max_bins: int | None
+    """The limit on bins that the fit used."""
     _last_match: tuple[Any, list[int]] = field(init=False, default=(None, []))
     """The labels of the last frame, and the tested columns' positions among them."""
 
@@ -91,12 +99,15 @@ class Fitted:
     def _positions(self, source: Source, estimator_name: str) -> list[int]:
         """Where the columns that the tree tests lie in `source`."""
         if source.labels is None or self.naming == "position":
-            if source.width != len(self.names):
+            if source.width == len(self.names):
+                return self.used_features
+            features = [at for at, name in enumerate(source.names()) if not is_stored_index(name)]
+            if len(features) != len(self.names):
                 raise ValueError(
-                    f"X has {source.width} features, but {estimator_name} is expecting "
+                    f"X has {len(features)} features, but {estimator_name} is expecting "
                     f"{len(self.names)} features as input"
                 )
-            return self.used_features
+            return [features[feature] for feature in self.used_features]
         labels, positions = self._last_match
         if source.labels != labels:
             positions = self._match(source.names())

@@ -91,6 +91,8 @@ def to_json(fitted: Fitted, name: str, parameters: dict[str, Any]) -> str:
         "target_name": fitted.target_name,
         "naming": fitted.naming,
     }
+    if fitted.max_bins != parameters["max_bins"]:
+        record["max_bins"] = fitted.max_bins
     if fitted.classes is not None:
         labels = zip(fitted.classes, fitted.plain_classes, strict=True)
         dtype = fitted.classes.dtype
@@ -107,7 +109,9 @@ def from_json(text: bytes) -> tuple[Fitted, str, dict[str, Any]]:
     try:
         record = json.loads(record_text)
         classes = _read_classes(record) if model.classes else None
-        fitted = Fitted(model, classes, record["target_name"], record["naming"])
+        parameters = {key: _from_plain(value) for key, value in record["parameters"].items()}
+        max_bins = record.get("max_bins", parameters.get("max_bins"))
+        fitted = Fitted(model, classes, record["target_name"], record["naming"], max_bins)
         if (
             len(fitted.plain_classes) != model.classes
             or (classes is not None and len(classes) != model.classes)
@@ -115,7 +119,6 @@ def from_json(text: bytes) -> tuple[Fitted, str, dict[str, Any]]:
             or fitted.naming not in ("text", "labels", "position")
         ):
             raise ValueError("its classes or names do not suit the tree")
-        parameters = {key: _from_plain(value) for key, value in record["parameters"].items()}
         return fitted, str(record["name"]), parameters
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise ValueError(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import json
 from collections.abc import Mapping
 from itertools import accumulate
@@ -14,22 +15,30 @@ from sklearn.base import is_classifier
 
 from dtree_rs import _core
 from dtree_rs._base import TreeEstimator
+from dtree_rs._cluster import Cluster, Tasks
 from dtree_rs._extras import require
 from dtree_rs._fitted import Fitted
 from dtree_rs._input.columns import read_column
+from dtree_rs._input.numerals import Samples, refuse_numbers_as_text, sample_text
 from dtree_rs._input.tables import open_table
-from dtree_rs._input.target import Classes, read_class_weights, read_classes, read_responses
-from dtree_rs._input.training import position_of, read_training
+from dtree_rs._input.target import (
+    Classes,
+    RowError,
+    read_class_weights,
+    read_classes,
+    read_responses,
+)
+from dtree_rs._input.training import TrainingTable, position_of, read_training, refuse_repeats
 from dtree_rs._progress import Progress
 
 dataframe = require("dask.dataframe", "dask")
 distributed = require("distributed", "dask")
+pandas = require("pandas", "dask")
+pyarrow = require("pyarrow", "dask")
 
 __all__ = ["fit", "predict"]
 
 DEFAULT_BINS = 255
-# The most replies that one task, or the driver, adds up.
-FAN_IN = 8
 
 Estimator = TypeVar("Estimator", bound=TreeEstimator)
 
@@ -38,38 +47,66 @@ def fit(estimator: Estimator, frame: Any, target: str) -> Estimator:
     """Fit `estimator` to the column `target` of `frame`, where the partitions lie, and return it.
 
     The tree is the one that `estimator.fit` gives with the same `max_bins`. Numbers need bins here,
-    so `max_bins=None` is set to 255.
+    so `max_bins=None` is taken as 255, which `max_bins_` then holds.
     """
     settings = _settings(estimator)
     _check_frame(frame)
     names = open_table(frame._meta).names()
+    refuse_repeats(names)
     position_of(str(target), names, f"target is {target!r}, which is not a column of the frame")
     try:
         client = distributed.get_client()
     except ValueError:
         raise ValueError("no Dask client is active; start a distributed.Client first") from None
-    with Progress(estimator.verbose) as progress:
-        cluster, labels, classes = _read(client, frame, str(target), estimator)
+    with Progress(estimator.verbose) as progress, Tasks(client) as tasks:
+        cluster, labels, classes = _read(tasks, frame, str(target), estimator)
         model = _core.fit_partitions(
             cluster, json.dumps(settings), cluster.rows, classes, progress.training
         )
     naming = "text" if all(isinstance(label, str) for label in frame.columns) else "labels"
-    estimator.max_bins = settings["max_bins"]
-    estimator._state = Fitted(model, labels, str(target), naming)
+    estimator._adopt(Fitted(model, labels, str(target), naming, settings["max_bins"]))
     return estimator
 
 
 def predict(estimator: TreeEstimator, frame: Any) -> Any:
     """A lazy Dask Series of predictions, with the index and partitions of `frame`."""
     _check_frame(frame)
-    return frame.map_partitions(_predict, estimator, meta=_predict(frame._meta, estimator))
+    # The Series is computed later, by when `estimator` may have been fitted again.
+    arguments = copy.copy(estimator), list(frame.columns)
+    return frame.map_partitions(_predict, *arguments, meta=_predict(frame._meta, *arguments))
 
 
-def _predict(partition: Any, estimator: Any) -> Any:
-    predictions = estimator.predict(partition)
-    return require("pandas", "dask").Series(
-        predictions, partition.index, predictions.dtype, "prediction"
-    )
+def _predict(partition: Any, estimator: Any, columns: list[Any]) -> Any:
+    partition = _aligned(partition, columns)
+    if is_classifier(estimator):
+        ids = estimator._fitted.class_ids(estimator._predictor(partition))
+        predictions = _typed_labels(estimator.classes_).take(ids)
+    else:
+        predictions = estimator.predict(partition)
+    return pandas.Series(predictions, partition.index, predictions.dtype, "prediction")
+
+
+def _typed_labels(classes: NDArray[Any]) -> Any:
+    """The classes in an array whose dtype says what they are, which Parquet's schema needs."""
+    if classes.dtype.kind not in "OSU":
+        return classes
+    labels = classes.tolist()
+    kind = pandas.api.types.infer_dtype(labels)
+    if kind == "string":
+        return pandas.array(labels, "string[pyarrow]")
+    if kind in ("bytes", "date", "datetime", "decimal", "time", "timedelta"):
+        return pandas.arrays.ArrowExtensionArray(pyarrow.array(labels))
+    return classes
+
+
+def _aligned(partition: Any, columns: list[Any]) -> Any:
+    """The frame's `columns` in its order. A partition has those of the file that it came from."""
+    if list(partition.columns) == columns:
+        return partition
+    for label in columns:
+        problem = f"a partition of the frame lacks the column {str(label)!r}"
+        position_of(str(label), list(map(str, partition.columns)), problem)
+    return partition[columns]
 
 
 def _check_frame(frame: Any) -> None:
@@ -93,28 +130,50 @@ def _settings(estimator: TreeEstimator) -> dict[str, Any]:
 class _About(NamedTuple):
     """What the driver learns of a partition."""
 
-    rows: int
+    length: int
+    rows: int = 0
+    """The rows that count: `length`, less those of weight 0."""
+    text: Samples | None = None
     labels: NDArray[Any] | None = None
     counts: NDArray[np.intp] | None = None
+    bad_row: RowError | None = None
+    """Only the driver can give this row its number in the whole frame."""
 
 
 def _read_partition(
-    partition: Any, target: str, estimator: Any
+    partition: Any, columns: list[Any], target: str, estimator: Any
 ) -> tuple[_core.Part | None, _About]:
     if len(partition) == 0:
         return None, _About(0)
-    source = open_table(partition)
+    source = open_table(_aligned(partition, columns))
     source.n_jobs = 1
-    table = read_training(source, target, None, estimator.categorical_features)
+    table = read_training(source, target, None, estimator.categorical_features, is_partition=True)
+    try:
+        return _to_part(table, estimator)
+    except RowError as error:
+        return None, _About(table.rows, bad_row=error.with_traceback(None))
+
+
+def _to_part(table: TrainingTable, estimator: Any) -> tuple[_core.Part, _About]:
+    text = sample_text(table.inputs)
     if not is_classifier(estimator):
         part = _core.Part.of(_core.Training(table.inputs, read_responses(table.target)))
-        return part, _About(part.rows)
-    labels, ids = read_classes(partition.iloc[:, source.names().index(target)], table.target)
+        return part, _About(table.rows, part.rows, text)
+    labels, ids = read_classes(table.y, table.target)
     given = estimator.class_weight if isinstance(estimator.class_weight, Mapping) else {}
     part = _core.Part.of(
         _core.Training(table.inputs, (ids, [given.get(label, 1) for label in labels]))
     )
-    return part, _About(part.rows, labels, np.bincount(ids))
+    return part, _About(table.rows, part.rows, text, labels, np.bincount(ids))
+
+
+def _check_partitions(abouts: list[_About]) -> None:
+    start = 0
+    for about in abouts:
+        if about.bad_row is not None:
+            raise about.bad_row.after(start)
+        start += about.length
+    refuse_numbers_as_text(about.text for about in abouts if about.text)
 
 
 def _about(read: tuple[Any, _About]) -> _About:
@@ -126,13 +185,16 @@ def _place(read: tuple[_core.Part, _About], *place: Any) -> _core.Part:
 
 
 def _read(
-    client: Any, frame: Any, target: str, estimator: Any
-) -> tuple[_Cluster, NDArray[Any] | None, list[tuple[float, float]]]:
+    tasks: Tasks, frame: Any, target: str, estimator: Any
+) -> tuple[Cluster, NDArray[Any] | None, list[tuple[float, float]]]:
     """The partitions as parts of one table; its labels; and each class's weight and rows."""
-    partitions = client.compute(frame.to_delayed())
-    reads = client.map(_read_partition, partitions, target=target, estimator=estimator, pure=False)
+    partitions = tasks.compute(frame)
+    reads = tasks.map(
+        _read_partition, partitions, columns=list(frame.columns), target=target, estimator=estimator
+    )
     del partitions  # so that Dask drops each raw partition once it is read
-    abouts = client.gather(client.map(_about, reads))
+    abouts = tasks.gather(tasks.map(_about, reads))
+    _check_partitions(abouts)
     found = [
         (read, about)
         for read, about in zip(reads, abouts, strict=True)
@@ -156,54 +218,7 @@ def _read(
 
     *offsets, rows = accumulate((about.rows for _, about in found), initial=0)
     parts = [
-        client.submit(_place, read, offset, own_ids.tolist(), weights, pure=False)
+        tasks.submit(_place, read, offset, own_ids.tolist(), weights)
         for (read, _), offset, own_ids in zip(found, offsets, ids, strict=True)
     ]
-    return _Cluster(client, parts, rows), labels, list(zip(weights, totals, strict=True))
-
-
-def _call(partition: Any, method: str, *arguments: Any) -> Any:
-    return getattr(partition, method)(*arguments)
-
-
-class _Cluster:
-    """Carries the core's messages as Dask tasks. Each is pure, so Dask may run it again."""
-
-    def __init__(self, client: Any, partitions: list[Any], rows: int) -> None:
-        self._client = client
-        self._partitions = partitions
-        self.rows = rows
-
-    def _on_each(self, method: str, message: bytes) -> list[Any]:
-        count = len(self._partitions)
-        return list(
-            self._client.map(
-                _call, self._partitions, [method] * count, [message] * count, pure=False
-            )
-        )
-
-    def _on_one(self, index: int, method: str, message: bytes, replies: list[Any]) -> Any:
-        partition = self._partitions[index % len(self._partitions)]
-        return self._client.submit(_call, partition, method, message, replies, pure=False)
-
-    def ask(self, request: bytes) -> Any:
-        replies, span = self._on_each("answer", request), 1
-        while len(replies) > FAN_IN:
-            starts = range(0, len(replies), FAN_IN)
-            replies = [
-                self._on_one(start * span, "merge", request, replies[start : start + FAN_IN])
-                for start in starts
-            ]
-            span *= FAN_IN
-        return self._client.gather(replies)
-
-    def encode(self, schema: bytes) -> None:
-        self._partitions = self._on_each("encode", schema)
-
-    def finish(self, jobs: list[tuple[bytes, bytes]]) -> Any:
-        return self._client.gather(
-            [
-                self._on_one(index, "finish", job, self._on_each("answer", export))
-                for index, (export, job) in enumerate(jobs)
-            ]
-        )
+    return Cluster(tasks, parts, rows), labels, list(zip(weights, totals, strict=True))

@@ -21,6 +21,22 @@ WEIGHT_RANGE = (1e-30, 1e30)
 Floats = NDArray[np.float64]
 
 
+class RowError(ValueError):
+    """A complaint about one row, whose number takes the place of `{row}` in `message`."""
+
+    def __init__(self, message: str, row: int | np.integer[Any]) -> None:
+        super().__init__(message, int(row))
+
+    def __str__(self) -> str:
+        message, row = self.args
+        return str(message.replace("{row}", str(row)))
+
+    def after(self, rows: int) -> RowError:
+        """The same complaint, in a table that has `rows` more rows at its start."""
+        message, row = self.args
+        return RowError(message, rows + row)
+
+
 class Classes(NamedTuple):
     labels: NDArray[Any]
     """The distinct labels in order, in the user's own type."""
@@ -53,7 +69,7 @@ def read_labels(
     """The distinct labels as plain values, and each row's place among them."""
     values, ids = distinct_values(column, n_jobs)
     if len(ids) and ids.max() >= len(values):
-        raise ValueError(f"{name} has a missing label (None or NaN) at row {ids.argmax()}")
+        raise RowError(f"{name} has a missing label (None or NaN) at row {{row}}", ids.argmax())
     return values, ids
 
 
@@ -120,10 +136,11 @@ def read_responses(column: _core.Column, n_jobs: int | None = 1) -> Floats:
     if not max(-responses.min(initial=0), responses.max(initial=0)) <= LARGEST_RESPONSE:
         row = np.argmin(np.abs(responses) <= LARGEST_RESPONSE)
         if np.isnan(responses[row]):
-            raise ValueError(f"y has a missing value (None or NaN) at row {row}")
-        raise ValueError(
-            f"y holds {responses[row]} at row {row}; "
-            f"infinity and sizes above {LARGEST_RESPONSE} cannot be averaged"
+            raise RowError("y has a missing value (None or NaN) at row {row}", row)
+        raise RowError(
+            f"y holds {responses[row]} at row {{row}}; "
+            f"infinity and sizes above {LARGEST_RESPONSE} cannot be averaged",
+            row,
         )
     return responses
 
@@ -139,8 +156,9 @@ def read_weights(sample_weight: Any, rows: int, n_jobs: int | None = 1) -> Float
     least, most = weights.min(), weights.max()
     if not (least >= 0 and most < np.inf):
         row = np.argmin((weights >= 0) & np.isfinite(weights))
-        raise ValueError(
-            f"sample_weight must be finite and not negative, but row {row} has {weights[row]}"
+        raise RowError(
+            f"sample_weight must be finite and not negative, but row {{row}} has {weights[row]}",
+            row,
         )
     if most == 0:
         raise ValueError(

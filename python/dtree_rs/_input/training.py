@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from difflib import get_close_matches
@@ -10,11 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dtree_rs import _core
-from dtree_rs._input.columns import named, read_column
+from dtree_rs._input.columns import distinct_values, named, read_column
+from dtree_rs._input.numerals import refuse_numbers_as_text, sample_text
 from dtree_rs._input.tables import Source
 from dtree_rs._input.target import as_vector
 
 MAX_ROWS = 2**31 - 1
+_STORED_INDEX = re.compile(r"__index_level_\d+__")
 
 
 class TrainingTable(NamedTuple):
@@ -48,8 +51,14 @@ def refuse_repeats(names: Sequence[str]) -> None:
 
 
 def read_training(
-    source: Source, y: Any, feature_names: Any = None, categorical: Any = "from_dtype"
+    source: Source,
+    y: Any,
+    feature_names: Any = None,
+    categorical: Any = "from_dtype",
+    *,
+    is_partition: bool = False,
 ) -> TrainingTable:
+    """The caller checks a partition for numbers as text, together with the other partitions."""
     if y is None:
         raise ValueError("fit requires y to be passed, but the target y is None")
     if feature_names is not None:
@@ -57,10 +66,18 @@ def read_training(
     names = source.names()
     refuse_repeats(names)
     target_at = [target_position(y, source)] if isinstance(y, str) else []
-    features = [index for index in range(source.width) if index not in target_at]
+    features = [
+        index
+        for index, name in enumerate(names)
+        if index not in target_at and not is_stored_index(name)
+    ]
     _check_shape(getattr(source.data, "shape", (0,))[0], len(features))
     names = [names[index] for index in features]
-    flags = _categorical_flags(categorical, names)
+    if not target_at:
+        y = as_vector(y)
+    # A column with the name of `y` may be the target itself, which only its values can show.
+    namesake = None if target_at else _namesake(y, names, source)
+    flags = _categorical_flags(categorical, names) if namesake is None else None
 
     columns, rows = source.read(features + target_at)
     if rows == 0:
@@ -68,12 +85,37 @@ def read_training(
     if target_at:
         target_name, y, target = y, source.given(*target_at), columns.pop()
     else:
-        y = as_vector(y)
         target_name, target = getattr(y, "name", None), read_target(y, rows)
+    if namesake is not None and _have_same_values(columns[namesake], target):
+        target_name = names.pop(namesake)
+        del columns[namesake]
+        _check_shape(rows, len(names))
     if not (isinstance(target_name, str) and target_name):
         target_name = None
-    inputs = list(zip(names, columns, flags, strict=True))
+    inputs = list(zip(names, columns, flags or _categorical_flags(categorical, names), strict=True))
+    if not is_partition:
+        refuse_numbers_as_text([sample_text(inputs)])
     return TrainingTable(inputs, rows, y, target, target_name, _naming(source))
+
+
+def is_stored_index(name: str) -> bool:
+    """Whether pandas made this column to keep an unnamed index in Arrow or Parquet."""
+    return _STORED_INDEX.fullmatch(name) is not None
+
+
+def _namesake(y: Any, names: list[str], source: Source) -> int | None:
+    """The position among `names` of the name that `y` carries, if the table has names."""
+    # A column taken from a pyarrow table keeps its name in `_name`.
+    name = getattr(y, "name", getattr(y, "_name", None))
+    if name is None or source.labels is None or str(name) not in names:
+        return None
+    return names.index(str(name))
+
+
+def _have_same_values(one: _core.Column, other: _core.Column) -> bool:
+    values, ids = distinct_values(one)
+    other_values, other_ids = distinct_values(other)
+    return values == other_values and np.array_equal(ids, other_ids)
 
 
 def read_target(y: Any, rows: int) -> _core.Column:

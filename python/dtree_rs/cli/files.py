@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from dtree_rs._extras import require
+from dtree_rs._input.training import is_stored_index
 from dtree_rs.cli.delimited import TextOptions, parse_to_parquet, without_totals
 from dtree_rs.cli.output import STANDARD_STREAM
 from dtree_rs.cli.source import POSITION, Column, Source, exact_path, identifier
@@ -24,7 +25,6 @@ from dtree_rs.cli.source import POSITION, Column, Source, exact_path, identifier
 _PARQUET_MAGIC = b"PAR1"
 _GZIP_MAGIC = b"\x1f\x8b"
 _ZIP_MAGIC = b"PK\x03\x04"
-_PANDAS_INDEX = "__index_level_"
 _WIDE = 200
 _CELLS_IN_MEMORY = 10_000_000
 
@@ -111,7 +111,7 @@ def _parquet(connection: Any, name: str, path: Path) -> Source:
     columns = tuple(
         Column(title, identifier(title), type)
         for title, type, *_ in schema
-        if not title.startswith(_PANDAS_INDEX)
+        if not is_stored_index(title)
     )
     return Source(connection, scan, name, columns, separator=None)
 

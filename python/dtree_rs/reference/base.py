@@ -1,5 +1,6 @@
 """What the four estimators share: reading a table, weighing its rows, and answering."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -52,6 +53,7 @@ class Estimator(ABC):
         """Learn a tree. `y` is the targets, or the name of the column of `X` that holds them."""
         table = _named_columns(X, feature_names)
         labels = table.pop(y).values if isinstance(y, str) else read_values(y)
+        table = _features(table, y, labels)
         if not table or any(len(column.values) != len(labels) for column in table.values()):
             raise ValueError("X needs at least one column, and as many rows as y")
         if None in labels:
@@ -205,6 +207,17 @@ def _named_columns(table: Any, names: Sequence[str] | None) -> dict[str, RawColu
     if len(names) != len(columns):
         raise ValueError(f"X has {len(columns)} columns, but {len(names)} were expected")
     return dict(zip(names, columns, strict=True))
+
+
+def _features(table: dict[str, RawColumn], y: Any, labels: list[Any]) -> dict[str, RawColumn]:
+    """Leave out an index that pandas stored, and a column with the name and the values of `y`."""
+    target_name = str(getattr(y, "name", getattr(y, "_name", None)))
+    return {
+        name: column
+        for name, column in table.items()
+        if not re.fullmatch(r"__index_level_\d+__", name)
+        and (name, column.values) != (target_name, labels)
+    }
 
 
 def _chosen_names(choice: Any, names: list[str]) -> list[str]:
