@@ -6,6 +6,7 @@ from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
+from math import frexp, ldexp
 from typing import TypeVar
 
 from dtree_rs.reference.columns import Column
@@ -49,7 +50,7 @@ class Grower(ABC):
 
         def consider(node: Draft, depth: int) -> None:
             if depth < self.limits.max_depth and (split := self._worthwhile_split(node)):
-                heapq.heappush(waiting, (-rounded(split.gain), next(arrival), depth, node, split))
+                heapq.heappush(waiting, (-_priority(split.gain), next(arrival), depth, node, split))
 
         consider(self.root, 0)
         n_leaves = 1
@@ -104,6 +105,12 @@ def first_near_best(scored: Sequence[tuple[float, T]], margin: float) -> T | Non
     """The first candidate within the margin of the best."""
     best = max((score for score, _ in scored), default=0.0)
     return next((candidate for score, candidate in scored if score >= best - margin), None)
+
+
+def _priority(gain: float) -> float:
+    """The gain to 24 significant bits, at any scale of the target."""
+    fraction, exponent = frexp(gain)
+    return ldexp(rounded(fraction), exponent)
 
 
 def rounded(figure: float) -> float:

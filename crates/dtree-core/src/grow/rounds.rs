@@ -40,8 +40,7 @@ pub fn grow_in_rounds<S: Site>(
     let (mut queue, mut ready) = (BinaryHeap::new(), foldhash::HashMap::default());
     while !fresh.is_empty() {
         for (place, bud, choice) in site.choose(std::mem::take(&mut fresh), &mut nodes)? {
-            // Narrowing the gain makes ties of gains that differ by rounding alone.
-            queue.push(((choice.split.gain as f32).to_bits(), Reverse(place)));
+            queue.push((priority(choice.split.gain), Reverse(place)));
             ready.insert(place, (bud, choice));
         }
         while (fresh.is_empty() || most_leaves.is_none())
@@ -59,6 +58,17 @@ pub fn grow_in_rounds<S: Site>(
         }
     }
     Ok(nodes)
+}
+
+/// A key that sorts as `gain`, which is not negative, does when it is rounded to 24 significant
+/// bits, so that gains which differ by rounding error tie. An `f32` has as many bits, but would
+/// overflow or vanish on a target of a very large or small scale.
+fn priority(gain: f64) -> u64 {
+    const DROPPED_BITS: u32 = f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS;
+    let bits = gain.to_bits();
+    // A half rounds to the even neighbour.
+    let is_odd = (bits >> DROPPED_BITS) & 1;
+    (bits + (1 << (DROPPED_BITS - 1)) - 1 + is_odd) >> DROPPED_BITS
 }
 
 pub(super) struct Here<'a, L: Label> {
