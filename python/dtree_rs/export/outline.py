@@ -8,7 +8,7 @@ from typing import NamedTuple
 from dtree_rs.export.captions import Captions
 from dtree_rs.export.conditions import Condition, is_silent_default, shown_condition
 from dtree_rs.export.wording import count_text
-from dtree_rs.tree import Node, Tree
+from dtree_rs.tree import Node, Split, Tree
 
 
 class Entry(NamedTuple):
@@ -45,6 +45,7 @@ class Outline(Captions):
         policies = {split.missing for split in splits}
         marked = any(entry.mark for entry in self.entries)
         surrogates = any(split.surrogates for split in splits)
+        skips_intervals = any(map(_skips_intervals, splits))
         notes = {
             "* Missing values go this way.": marked and not surrogates,
             "* Missing values go this way when no surrogate places them.": marked and surrogates,
@@ -54,11 +55,22 @@ class Outline(Captions):
             "A number not seen in training counts as the nearest that was.": any(
                 split.branches[0].nearest is not None for split in splits
             ),
+            "An interval is left out where no training row at that node fell in it.": (
+                skips_intervals
+            ),
             "A row that fits no branch takes the answer of the node where it stops.": (
-                "stop" in policies or "stop" in categorical
+                "stop" in policies or "stop" in categorical or skips_intervals
             ),
         }
         return [note for note, applies in notes.items() if applies]
+
+
+def _skips_intervals(split: Split) -> bool:
+    """Whether some numbers fit no branch of one of ID3's splits."""
+    if (split.kind, split.feature.kind) != ("multiway", "numeric"):
+        return False
+    intervals = [branch for branch in split.branches if branch.values is None]
+    return [*(each.low for each in intervals), None] != [None, *(each.high for each in intervals)]
 
 
 def _entries(tree: Tree, max_depth: float) -> list[Entry]:

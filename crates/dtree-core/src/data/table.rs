@@ -62,10 +62,10 @@ impl Table {
                 return Ok(encoded);
             }
             ensure_memory(
-                at_once * 16 * (*levels as usize * (classes + 2) + rows),
+                at_once * 20 * (*levels as usize * (classes + 2) + rows),
                 "discretising",
             )?;
-            Ok(discretised(encoded, target, weights))
+            discretised(encoded, target, weights, control)
         };
         let encoded =
             map_each(parallel, inputs, encode_column).into_iter().collect::<Result<_>>()?;
