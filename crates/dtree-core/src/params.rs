@@ -170,6 +170,22 @@ impl Kernel {
         self == Self::Joint || rows >= 1 << 16
     }
 
+    /// Whether a child that gets `kept` of a node's `rows` takes over their memory, which has room
+    /// for `capacity`. That spares a copy where few rows leave, as at a split on a one-hot column.
+    pub(crate) fn is_kept_in_place(self, kept: usize, rows: usize, capacity: usize) -> bool {
+        let most_leaving = if self == Self::Auto { rows / 8 } else { rows / 2 };
+        rows - kept <= most_leaving && 2 * kept > capacity
+    }
+
+    /// Whether a node's rows are many and wide enough to try [`Self::is_kept_in_place`].
+    pub(crate) fn is_wide(self, rows: usize, planes: usize) -> bool {
+        match self {
+            Self::Auto => rows >= 64 && planes >= 4,
+            // Tests then meet both ways in one tree.
+            _ => rows.is_multiple_of(2),
+        }
+    }
+
     /// The most cells that a column may have and still be counted into a node's histogram.
     pub(crate) fn dense_cells(self, rows: usize) -> usize {
         match self {

@@ -11,8 +11,9 @@ use crate::parallel::{map_each, ranges};
 enum Words<'t> {
     /// The table's own planes, from a row on.
     Table(&'t [Vec<u32>], usize),
-    /// The planes one after another.
-    Packed(Cow<'t, [u32]>),
+    /// The planes one after another, and the length of each. It is more than the number of rows
+    /// once some have been removed.
+    Packed(Cow<'t, [u32]>, usize),
 }
 
 /// Consecutive rows: the unit of parallel work. Blocks never depend on the number of threads.
@@ -23,7 +24,7 @@ pub struct Block<'t, L: Label> {
 
 impl<'t, L: Label> Block<'t, L> {
     pub fn new(words: Vec<u32>, labels: Vec<L>) -> Self {
-        Self { words: Words::Packed(words.into()), labels: labels.into() }
+        Self { words: Words::Packed(words.into(), labels.len()), labels: labels.into() }
     }
 
     pub fn len(&self) -> usize {
@@ -34,15 +35,37 @@ impl<'t, L: Label> Block<'t, L> {
     pub fn plane(&self, plane: usize) -> &[u32] {
         match &self.words {
             Words::Table(planes, start) => &planes[plane][*start..][..self.len()],
-            Words::Packed(words) => &words[plane * self.len()..][..self.len()],
+            Words::Packed(words, stride) => &words[plane * stride..][..self.len()],
         }
+    }
+
+    /// The rows that the block's own memory has room for; `None` if it borrows its rows.
+    pub fn capacity(&self) -> Option<usize> {
+        match self.words {
+            Words::Packed(Cow::Owned(_), stride) => Some(stride),
+            _ => None,
+        }
+    }
+
+    /// Copies a row over another for each `(to, from)` of `moves`, and keeps the first `len` rows.
+    /// The block must have a [`Self::capacity`].
+    pub fn shrink(&mut self, moves: &[(usize, usize)], len: usize) {
+        let Words::Packed(words, stride) = &mut self.words else {
+            unreachable!("the table's own rows are never changed")
+        };
+        for plane in words.to_mut().chunks_exact_mut(*stride) {
+            moves.iter().for_each(|&(to, from)| plane[to] = plane[from]);
+        }
+        let labels = self.labels.to_mut();
+        moves.iter().for_each(|&(to, from)| labels[to] = labels[from]);
+        labels.truncate(len);
     }
 
     /// The same rows with other labels.
     pub fn relabel<M: Label>(&self, labels: Vec<M>) -> Block<'_, M> {
         let words = match &self.words {
             Words::Table(planes, start) => Words::Table(planes, *start),
-            Words::Packed(words) => Words::Packed(Cow::Borrowed(words)),
+            Words::Packed(words, stride) => Words::Packed(Cow::Borrowed(words), *stride),
         };
         Block { words, labels: labels.into() }
     }
@@ -94,7 +117,10 @@ impl<'t, L: Label> Rows<'t, L> {
     /// The blocks, with a copy of whatever they borrow. Sorted lists are not kept.
     pub fn into_owned(self, planes: usize) -> Rows<'static, L> {
         let own = |block: Block<L>| match block.words {
-            Words::Packed(words) => Block::new(words.into_owned(), block.labels.into_owned()),
+            Words::Packed(words, stride) => Block {
+                words: Words::Packed(words.into_owned().into(), stride),
+                labels: block.labels.into_owned().into(),
+            },
             Words::Table(..) => Rows::joined(&[block], planes),
         };
         Rows { blocks: self.blocks.into_iter().map(own).collect(), lists: Vec::new() }

@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 
 use crate::data::rank::Entry;
-use crate::params::Kernel;
 use crate::simd::widely;
 use crate::tree::deal::Deal;
 
@@ -35,8 +34,9 @@ struct Word {
 }
 
 impl Moves {
-    /// `blocks` has each block's offset in the node and its deal.
-    pub fn new(blocks: &[(usize, Deal)], rows: usize, children: usize, kernel: Kernel) -> Self {
+    /// `blocks` has each block's offset in the node and its deal. `is_ranked` asks for the compact
+    /// form, which needs every hand to be in ascending order.
+    pub fn new(blocks: &[(usize, Deal)], rows: usize, children: usize, is_ranked: bool) -> Self {
         let hands =
             |child| blocks.iter().map(move |(offset, deal)| (*offset, deal.hand(child).positions));
         let sizes: Vec<usize> =
@@ -51,7 +51,7 @@ impl Moves {
             }
         };
         let is_in_two = children == 2 && sizes[0] + sizes[1] == rows && sizes[2] == 0;
-        if is_in_two && kernel.is_ranked(rows) {
+        if is_in_two && is_ranked {
             let (mut words, mut before) = (vec![Word::default(); rows.div_ceil(32)], 0);
             for (offset, hand) in hands(1) {
                 let rows = hand.iter().map(|&position| offset + position as usize);

@@ -1,5 +1,7 @@
 //! Moves a node's rows into its children.
 
+use std::mem::replace;
+
 use super::Bud;
 use super::lists::Moves;
 use crate::count::label::Label;
@@ -109,30 +111,20 @@ impl Partition<'_> {
         let deal =
             |block: &Block<L>, offset| (offset, deal(&listed.source(self.table, block, offset)));
 
+        let is_wide = kernel.is_wide(len, self.table.planes.len());
         let (mut children, mut dealt): (Vec<Bud<L>>, _);
-        if let [block] = blocks.as_slice() {
-            let (whole, mut labels) = (deal(block, 0), Vec::new());
+        if blocks.len() == 1 {
+            let mut whole = [deal(&blocks[0], 0)];
             let is_wanted = |summary: &Summary| self.needs_rows.is_some_and(|needs| needs(summary));
-            let child = |child| {
-                self.gather([(block, whole.1.hand(child))].into_iter(), is_wanted, &mut labels)
-            };
-            children = (0..self.children).map(child).collect();
-            dealt = if lists.is_empty() { Vec::new() } else { vec![whole] };
+            children = self.divide(blocks, &mut whole, is_wide, is_wanted);
+            dealt = if lists.is_empty() { Vec::new() } else { whole.into() };
         } else {
-            let runs = map_each(parallel, runs(blocks, kernel.block_rows()), |run| {
+            let runs = map_each(parallel, runs(blocks, kernel.block_rows()), |(start, run)| {
+                let offsets =
+                    run.iter().scan(start, |end, block| Some(replace(end, *end + block.len())));
                 let mut dealt: Vec<_> =
-                    run.iter().map(|(offset, block)| deal(block, *offset)).collect();
-                let parts = |child| {
-                    run.iter()
-                        .zip(&dealt)
-                        .map(move |((_, block), (_, deal))| (block, deal.hand(child)))
-                };
-                let mut labels = Vec::new();
-                let pieces: Vec<_> = (0..self.children)
-                    .map(|child: usize| {
-                        self.gather(parts(child), |_| self.needs_rows.is_some(), &mut labels)
-                    })
-                    .collect();
+                    run.iter().zip(offsets).map(|(block, offset)| deal(block, offset)).collect();
+                let pieces = self.divide(run, &mut dealt, is_wide, |_| self.needs_rows.is_some());
                 dealt.retain(|_| !lists.is_empty());
                 (pieces, dealt)
             });
@@ -150,7 +142,12 @@ impl Partition<'_> {
         }
 
         if !lists.is_empty() && children.iter().any(|child| !child.rows.blocks.is_empty()) {
-            let moves = Moves::new(&dealt, len, self.children, kernel);
+            let is_ascending = |deal: &Deal| {
+                (0..self.children).all(|child| deal.hand(child).positions.is_sorted())
+            };
+            let is_ranked = kernel.is_ranked(len)
+                && (!is_wide || dealt.iter().all(|(_, deal)| is_ascending(deal)));
+            let moves = Moves::new(&dealt, len, self.children, is_ranked);
             let parallel = kernel.is_parallel(len, 8 * lists.len());
             for parts in map_each(parallel, lists, |list| moves.apply(list)) {
                 let receivers = children
@@ -161,6 +158,56 @@ impl Partition<'_> {
             }
         }
         children
+    }
+
+    /// Each child's piece of `blocks`. `deals` has each block's offset and its deal.
+    #[inline]
+    fn divide<'t, L: Label>(
+        &self,
+        blocks: Vec<Block<'t, L>>,
+        deals: &mut [(usize, Deal)],
+        is_wide: bool,
+        is_wanted: impl Fn(&Summary) -> bool,
+    ) -> Vec<Bud<'t, L>> {
+        let in_place = if is_wide { self.child_kept_in_place(&blocks, deals) } else { None };
+        let mut labels = Vec::new();
+        let piece = |child| {
+            if in_place == Some(child) {
+                return Bud::new(Rows::empty(), Summary::default(), self.depth);
+            }
+            let hands = deals.iter().map(move |(_, deal)| deal.hand(child));
+            self.gather(blocks.iter().zip(hands), &is_wanted, &mut labels)
+        };
+        let mut pieces: Vec<_> = (0..self.children).map(piece).collect();
+        if let Some(child) = in_place {
+            let Bud { rows, summary, .. } = &mut pieces[child];
+            for (mut block, (_, deal)) in blocks.into_iter().zip(deals) {
+                block.shrink(&deal.fill_gaps(child), deal.hand(child).positions.len());
+                summary.merge(&L::summarise(&block.labels, self.outputs), L::REGRESSION);
+                rows.blocks.extend((block.len() > 0).then_some(block));
+            }
+            if !is_wanted(summary) {
+                rows.blocks.clear();
+            }
+        }
+        pieces
+    }
+
+    /// The child that gets nearly all the rows of `blocks`, if it can take over their memory.
+    fn child_kept_in_place<L: Label>(
+        &self,
+        blocks: &[Block<L>],
+        deals: &[(usize, Deal)],
+    ) -> Option<usize> {
+        if deals.iter().any(|(_, deal)| deal.is_blended()) {
+            return None;
+        }
+        let rows = blocks.iter().map(Block::len).sum();
+        let capacity = blocks.iter().map(Block::capacity).sum::<Option<usize>>()?;
+        (0..self.children).find(|&child| {
+            let kept = deals.iter().map(|(_, deal)| deal.hand(child).positions.len()).sum();
+            self.kernel.is_kept_in_place(kept, rows, capacity)
+        })
     }
 
     /// The totals of a child's hands of some blocks, and their rows as one block if they are wanted.
@@ -200,15 +247,15 @@ impl Partition<'_> {
     }
 }
 
-/// Groups blocks, each with its offset, into runs of at least `rows`. A run leaves one block in each
-/// child, so blocks do not dwindle as the tree deepens.
-fn runs<L: Label>(blocks: Vec<Block<L>>, rows: usize) -> Vec<Vec<(usize, Block<L>)>> {
-    let (mut runs, mut offset): (Vec<Vec<(usize, _)>>, _) = (Vec::new(), 0);
+/// Groups blocks into runs of at least `rows`, each with its offset. A run leaves one block in each
+/// child that is copied, so blocks do not dwindle as the tree deepens.
+fn runs<L: Label>(blocks: Vec<Block<L>>, rows: usize) -> Vec<(usize, Vec<Block<L>>)> {
+    let (mut runs, mut offset): (Vec<(usize, Vec<_>)>, _) = (Vec::new(), 0);
     for block in blocks {
         let len = block.len();
         match runs.last_mut() {
-            Some(run) if offset - run[0].0 < rows => run.push((offset, block)),
-            _ => runs.push(vec![(offset, block)]),
+            Some((start, run)) if offset - *start < rows => run.push(block),
+            _ => runs.push((offset, vec![block])),
         }
         offset += len;
     }

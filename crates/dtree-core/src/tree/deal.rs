@@ -20,7 +20,7 @@ pub struct Deal {
 
 #[derive(Clone, Copy)]
 pub struct Hand<'a> {
-    /// Among the rows that were dealt, ascending.
+    /// Among the rows that were dealt; ascending, until [`Deal::fill_gaps`] is called.
     pub positions: &'a [u32],
     /// How much of each row is here; empty if none was blended.
     pub shares: &'a [f64],
@@ -50,6 +50,25 @@ impl Deal {
             positions: &self.positions[range.clone()],
             shares: self.shares.get(range).unwrap_or_default(),
         }
+    }
+
+    /// Whether any row was divided among the children.
+    pub fn is_blended(&self) -> bool {
+        !self.shares.is_empty()
+    }
+
+    /// Reorders the hand of `child` as its rows lie once its last ones are moved into the gaps that
+    /// the other hands leave. Returns those moves, as `(to, from)`. No row may be blended.
+    pub fn fill_gaps(&mut self, child: usize) -> Vec<(usize, usize)> {
+        let kept = self.hands[child].clone();
+        let others = (0..self.hands.len()).filter(|&other| other != child);
+        let gaps = others.flat_map(|other| self.hand(other).indices());
+        let last_rows = self.positions[kept.clone()].iter().rev().map(|&row| row as usize);
+        let moves: Vec<_> = gaps.filter(|&gap| gap < kept.len()).zip(last_rows).collect();
+        let positions = &mut self.positions[kept];
+        positions.iter_mut().enumerate().for_each(|(row, position)| *position = row as u32);
+        moves.iter().for_each(|&(to, from)| positions[to] = from as u32);
+        moves
     }
 
     /// Eight rows at a time, with no branch to mispredict. What is written past a hand's end is
