@@ -68,8 +68,15 @@ class C45(Grower):
         tallies = list(levels.values())
         if sum(at_least(tally.weight, self._min_weight) for tally in tallies) < 2:
             return None
+        if self._makes_too_many_copies(column, 1 - combined(tallies).weight / node.weight):
+            return None
         branches = tuple(Branch(values=(level,)) for level in levels)
         return _make_test(node, column, "multiway", branches, tallies, cost=0.0)
+
+    def _makes_too_many_copies(self, column: Column, missing_share: float) -> bool:
+        """Whether sending the rows without a value to every level would take quadratic time."""
+        n_levels = len(column.distinct)
+        return exceeds(n_levels * missing_share, max(128, 16 * self.root.total.rows / n_levels))
 
     def _threshold_test(self, node: Draft, column: Column, levels: dict[Any, Tally]) -> Test | None:
         tallies = list(levels.values())

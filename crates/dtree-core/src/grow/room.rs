@@ -14,14 +14,20 @@ use crate::{Error, Result};
 const MAX_CELLS: usize = 1 << 28;
 /// The most row fragments that one split may make.
 const MAX_FRAGMENTS: usize = 1 << 26;
+/// Fewer fragments than this are not worth a pass to count them.
+const UNCHECKED_FRAGMENTS: usize = 1 << 22;
 /// A node with its split, and its copy when the tree is laid out.
 const NODE_BYTES: usize = 256;
 
 impl Grower<'_> {
+    fn row_bytes<L: Label>(&self) -> usize {
+        4 * self.table.planes.len() + size_of::<L>() + 12 * self.table.lists.len()
+    }
+
     /// Asks for about the most memory that growth from `rows` holds at once, the tree aside.
     pub(super) fn check_room_to_grow<L: Label>(&self, rows: usize) -> Result<()> {
-        let Table { planes, lists, columns, layout, .. } = self.table;
-        let moved = rows * (4 * planes.len() + size_of::<L>() + 12 * lists.len()) * 3 / 2;
+        let Table { columns, layout, .. } = self.table;
+        let moved = rows * self.row_bytes::<L>() * 3 / 2;
         let counted = columns.iter().zip(&layout.lists).filter(|(_, list)| list.is_none());
         let widest = counted.map(|(column, _)| column.slots()).max().unwrap_or(0);
         let search = widest * (self.rules.outputs.lanes() + 2) * (size_of::<L::Cell>() + 8);
@@ -42,7 +48,7 @@ impl Grower<'_> {
             )));
         }
         let blends = split.missing == Missing::Blend && split.saw_missing;
-        if blends && bud.rows.len() * branches > MAX_FRAGMENTS {
+        if blends && bud.rows.len() * branches > UNCHECKED_FRAGMENTS && branches > 2 {
             let outcomes = self.test_alone(&bud.rows, split).into_iter().flatten();
             let unknown = outcomes.filter(|&outcome| outcome == UNPLACED).count();
             if unknown * branches > MAX_FRAGMENTS {
@@ -52,6 +58,13 @@ impl Grower<'_> {
                     self.table.columns[split.test.feature].feature.name, MAX_FRAGMENTS,
                 )));
             }
+            // Each fragment has its place in the deal and in the lists' moves, besides its own copy.
+            let bytes = unknown * branches * (20 + self.row_bytes::<L>());
+            let name = &self.table.columns[split.test.feature].feature.name;
+            ensure_memory(
+                bytes,
+                &format!("copying the rows that lack '{name}' into every branch"),
+            )?;
         }
         Ok(())
     }

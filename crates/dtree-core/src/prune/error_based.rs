@@ -1,7 +1,9 @@
 //! C4.5's pruning: cut or raise subtrees by a pessimistic estimate of their error.
 
+use std::mem::take;
+
 use super::estimate::{Estimator, is_preferred};
-use super::flow::{Flow, Waiting};
+use super::flow::Flow;
 use crate::params::Params;
 use crate::split::reaches;
 use crate::tree::branch::Branch;
@@ -48,8 +50,12 @@ pub struct Pruner<'a, F> {
 struct Visit<R> {
     branch: Branch,
     rows: R,
-    /// The children still to prune, last first.
-    waiting: Waiting<R>,
+    /// The places of the children still to prune, last first, with their rows.
+    waiting: Vec<(usize, R)>,
+    /// The place of the child that is being pruned, and so is out of `branch`.
+    current: usize,
+    /// The child that most of `rows` are lent to. It is pruned last.
+    borrower: Option<usize>,
 }
 
 impl<F: Flow> Pruner<'_, F> {
@@ -63,40 +69,64 @@ impl<F: Flow> Pruner<'_, F> {
         loop {
             self.control.check()?;
             let visit = path.last_mut().expect("the root is on the path until it is returned");
-            match visit.waiting.pop() {
-                Some((child, _)) if child.fork.is_pruned() => visit.branch.children.push(child),
-                Some((mut leaf, _)) if leaf.children.is_empty() => {
-                    self.make_leaf(&mut leaf);
-                    visit.branch.children.push(leaf);
+            if let Some((place, rows)) = visit.waiting.pop() {
+                let child = &mut visit.branch.children[place];
+                if child.children.is_empty() {
+                    self.make_leaf(child);
+                } else {
+                    visit.current = place;
+                    let child = take(child);
+                    path.push(self.enter(child, rows, nesting)?);
                 }
-                Some((child, rows)) => path.push(self.enter(child, rows, nesting)?),
-                None => {
-                    let raised = self.decide(&mut visit.branch, &visit.rows)?;
-                    let Visit { branch, rows, .. } = path.pop().expect("it was just seen");
-                    match (raised, path.last_mut()) {
-                        (Some(raised), _) => path.push(self.enter(raised, rows, nesting)?),
-                        (None, Some(parent)) => parent.branch.children.push(branch),
-                        (None, None) => return Ok(branch),
+                continue;
+            }
+            let raised = self.decide(&mut visit.branch, &visit.rows)?;
+            let Visit { branch, rows, .. } = path.pop().expect("it was just seen");
+            match (raised, path.last_mut()) {
+                (Some(raised), _) => path.push(self.enter(raised, rows, nesting)?),
+                (None, Some(parent)) => {
+                    parent.branch.children[parent.current] = branch;
+                    if parent.borrower == Some(parent.current) {
+                        self.flow.take_back(&parent.branch, parent.current, &mut parent.rows, rows);
                     }
                 }
+                (None, None) => return Ok(branch),
             }
         }
     }
 
-    fn enter(&self, mut branch: Branch, rows: F::Rows, nesting: usize) -> Result<Visit<F::Rows>> {
+    fn enter(
+        &self,
+        mut branch: Branch,
+        mut rows: F::Rows,
+        nesting: usize,
+    ) -> Result<Visit<F::Rows>> {
         // Rows are needed only where a subtree might be raised.
         let needs_rows = self.estimator.settings.subtree_raising
             && branch.children.iter().any(Branch::has_grandchildren);
-        let portions = if needs_rows { self.flow.divide(&branch, &rows) } else { Vec::new() };
-        let portions = portions.into_iter().chain(std::iter::repeat_with(Default::default));
-        let mut waiting: Vec<_> = branch.children.drain(..).zip(portions).collect();
+        let mut portions = if needs_rows { self.flow.divide(&branch, &rows) } else { Vec::new() };
+        portions.resize_with(branch.children.len(), Default::default);
+        let mut borrower = None;
         if needs_rows && nesting < MOST_NESTING {
-            waiting = self
-                .flow
-                .delegate(waiting, &|child, rows| self.prune_nested(child, rows, nesting + 1))?;
+            let children = branch.children.drain(..).zip(portions).collect();
+            let prune = |child, rows| self.prune_nested(child, rows, nesting + 1);
+            (branch.children, portions) = self.flow.delegate(children, &prune)?.into_iter().unzip();
+        } else if needs_rows {
+            // This far down, the rows held at every node of the path would outgrow the table.
+            let is_most =
+                |child: &Branch| 2.0 * child.fork.summary.weight > branch.fork.summary.weight;
+            borrower = branch
+                .children
+                .iter()
+                .position(|child| is_most(child) && child.has_grandchildren());
         }
-        waiting.reverse();
-        Ok(Visit { branch, rows, waiting })
+        let unpruned = |(place, _): &(usize, _)| !branch.children[*place].fork.is_pruned();
+        let mut waiting: Vec<_> = portions.into_iter().enumerate().rev().filter(unpruned).collect();
+        if let Some(heir) = borrower {
+            self.flow.lend(&branch, heir, &mut rows);
+            waiting.sort_by_key(|&(place, _)| place != heir);
+        }
+        Ok(Visit { branch, rows, waiting, current: 0, borrower })
     }
 
     /// Keeps `branch` or makes it a leaf; or returns the raised subtree that is to replace it.

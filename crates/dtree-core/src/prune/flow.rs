@@ -1,8 +1,11 @@
 //! Sends rows through subtrees that were not grown on them, as raising needs.
 
+mod raising;
+
 use std::borrow::Cow;
 use std::collections::VecDeque;
-use std::sync::{Mutex, PoisonError};
+
+use raising::Raising;
 
 use super::estimate::Estimator;
 use crate::count::label::{Cell, Label};
@@ -19,9 +22,6 @@ use crate::tree::portion::Portion;
 use crate::tree::route::Source;
 use crate::tree::{Rule, Split};
 use crate::{Control, Result};
-
-/// More than rounding, and the fragments too small to keep, can move an estimate, by unit of weight.
-const ESTIMATE_SLACK: f64 = 1e-4;
 
 /// A child that awaits pruning, with its rows.
 pub type Waiting<R> = Vec<(Branch, R)>;
@@ -49,6 +49,14 @@ pub trait Flow: Sync {
         is_low_enough(0.0)
     }
 
+    /// Takes out of `rows` those that the child `heir` of `branch` has too, so that a long path
+    /// down the tree holds each row once.
+    fn lend(&self, _branch: &Branch, _heir: usize, _rows: &mut Self::Rows) {}
+
+    /// Undoes [`Flow::lend`], given the rows of the heir.
+    fn take_back(&self, _branch: &Branch, _heir: usize, _rows: &mut Self::Rows, _lent: Self::Rows) {
+    }
+
     /// Has any of the `children` pruned elsewhere, which leaves them with a count of leaves.
     fn delegate(
         &self,
@@ -69,13 +77,17 @@ pub struct LocalFlow<'a, L> {
     pub may_blend: bool,
 }
 
+/// Each child's share of a row that `branch` blends.
+fn child_shares(branch: &Branch) -> Vec<f64> {
+    blend_shares(branch.children.iter().map(|child| child.fork.summary.weight))
+}
+
 impl<L: Label> Flow for LocalFlow<'_, L> {
     type Rows = Portion;
 
     fn divide(&self, branch: &Branch, rows: &Portion) -> Vec<Portion> {
         let Some(split) = &branch.fork.split else { return Vec::new() };
-        let blend = || blend_shares(branch.children.iter().map(|child| child.fork.summary.weight));
-        let deal = split.deal(self.table, rows.indices(), blend);
+        let deal = split.deal(self.table, rows.indices(), || child_shares(branch));
         let wanted = |(child, branch): (usize, &Branch)| {
             if branch.has_grandchildren() {
                 rows.select(deal.hand(child))
@@ -86,7 +98,6 @@ impl<L: Label> Flow for LocalFlow<'_, L> {
         branch.children.iter().enumerate().map(wanted).collect()
     }
 
-    /// Only the other children's rows are sent down, and only the leaves that they reach change.
     fn might_raise(
         &self,
         parent: &Branch,
@@ -95,26 +106,24 @@ impl<L: Label> Flow for LocalFlow<'_, L> {
         estimator: &Estimator,
         is_low_enough: impl Fn(f64) -> bool + Sync,
     ) -> bool {
-        let subtree = &parent.children[heir];
-        let others = || {
-            let split = parent.fork.split.as_ref().filter(|split| !split.saw_missing)?;
-            let mut sides = split.outcomes(self.table, rows.indices());
-            sides.iter_mut().for_each(|outcome| *outcome = u32::from(*outcome == heir as u32));
-            self.hand_down(subtree, &rows.select(Deal::new(&sides, 2, Vec::new).hand(0)))
-        };
-        let Some(others) = others() else { return is_low_enough(0.0) };
-        let bound = Mutex::new(subtree.fork.estimate - ESTIMATE_SLACK * parent.fork.summary.weight);
-        let least = || bound.lock().unwrap_or_else(PoisonError::into_inner);
-        // A bound that can only rise is settled once it is too high.
-        let is_settled = || !self.may_blend && estimator.only_rises() && !is_low_enough(*least());
-        map_each(self.kernel.is_task(rows.rows.len(), 1), others, |(child, rows)| {
-            if !is_settled() {
-                // An unknown rise leaves no bound but 0.
-                let rise = self.rise(child, rows, estimator).unwrap_or(f64::NEG_INFINITY);
-                *least() += rise;
-            }
-        });
-        is_low_enough(least().max(0.0))
+        let raising = Raising::new(self, parent, heir, rows, estimator);
+        is_low_enough(raising.least_estimate(&is_low_enough))
+    }
+
+    fn lend(&self, branch: &Branch, heir: usize, rows: &mut Portion) {
+        *rows = self.rows_of_other_children(branch, heir, rows);
+    }
+
+    fn take_back(&self, branch: &Branch, heir: usize, rows: &mut Portion, mut lent: Portion) {
+        if let Some(split) = branch.fork.split.as_ref().filter(|split| split.saw_missing) {
+            let heir_share = child_shares(branch)[heir];
+            let outcomes = split.outcomes(self.table, lent.indices());
+            let blended =
+                lent.shares.iter_mut().zip(outcomes).filter(|&(_, outcome)| outcome == BLEND);
+            blended.for_each(|(share, _)| *share /= heir_share);
+        }
+        lent.append(rows, 1.0);
+        *rows = lent;
     }
 
     fn refit(&self, subtree: &Branch, rows: &Portion) -> Result<Branch> {
@@ -130,11 +139,7 @@ impl<L: Label> Flow for LocalFlow<'_, L> {
             split.saw_missing = outcomes.contains(&BLEND);
             let (mut weights, mut blend) = (vec![0.0; places.len()], Vec::new());
             if split.saw_missing || self.is_partial {
-                for ((row, share), &outcome) in
-                    rows.iter().zip(&outcomes).filter(|&(_, &outcome)| outcome != BLEND)
-                {
-                    weights[outcome as usize] += share * self.outputs.weight(self.labels[row]);
-                }
+                weights = self.known_weights(&rows, &outcomes, places.len());
                 let given = places
                     .iter()
                     .map(|place| place.map_or(0.0, |place| children[place].fork.known));
@@ -181,38 +186,25 @@ impl<L: Label> Flow for LocalFlow<'_, L> {
 }
 
 impl<L: Label> LocalFlow<'_, L> {
-    /// The children that `rows` reach, each with its own; `None` if any rows are blended there.
-    fn hand_down<'b>(
-        &self,
-        branch: &'b Branch,
-        rows: &Portion,
-    ) -> Option<Vec<(&'b Branch, Portion)>> {
-        let split = branch.fork.split.as_ref().filter(|split| !split.saw_missing)?;
-        let outcomes = split.outcomes(self.table, rows.indices());
-        if self.may_blend && outcomes.contains(&BLEND) {
-            return None;
-        }
-        let deal = Deal::new(&outcomes, branch.children.len(), Vec::new);
-        let hands = branch.children.iter().zip((0..).map(|child| deal.hand(child)));
-        let reached = hands.filter(|(_, hand)| !hand.positions.is_empty());
-        Some(reached.map(|(child, hand)| (child, rows.select(hand))).collect())
+    /// Those of `rows` whose value sends them to a child of `branch` other than `heir`.
+    fn rows_of_other_children(&self, branch: &Branch, heir: usize, rows: &Portion) -> Portion {
+        let Some(split) = &branch.fork.split else { return Portion::default() };
+        let mut sides = split.outcomes(self.table, rows.indices());
+        sides
+            .iter_mut()
+            .for_each(|side| *side = u32::from((*side == heir as u32) | (*side == BLEND)));
+        rows.select(Deal::new(&sides, 2, Vec::new).hand(0))
     }
 
-    /// What more `rows` add to the estimates of the leaves of `subtree`. `None` if they meet any
-    /// blending, which would change other leaves too, or if the fit is cancelled.
-    fn rise(&self, subtree: &Branch, rows: Portion, estimator: &Estimator) -> Option<f64> {
-        let (mut rise, mut pending) = (0.0, vec![(subtree, rows)]);
-        while let Some((branch, rows)) = pending.pop() {
-            if branch.children.is_empty() {
-                let mut summary = self.summarise(&rows);
-                summary.merge(&branch.fork.summary, false);
-                rise += estimator.of(&summary) - branch.fork.estimate;
-            } else {
-                self.control.check().ok()?;
-                pending.extend(self.hand_down(branch, &rows)?);
-            }
+    /// The weight of the `rows` that their `outcomes` send whole to each of `children`.
+    fn known_weights(&self, rows: &Portion, outcomes: &[u32], children: usize) -> Vec<f64> {
+        let mut weights = vec![0.0; children];
+        for ((row, share), &outcome) in
+            rows.iter().zip(outcomes).filter(|&(_, &outcome)| outcome != BLEND)
+        {
+            weights[outcome as usize] += share * self.outputs.weight(self.labels[row]);
         }
-        Some(rise)
+        weights
     }
 
     /// `split` with a branch for every level of `rows`, their outcomes, and each branch's old place.

@@ -14,6 +14,11 @@ use crate::tree::{Missing, Rule, Split, Test};
 /// J48 takes numbers closer than this as equal, and its trees depend on that.
 const SLACK: f64 = 1e-6;
 
+/// A column is passed over if a split on it would make more copies a row than both this number
+/// and [`MAX_COPIES_PER_LEVEL_ROW`] times the rows of its average level.
+const MAX_COPIES: f64 = 128.0;
+const MAX_COPIES_PER_LEVEL_ROW: f64 = 16.0;
+
 pub fn exceeds(a: f64, b: f64) -> bool {
     a - b > SLACK
 }
@@ -113,6 +118,9 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
     #[inline]
     fn c45_multiway(&self, column: usize, mut tally: Tally<L>) -> Option<Valid> {
         let missing: S = tally.take_missing(self.table.columns[column].levels);
+        if missing.rows() > 0.0 && self.makes_too_many_copies(column, missing.weight()) {
+            return None;
+        }
         let least = self.rules.c45_leaf_weight() - SLACK;
         let (mut big_enough, mut purity, mut weight_terms) = (0, 0.0, 0.0);
         tally.each_level::<C, S>(
@@ -135,6 +143,15 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
         }
         let gain = if exceeds(fall * known_share, 0.0) { fall } else { 0.0 } / weight;
         Some(Valid { column, fall, gain, weight_terms, saw_missing, cut: None })
+    }
+
+    /// A split copies each row without a value into the branch of every level. Where levels multiply
+    /// with the rows, as customers do, that takes quadratic time and memory, so the column is passed
+    /// over, which J48 does not do. A column of few or well-filled levels is always tried.
+    fn makes_too_many_copies(&self, column: usize, missing_weight: f64) -> bool {
+        let levels = f64::from(self.table.columns[column].levels);
+        let limit = MAX_COPIES.max(MAX_COPIES_PER_LEVEL_ROW * self.rules.root.rows / levels);
+        exceeds(levels * missing_weight / self.total.weight(), limit)
     }
 
     fn c45_cut(&self, column: usize, items: &impl Sequence, min_gap: f64) -> Option<Valid> {

@@ -24,6 +24,15 @@ impl Portion {
         self.indices().enumerate().map(|(index, row)| (row, share_at(&self.shares, index)))
     }
 
+    /// Adds `other`'s rows, each with its share times `factor`.
+    pub fn append(&mut self, other: &Self, factor: f64) {
+        if !(self.shares.is_empty() && other.shares.is_empty() && factor == 1.0) {
+            self.shares.resize(self.rows.len(), 1.0);
+            self.shares.extend(other.iter().map(|(_, share)| share * factor));
+        }
+        self.rows.extend(&other.rows);
+    }
+
     /// The part of these rows that was dealt to `hand`.
     pub fn select(&self, hand: Hand) -> Self {
         let (rows, mut shares) = (self.rows.as_slice(), Vec::new());

@@ -1,6 +1,8 @@
 //! Where a split sends a value. Growing, pruning and predicting send rows through here, many at a
 //! time, and `gates` compiles what is said here.
 
+use std::rc::Rc;
+
 use super::deal::{BLEND, Deal, STOP};
 use super::portion::Portion;
 use super::{Cut, Missing, Rule, Split, Test, Tree};
@@ -166,16 +168,39 @@ impl Tree {
         rows: Portion,
         mut visit: impl FnMut(usize, Event, &Portion),
     ) {
-        let mut pending = vec![(0, rows)];
-        while let Some((id, mut rows)) = pending.pop() {
+        // Each node waits with its own rows, and its share of those that its parent blends. Siblings
+        // hold one copy of the blended rows between them, since there may be thousands of siblings.
+        let mut pending = vec![(0, rows, None::<(Rc<Portion>, f64)>)];
+        while let Some((id, mut rows, blended)) = pending.pop() {
+            if let Some((blended, share)) = blended {
+                rows.append(&blended, share);
+            }
             visit(id, Event::Arrive, &rows);
             let node = &self.nodes[id];
             if let Some(split) = &node.split {
-                let deal = split.deal(source, rows.indices(), || self.blend(node));
-                let hands = node.children.clone().zip((0..).map(|child| deal.hand(child)));
-                let reached = hands.filter(|(_, hand)| !hand.positions.is_empty());
-                pending.extend(reached.map(|(child, hand)| (child, rows.select(hand))));
-                rows = rows.select(deal.hand(node.children.len()));
+                let mut outcomes = split.outcomes(source, rows.indices());
+                let mut hands = node.children.len();
+                let mut blend = None;
+                if split.missing == Missing::Blend && outcomes.contains(&BLEND) {
+                    // The blended rows get a hand of their own, after the children's.
+                    outcomes
+                        .iter_mut()
+                        .filter(|outcome| **outcome == BLEND)
+                        .for_each(|outcome| *outcome = hands as u32);
+                    hands += 1;
+                    blend = Some(self.blend(node));
+                }
+                let deal = Deal::new(&outcomes, hands, Vec::new);
+                let blend =
+                    blend.map(|shares| (Rc::new(rows.select(deal.hand(hands - 1))), shares));
+                for (branch, child) in node.children.clone().enumerate() {
+                    let blended = blend.as_ref().filter(|(_, shares)| shares[branch] > 0.0);
+                    if blended.is_some() || !deal.hand(branch).positions.is_empty() {
+                        let blended = blended.map(|(rows, shares)| (rows.clone(), shares[branch]));
+                        pending.push((child, rows.select(deal.hand(branch)), blended));
+                    }
+                }
+                rows = rows.select(deal.hand(hands));
             }
             if !rows.rows.is_empty() {
                 visit(id, Event::End, &rows);
