@@ -1,6 +1,7 @@
 """Files as people save them give the clean file's values, or a message that names the cause."""
 
 import gzip
+import os
 from datetime import date, datetime, time
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -222,6 +223,8 @@ def test_columns_are_read_as_in_training(column, capsys):
 
 @pytest.mark.parametrize("name", ["t*.parquet", "t[1].parquet", "t?.parquet", "x=9/it's.parquet"])
 def test_a_path_names_one_file(tmp_path, name):
+    if os.name == "nt" and {"*", "?"} & set(name):
+        pytest.skip("Windows allows no such name")
     (tmp_path / "x=9").mkdir()
     pd.DataFrame({"x": [1]}).to_parquet(tmp_path / "t1.parquet")
     pd.DataFrame({"x": [2]}, index=[5]).to_parquet(tmp_path / name, index=True)

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 
+import dtree_rs
 import pytest
 from models import LOANS
 
@@ -13,6 +14,9 @@ DTREE = [sys.executable, "-m", "dtree_rs"]
 FRAME_LIBRARIES = ["pandas", "polars", "pyarrow"]
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and devices")
+ending_signals = pytest.mark.parametrize(
+    ("name", "code"), [("SIGINT", 130), ("SIGTERM", 143), ("SIGHUP", 129)]
+)
 
 
 def run(*arguments, without=(), **options):
@@ -76,34 +80,73 @@ def test_a_device_is_written_to_and_not_replaced(model):
 
 
 @posix_only
-def test_ctrl_c_is_quiet_and_leaves_nothing_behind(tmp_path):
+@ending_signals
+def test_a_signal_is_quiet_and_leaves_nothing_behind(tmp_path, name, code):
+    number = getattr(signal, name)
     with subprocess.Popen(
         [*DTREE, "fit", "-", "--target", "y", "--output", tmp_path / "model.json"],
         stdin=subprocess.PIPE,
         stderr=subprocess.PIPE,
         env=os.environ | {"TMPDIR": str(tmp_path)},
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
     ) as process:
         process.stdin.write(b"x,y\n" * 500_000)  # more than a pipe holds, so it is being read
-        process.send_signal(signal.SIGINT)
+        process.send_signal(number)
         _, errors = process.communicate()
-    assert (process.returncode, errors) == (130, b"")
+    assert (process.returncode, errors) == (code, b"")
     assert list(tmp_path.iterdir()) == []
 
 
 @posix_only
-def test_ctrl_c_during_a_query_stops_it():
+@ending_signals
+def test_a_signal_during_a_query_stops_it(name, code):
     script = """
 import os, signal, sys, threading
 from dtree_rs.cli import commands, main
 
 def train(source, *_):
-    threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
+    threading.Timer(0.2, os.kill, [os.getpid(), number]).start()
     source.connection.execute("SELECT sum(hash(range)) FROM range(1000000000000)").fetchall()
 
-signal.signal(signal.SIGINT, signal.default_int_handler)
+number = getattr(signal, sys.argv[2])
+signal.signal(number, signal.SIG_DFL)
 commands.train = train
 sys.exit(main(["fit", sys.argv[1], "--target", "repaid"]))
 """
-    result = subprocess.run([sys.executable, "-c", script, LOANS], capture_output=True, timeout=20)
-    assert (result.returncode, result.stderr) == (130, b"")
+    command = [sys.executable, "-c", script, LOANS, name]
+    result = subprocess.run(command, capture_output=True, timeout=60)
+    assert (result.returncode, result.stderr) == (code, b"")
+
+
+@posix_only
+@pytest.mark.parametrize("output", ["/dev/stdout", "/dev/fd/1", "link"])
+def test_a_redirected_stream_is_appended_to(model, tmp_path, output):
+    (tmp_path / "link").symlink_to("/dev/stdout")
+    (log := tmp_path / "log.txt").write_bytes(b"earlier\n")
+    with log.open("ab") as stream:
+        command = [*DTREE, "export", model, "--format", "json", "--output", output]
+        subprocess.run(command, stdout=stream, cwd=tmp_path, check=True)
+    assert log.read_bytes() == b"earlier\n" + model.read_bytes()
+
+
+@posix_only
+def test_saving_to_a_descriptor_keeps_its_position(model, tmp_path):
+    with (log := tmp_path / "log.txt").open("wb", buffering=0) as stream:
+        stream.write(b"before\n")
+        dtree_rs.load(model).save(f"/dev/fd/{stream.fileno()}")
+        stream.write(b"after\n")
+    assert log.read_bytes() == b"before\n" + model.read_bytes() + b"after\n"
+
+
+@posix_only
+def test_the_report_stays_out_of_a_model_on_standard_output(model):
+    result = run("fit", LOANS, "-t", "repaid", "-o", "/dev/stdout")
+    assert result.stdout == model.read_bytes()
+
+
+def test_a_file_on_standard_input_is_not_replaced(model, tmp_path):
+    (data := tmp_path / "a.csv").write_bytes(LOANS.read_bytes())
+    with data.open("rb") as stream:
+        result = run("predict", model, "-", "--output", data, stdin=stream)
+    assert (result.returncode, data.read_bytes()) == (1, LOANS.read_bytes())
+    assert b"is an input of this command" in result.stderr

@@ -5,6 +5,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from dtree_rs.cli import main
@@ -21,15 +22,16 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
 def run_dtree_lines(block):
-    program = f"{shlex.quote(sys.executable)} -m dtree_rs "
+    program = f"{shlex.quote(Path(sys.executable).as_posix())} -m dtree_rs "
     for line in filter(COMMAND.search, block.replace("\\\n", " ").splitlines()):
         if not SHELL_SYNTAX.search(line):  # a process of its own would take a second to start
             assert main(shlex.split(line, comments=True)[1:]) == 0, line
             continue
-        if shutil.which("bash") is None:
+        # On Windows a bare "bash" starts the launcher of WSL, whatever PATH says.
+        if (bash := shutil.which("bash")) is None:
             pytest.skip("the shell examples need bash")
         script = COMMAND.sub(lambda _: program, line)
-        result = subprocess.run(["bash", "-o", "pipefail", "-c", script], capture_output=True)
+        result = subprocess.run([bash, "-o", "pipefail", "-c", script], capture_output=True)
         assert result.returncode == 0, f"{line}\n{result.stderr.decode()}"
 
 

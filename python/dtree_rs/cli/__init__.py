@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import io
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from dtree_rs.cli.arguments import build_parser
-from dtree_rs.cli.output import tell
+from dtree_rs.cli.output import tell, warnings_as_notes
+from dtree_rs.cli.signals import raising_on_signals
 
 __all__ = ["main"]
 
-# What a shell reports for a process that SIGINT or SIGPIPE ended.
-_INTERRUPTED = 130
+# A shell reports a process that a signal ended as 128 plus the signal's number.
+_SIGNALLED = 128
 _PIPE_CLOSED = 141
 
 
@@ -24,10 +26,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     options = build_parser().parse_args(argv)
+    signals: list[int] = []
     try:
         from dtree_rs.cli import commands  # only now, so that --help is quick
 
-        with TemporaryDirectory(prefix="dtree-") as scratch:
+        with (
+            raising_on_signals(signals),
+            warnings_as_notes(),
+            TemporaryDirectory(prefix="dtree-") as scratch,
+        ):
             getattr(commands, options.command)(options, Path(scratch))
         sys.stdout.flush()
     except BrokenPipeError:
@@ -35,10 +42,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _PIPE_CLOSED
     except KeyboardInterrupt:
-        return _INTERRUPTED
+        return _SIGNALLED + (signals[0] if signals else signal.SIGINT)
     except Exception as error:
-        if str(error) == "Query interrupted":  # DuckDB turns Ctrl-C into a RuntimeError
-            return _INTERRUPTED
+        if signals:  # DuckDB turns an interruption into an error of its own.
+            return _SIGNALLED + signals[0]
         if options.traceback:
             raise
         tell("error", _one_line(error))

@@ -15,7 +15,7 @@ from dtree_rs.cli.columns import ColumnReader
 from dtree_rs.cli.delimited import TextOptions
 from dtree_rs.cli.examples import Examples, labelled
 from dtree_rs.cli.files import local_file, open_source
-from dtree_rs.cli.output import STANDARD_STREAM, counted, draft_of, write_csv
+from dtree_rs.cli.output import STANDARD_STREAM, counted, draft_of, is_standard_output, write_csv
 from dtree_rs.cli.predictions import check_output, predict_rows, write_predictions
 from dtree_rs.cli.scores import score
 from dtree_rs.cli.training import train
@@ -33,7 +33,7 @@ def fit(options: Namespace, scratch: Path) -> None:
         if draft:
             model.save(draft)
     # The model is safe by now, even if nobody reads the report to its end.
-    print(report, file=sys.stderr if options.output == STANDARD_STREAM else sys.stdout)
+    print(report, file=sys.stderr if is_standard_output(options.output) else sys.stdout)
 
 
 def show(options: Namespace, scratch: Path) -> None:

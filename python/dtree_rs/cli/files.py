@@ -5,10 +5,7 @@ from __future__ import annotations
 import gzip
 import io
 import shutil
-import signal
-import socket
 import sys
-import threading
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,6 +17,7 @@ from dtree_rs._extras import require
 from dtree_rs._input.training import is_stored_index
 from dtree_rs.cli.delimited import TextOptions, parse_to_parquet, without_totals
 from dtree_rs.cli.output import STANDARD_STREAM
+from dtree_rs.cli.signals import interruptible
 from dtree_rs.cli.source import POSITION, Column, Source, exact_path, identifier
 
 _PARQUET_MAGIC = b"PAR1"
@@ -51,7 +49,7 @@ def open_source(name: str, options: TextOptions, scratch: Path) -> Iterator[Sour
         magic = file.read(4)
     if magic == _ZIP_MAGIC:
         raise ValueError(f"{name} is a workbook or a zip archive; save the table as CSV")
-    with _connect(duckdb, scratch) as connection, _interruptible(connection):
+    with _connect(duckdb, scratch) as connection, interruptible(connection):
         try:
             if magic == _PARQUET_MAGIC:
                 source = _parquet(connection, name, path)
@@ -80,29 +78,6 @@ def _connect(duckdb: Any, scratch: Path) -> Any:
         "SET parquet_metadata_cache = true; SET TimeZone = 'UTC'"
     )
     return connection
-
-
-@contextmanager
-def _interruptible(connection: Any) -> Iterator[None]:
-    """Pass Ctrl-C on from another thread: by itself, DuckDB may first finish the whole query."""
-    reader, writer = socket.socketpair()
-    writer.setblocking(False)
-
-    def watch() -> None:
-        while signals := reader.recv(16):
-            if signal.SIGINT in signals:
-                connection.interrupt()
-
-    previous = signal.set_wakeup_fd(writer.fileno())
-    watcher = threading.Thread(target=watch, daemon=True)
-    watcher.start()
-    try:
-        yield
-    finally:
-        signal.set_wakeup_fd(previous)
-        writer.close()
-        watcher.join()
-        reader.close()
 
 
 def _parquet(connection: Any, name: str, path: Path) -> Source:

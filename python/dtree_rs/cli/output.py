@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import csv
+import os
 import re
 import shutil
 import sys
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal
 
-from dtree_rs._files import replacing
+from dtree_rs._files import descriptor_named_by, replacing
+from dtree_rs._warnings import DataWarning
 from dtree_rs.table import printable
 
 STANDARD_STREAM = "-"
@@ -23,6 +26,24 @@ _FORMULA = re.compile(r"=.|[-+@].*[(|!]", re.DOTALL)
 
 def tell(kind: Literal["note", "error"], message: str) -> None:
     print(f"dtree: {kind}: {printable(message)}", file=sys.stderr)
+
+
+@contextmanager
+def warnings_as_notes() -> Iterator[None]:
+    """Print each `DataWarning` as a note, once, though a command may fit or predict twice."""
+    told: set[str] = set()
+    show_other = warnings.showwarning
+
+    def show(message: Warning | str, category: type[Warning], *where: Any, **more: Any) -> None:
+        if not issubclass(category, DataWarning):
+            show_other(message, category, *where, **more)
+        elif (subject := str(message).partition(":")[0]) not in told:
+            told.add(subject)
+            tell("note", str(message))
+
+    with warnings.catch_warnings(action="always", category=DataWarning):
+        warnings.showwarning = show
+        yield
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:
@@ -42,11 +63,24 @@ def draft_of(output: str, scratch: Path, inputs: Iterable[str]) -> Iterator[Path
             shutil.copyfileobj(result, sys.stdout.buffer)
     elif path.is_dir():
         raise ValueError(f"{output} is a folder; --output names a file")
-    elif path.is_file() and any(Path(name).exists() and path.samefile(name) for name in inputs):
+    elif path.is_file() and any(_is_read_as(name, path) for name in inputs):
         raise ValueError(f"{output} is an input of this command; choose another --output")
     else:
         with replacing(path) as draft:
             yield draft
+
+
+def is_standard_output(output: str | None) -> bool:
+    return output is not None and (output == STANDARD_STREAM or descriptor_named_by(output) == 1)
+
+
+def _is_read_as(name: str, path: Path) -> bool:
+    """Whether the input called `name` is the file at `path`."""
+    try:
+        status = os.fstat(sys.stdin.fileno()) if name == STANDARD_STREAM else Path(name).stat()
+    except OSError:
+        return False
+    return os.path.samestat(status, path.stat())
 
 
 def write_csv(
