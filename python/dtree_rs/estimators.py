@@ -12,6 +12,8 @@ from sklearn.base import RegressorMixin
 from dtree_rs import _saving
 from dtree_rs._base import TreeClassifier
 from dtree_rs._cart import CARTEstimator
+from dtree_rs._diagnostics import warn_of_identifiers
+from dtree_rs._fitted import Fitted
 from dtree_rs._input.target import Floats, read_responses
 from dtree_rs._input.training import TrainingTable
 from dtree_rs._parameters import NONE, one_of
@@ -47,6 +49,10 @@ class ID3Classifier(TreeClassifier):
     def _algorithm(self) -> dict[str, Any]:
         impurity = "gini" if self.criterion == "gini" else "entropy"
         return {"name": "id3", "impurity": impurity, "gain_ratio": self.criterion == "gain_ratio"}
+
+    def _adopt(self, fitted: Fitted) -> None:
+        warn_of_identifiers(fitted.model)
+        super()._adopt(fitted)
 
 
 class C45Classifier(TreeClassifier):
