@@ -52,7 +52,7 @@ fn column(feature: &Feature, shift: usize) -> Column {
             // The code after the last level is a gap.
             let codes = choices(levels.len() + 2).map(|code| code as i32).collect();
             let levels = levels.iter().cloned().chain([unseen]).collect();
-            Categories { codes: Codes::I32(codes), levels, ordered: false }.into()
+            Categories { codes: Codes::I32(codes), levels, ordered: false, declared: false }.into()
         }
         _ => {
             let known = [f64::NEG_INFINITY, -1.0, 0.0, 2.5, 4e4, 1e19, f64::INFINITY];

@@ -73,7 +73,7 @@ impl ArrowStream {
                     progress.iter().try_for_each(|report| report.call1(py, (rows,)).map(drop))
                 })?;
             }
-            Ok((reader.finish().into_iter().map(Column).collect(), rows))
+            Ok((reader.finish().map_err(to_python)?.into_iter().map(Column).collect(), rows))
         })
     }
 }

@@ -90,7 +90,12 @@ impl Column {
         } else {
             Codes::I32(borrow(codes.cast::<PyArray1<i32>>()?).0)
         };
-        let data = Data::Categories(Categories { codes, levels: levels.0.clone(), ordered });
+        let data = Data::Categories(Categories {
+            codes,
+            levels: levels.0.clone(),
+            ordered,
+            declared: true,
+        });
         Ok(Self(input::Column { data, time: levels.1.clone() }))
     }
 
@@ -120,6 +125,19 @@ impl Column {
                 Err(PyValueError::new_err(format!("it holds {:?}", value_to_python(py, value)?)))
             }
         }
+    }
+
+    /// At most `limit` evenly spaced levels, if the column is categories only because of its values.
+    fn sample_inferred_levels<'py>(
+        &self,
+        py: Python<'py>,
+        limit: usize,
+    ) -> PyResult<Vec<Bound<'py, PyAny>>> {
+        let Data::Categories(Categories { levels, declared: false, .. }) = &self.0.data else {
+            return Ok(Vec::new());
+        };
+        let step = levels.len().div_ceil(limit.max(1)).max(1);
+        levels.iter().step_by(step).map(|level| value_to_python(py, level)).collect()
     }
 
     fn factorize<'py>(&self, py: Python<'py>, n_jobs: Option<isize>) -> PyResult<Factors<'py>> {

@@ -36,12 +36,19 @@ def reversed_categories(frame):
     return frame.astype({name: pd.CategoricalDtype(levels[name]) for name in TEXT})
 
 
+class PublicFrame(pd.DataFrame):
+    """A frame of a pandas that has dropped the shortcut to a column's array."""
+
+    _get_column_array = property()
+
+
 NAMED = {
     "pandas objects": lambda frame: frame.astype(object),
     "pandas nullable": lambda frame: frame.convert_dtypes(),
     "pandas on Arrow": lambda frame: arrow(frame).to_pandas(types_mapper=pd.ArrowDtype),
     "pandas categories": reversed_categories,
     "pandas strided": lambda frame: reversed_categories(frame.loc[frame.index.repeat(2)])[::2],
+    "pandas without private methods": PublicFrame,
     "polars": pl.from_pandas,
     "polars categories": lambda frame: pl.from_pandas(frame).cast({pl.String: pl.Categorical}),
     "polars lazy": lambda frame: pl.from_pandas(frame).lazy(),

@@ -111,8 +111,7 @@ def _levels(categories: Any) -> _core.Levels:
 
 
 def read_categorical(values: Any) -> _core.Column:
-    # The public `codes` makes a read-only view, which would take as long as all the rest.
-    dtype, codes = values.dtype, np.ascontiguousarray(values._ndarray)
+    dtype, codes = values.dtype, np.ascontiguousarray(values.codes)
     return _core.Column.of_codes(codes, _levels(dtype.categories), bool(dtype.ordered))
 
 

@@ -35,11 +35,17 @@ def once_for_each_index(read: Callable[[Any], T]) -> Callable[[Any], T]:
 def readable_polars(frame: Any) -> Any:
     """A polars frame, eager or lazy, without the types that it exports in a way of its own."""
     polars = sys.modules["polars"]
-    if tuple(map(int, polars.__version__.split(".")[:2])) < (1, 41):  # they lose an Enum's order
-        raise TypeError(f"polars {polars.__version__} is too old; dtree_rs needs 1.41 or later")
+    if not hasattr(polars.DataFrame, "__arrow_c_stream__"):
+        raise TypeError(f"polars {polars.__version__} is too old; dtree_rs needs 1.3 or later")
     for name, dtype in frame.collect_schema().items():
         if type(dtype).__name__ in ("Object", "Int128", "UInt128", "List", "Array", "Struct"):
             raise TypeError(f"column {name!r} has type {dtype}, which a tree cannot split on")
         if isinstance(dtype, polars.Null):
             return readable_polars(frame.cast({polars.Null: polars.String}))
     return frame
+
+
+def collect_polars(lazy: Any) -> Any:
+    """A lazy frame's rows as an Arrow stream: batch by batch, if this polars can give them so."""
+    can_stream = tuple(map(int, sys.modules["polars"].__version__.split(".")[:2])) >= (1, 41)
+    return lazy.collect_batches() if can_stream else lazy.collect()

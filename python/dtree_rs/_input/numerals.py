@@ -2,18 +2,80 @@
 
 from __future__ import annotations
 
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from dtree_rs import _core
+if TYPE_CHECKING:
+    from dtree_rs import _core
 
 Samples = dict[str, list[Any]]
 """Some of the distinct values of each column that is categorical only because it holds text."""
 
+_SAMPLE_SIZE = 512
+# This many amounts do no harm as categories, and are often grades or versions.
+_FEW_AMOUNTS = 20
+_MOST_OTHER_TEXT = 0.1
+_NUMBER = re.compile(
+    r"""[-+]?[$€£]?
+    (\d+([.,]\d*)? | \.\d+ | \d{1,3}(,\d{3})+(\.\d+)? | \d{1,3}(\.\d{3})+,\d+)
+    ([eE][-+]?\d+)?\ ?[%€]?""",
+    re.VERBOSE | re.ASCII,
+)
+
+
+class NumbersAsTextError(ValueError):
+    """Its arguments are the column's name, and a description of what the column holds."""
+
+    def __str__(self) -> str:
+        name, _ = self.args
+        return self.with_remedies(
+            f"convert it to numbers, as with pandas.to_numeric(X[{name!r}], errors='coerce')",
+            "name it in categorical_features",
+        )
+
+    def with_remedies(self, as_numbers: str, as_categories: str) -> str:
+        name, holds = self.args
+        return (
+            f"column {name!r} holds {holds}, and each would become a category; "
+            f"{as_numbers}, or {as_categories} if they are codes"
+        )
+
 
 def sample_text(inputs: Sequence[tuple[str, _core.Column, bool]]) -> Samples:
-    return {}
+    """`inputs` are each column's name, its values, and whether the user named it as categorical."""
+    return {
+        name: levels
+        for name, column, is_categorical in inputs
+        if not is_categorical and (levels := column.sample_inferred_levels(_SAMPLE_SIZE))
+    }
 
 
 def refuse_numbers_as_text(parts: Iterable[Samples]) -> None:
     """`parts` are the samples of a table's partitions."""
+    merged: Samples = defaultdict(list)
+    for part in parts:
+        for name, values in part.items():
+            merged[name] += values
+    for name, values in merged.items():
+        if len(values) > _FEW_AMOUNTS:
+            _check_column(name, list(dict.fromkeys(values)))
+
+
+def _check_column(name: str, distinct: list[Any]) -> None:
+    """Digits may be a code or a phone number; a minus, a separator or a unit marks an amount."""
+    amounts, others = [], []
+    for value in distinct:
+        text = (value.decode("latin-1") if isinstance(value, bytes) else str(value)).strip()
+        if text.removeprefix("+").isdigit():
+            continue
+        if _NUMBER.fullmatch(text):
+            amounts.append(value)
+            continue
+        others.append(value)
+        if len(others) > _MOST_OTHER_TEXT * len(distinct):
+            return
+    if len(amounts) > _FEW_AMOUNTS:
+        beside = f" beside {others[0]!r:.60}" if others else ""
+        raise NumbersAsTextError(name, f"numbers as text, such as {amounts[0]!r:.60}{beside}")

@@ -18,7 +18,7 @@ from dtree_rs._input.columns import (
     read_column,
     read_unusual,
 )
-from dtree_rs._input.libraries import is_from, once_for_each_index, readable_polars
+from dtree_rs._input.libraries import collect_polars, is_from, once_for_each_index, readable_polars
 
 MAX_COLUMNS = 1_000_000
 MAX_SPARSE_CELLS = 2**29
@@ -124,28 +124,27 @@ class _ColumnList(Source):
 
 class _Pandas(Source):
     def read(self, wanted: list[int]) -> Columns:
-        # Going through a Series would cost more than the rest of a small prediction.
-        array_at, categorical = self.data._get_column_array, sys.modules["pandas"].Categorical
-        columns: list[Any] = []
-        in_arrow = {}
-        try:
-            for index in wanted:
-                array = array_at(index)
-                if type(array) is categorical:
-                    columns.append(read_categorical(array))
-                elif hasattr(array, "_pa_array"):
-                    in_arrow[len(columns)] = array.__arrow_array__()
-                    columns.append(None)
-                else:
-                    columns.append(read_column(array))
-        except COMPLAINTS as error:
-            raise blamed(f"column {self.name(index)!r}", error) from None
-        if in_arrow:  # together, so that threads can share them
-            names = [self.name(wanted[place]) for place in in_arrow]
+        # A Series for each column would triple the time of a small prediction. pandas has no public
+        # way around that, so its private one is used for as long as it is there.
+        array_at = getattr(self.data, "_get_column_array", self._array_at)
+        pandas = sys.modules["pandas"]
+        columns, in_arrow = {}, {}
+        for index in wanted:
+            array = array_at(index)
+            if type(array) is pandas.Categorical:
+                columns[index] = self._named(index, read_categorical, array)
+            elif isinstance(array, pandas.arrays.ArrowExtensionArray):
+                in_arrow[index] = array.__arrow_array__()
+            else:
+                columns[index] = self._named(index, read_column, array)
+        if in_arrow:  # They are read together, so that threads can share them.
+            names = list(map(self.name, in_arrow))
             table = sys.modules["pyarrow"].table(list(in_arrow.values()), names=names)
-            for place, column in zip(in_arrow, self._read_first(table, len(names))[0], strict=True):
-                columns[place] = column
-        return columns, len(self.data)
+            columns.update(zip(in_arrow, self._read_first(table, len(names))[0], strict=True))
+        return [columns[index] for index in wanted], len(self.data)
+
+    def _array_at(self, index: int) -> Any:
+        return self.given(index).array
 
     def given(self, index: int) -> Any:
         return self.data.iloc[:, index]
@@ -163,7 +162,7 @@ class _Polars(Source):
 class _LazyPolars(Source):
     def read(self, wanted: list[int]) -> Columns:
         frame = self.data.select(sys.modules["polars"].nth(wanted or [0]))
-        return self._read_first(readable_polars(frame).collect_batches(), len(wanted))
+        return self._read_first(collect_polars(readable_polars(frame)), len(wanted))
 
 
 class _Dataset(Source):

@@ -58,7 +58,9 @@ class ColumnReader:
     ) -> list[Column]:
         """Type each column by its values. A `categorical` one is whole numbers or text."""
         if self._source.separator is None:
-            return [column.cast("DOUBLE") if column in numeric else column for column in columns]
+            return self._settled(
+                [self._as_numbers(column) if column in numeric else column for column in columns]
+            )
         step = self._source.count() // _SAMPLE_ROWS + 1
         sample = list(self._source.where(f"{POSITION} % {step} = 0").rows(columns))
         readings: list[Column | _Fit] = []
@@ -92,6 +94,8 @@ class ColumnReader:
     def _trained(self, feature: Feature) -> Column | _Fit:
         column = self._source.column(feature.name)
         if self._source.separator is None:
+            if column.type == "VARCHAR" and feature.type in ("integer", "float"):
+                return self._as_numbers(column)
             return column.cast("VARCHAR") if feature.type == "text" else column
         if feature.type in _TRAINED_KINDS:
             return self._required(column, _TRAINED_KINDS[feature.type])
@@ -103,6 +107,14 @@ class ColumnReader:
             f"column {feature.name!r} held {feature.type} values in training, which dtree "
             "cannot read from text; use this model from Python"
         )
+
+    def _as_numbers(self, column: Column) -> Column | _Fit:
+        """A column of a Parquet file, whose text is read as that of a CSV file is."""
+        if column.type != "VARCHAR":
+            return column.cast("DOUBLE")
+        blanks = literals(["", *self._options.na])
+        cell = f"CASE WHEN trim({column.sql}) NOT IN ({blanks}) THEN trim({column.sql}) END"
+        return self._required(replace(column, sql=cell), notations.NUMBERS)
 
     def _respelled(self, column: Column, categories: Sequence[str]) -> Column:
         """Read "YES" as the "yes" of training, unless training had another spelling too."""

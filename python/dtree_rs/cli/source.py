@@ -7,7 +7,6 @@ import glob
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,7 +15,6 @@ POSITION = "file_row_number"
 
 _BATCH_ROWS = 8192
 _NAMES_SHOWN = 12
-_ZONED = ("TIMESTAMPTZ", "TIMESTAMP WITH TIME ZONE")
 
 
 @dataclass(frozen=True)
@@ -114,15 +112,8 @@ class Source:
         return self._run(_selection([column])).fetchnumpy()[column.name]
 
     def stream(self, columns: Sequence[Column]) -> Any:
-        """A table for an estimator: an Arrow stream, unless DuckDB would export an interval."""
-        relation = self.connection.sql(self.query(columns))
-        if all(column.type != "INTERVAL" for column in columns):
-            return relation
-        table = relation.fetchnumpy()
-        for name in (column.name for column in columns if column.type in _ZONED):
-            moments = table[name].tolist()  # NumPy has dropped their zone
-            table[name] = [moment and moment.replace(tzinfo=UTC) for moment in moments]
-        return table
+        """A table for an estimator, which reads it as an Arrow stream."""
+        return self.connection.sql(self.query(columns))
 
     def query(self, columns: Sequence[Column]) -> str:
         return self._query(_selection(columns))

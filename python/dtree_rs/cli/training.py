@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 import dtree_rs
+from dtree_rs._input.numerals import NumbersAsTextError
 from dtree_rs.cli.arguments import ESTIMATOR_PARAMETERS, REFIT_ROWS
 from dtree_rs.cli.columns import ColumnReader
 from dtree_rs.cli.delimited import TextOptions
@@ -28,13 +29,7 @@ def train(source: Source, options: Namespace, text: TextOptions) -> tuple[Any, s
     """Return the fitted model, and the report to print."""
     examples, categorical, task = _read(source, options, text)
     model = _estimator(options, task, examples.target)
-    if categorical:
-        # Naming any column replaces the estimator's own choice, so that choice is repeated.
-        names = [
-            column.name
-            for column in examples.features
-            if column.name in categorical or column.type in ("VARCHAR", "BOOLEAN", "BLOB", "UUID")
-        ]
+    if names := [column.name for column in examples.features if column.name in categorical]:
         model.set_params(categorical_features=names)
     training = _fit_and_score(model, examples, options)
     heading = f"{type(model).__name__} for {examples.target.name!r} (task: {task})"
@@ -137,4 +132,9 @@ def _fit_and_score(model: Any, examples: Examples, options: Namespace) -> str:
 def _fit(model: Any, examples: Examples) -> None:
     weights = examples.weights()
     table = examples.source.stream([*examples.features, examples.target])
-    model.fit(table, examples.target.name, sample_weight=weights)
+    try:
+        model.fit(table, examples.target.name, sample_weight=weights)
+    except NumbersAsTextError as error:
+        name = repr(error.args[0])
+        remedies = error.with_remedies(f"pass --numeric {name}", f"--categorical {name}")
+        raise ValueError(remedies) from error

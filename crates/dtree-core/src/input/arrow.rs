@@ -1,14 +1,20 @@
 //! Reads Arrow batches into columns. Text is coded as it arrives, so it is never held whole.
 
+mod conversion;
+mod order;
+
 use arrow_array::cast::AsArray;
 use arrow_array::types::{self, DecimalType};
 use arrow_array::{Array, ArrayRef, RecordBatch};
 use arrow_buffer::{MutableBuffer, NullBufferBuilder, ScalarBuffer};
 use arrow_schema::{DataType, Field, Schema, TimeUnit};
 
+use self::conversion::Conversion;
+use self::order::{DeclaredOrder, is_ordered};
 use super::arrow_codes::code_rows;
 use super::{
-    Buffer, CodesBuilder, Column, Data, Dictionary, MISSING, Numbers, Time, TimeKind, Value,
+    Buffer, Categories, CodesBuilder, Column, Data, Dictionary, MISSING, Numbers, Time, TimeKind,
+    Value,
 };
 use crate::parallel::{map_each, ranges};
 use crate::{Control, Error, Result};
@@ -31,17 +37,20 @@ impl ArrowReader {
         map_each(parallel, &mut self.columns, push).into_iter().collect()
     }
 
-    pub fn finish(self) -> Vec<Column> {
+    pub fn finish(self) -> Result<Vec<Column>> {
         self.columns.into_iter().map(|(_, reader)| reader.finish()).collect()
     }
 }
 
 struct ColumnReader {
+    /// The column as it is after `conversion`.
     field: Field,
+    conversion: Option<Conversion>,
     time: Option<(Time, i64)>,
     store: Store,
     /// The last batch's own dictionary and its codes, which the next batch often shares.
     levels: Option<(ArrayRef, Vec<i32>)>,
+    order: DeclaredOrder,
 }
 
 enum Store {
@@ -57,6 +66,11 @@ enum Store {
 impl ColumnReader {
     fn new(field: &Field) -> Result<Self> {
         use DataType::*;
+        let conversion = Conversion::of(field)?;
+        let field = match conversion {
+            Some(conversion) => Field::new(field.name(), conversion.data_type(), true),
+            None => field.clone(),
+        };
         let value_type = match field.data_type() {
             Dictionary(_, values) => values,
             plain => plain,
@@ -80,10 +94,12 @@ impl ColumnReader {
         } else {
             Store::Categories(super::Dictionary::default(), CodesBuilder::with_capacity(0))
         };
-        Ok(Self { field: field.clone(), time, store, levels: None })
+        Ok(Self { field, conversion, time, store, levels: None, order: DeclaredOrder::default() })
     }
 
     fn push(&mut self, array: &ArrayRef, control: &Control) -> Result<()> {
+        let converted = self.conversion.map(|it| it.apply(array, self.field.name())).transpose()?;
+        let array = converted.as_ref().unwrap_or(array);
         match &mut self.store {
             Store::Numbers { first, nulls, .. } if first.is_none() && nulls.is_empty() => {
                 *first = Some(array.clone());
@@ -104,8 +120,11 @@ impl ColumnReader {
                         .as_ref()
                         .is_some_and(|(last, _)| last.to_data().ptr_eq(&values.to_data()))
                 {
-                    self.levels =
-                        Some((values.clone(), code_levels(&self.field, values, dictionary)?));
+                    let levels = code_levels(&self.field, values, dictionary)?;
+                    if is_ordered(&self.field) {
+                        self.order.add(&levels);
+                    }
+                    self.levels = Some((values.clone(), levels));
                 }
                 let levels = self.levels.as_ref().map_or(&[][..], |(_, levels)| levels);
                 let mut chunk = Vec::new();
@@ -122,12 +141,17 @@ impl ColumnReader {
         Ok(())
     }
 
-    fn finish(self) -> Column {
+    fn finish(self) -> Result<Column> {
+        self.order.check(&self.field)?;
         let (time, tick) = self.time.unzip();
         let data = match self.store {
             Store::Categories(dictionary, codes) => {
-                let ordered = self.field.dict_is_ordered() == Some(true);
-                Data::Categories(dictionary.finish(codes.finish(), ordered))
+                let ordered = is_ordered(&self.field);
+                let declared = matches!(self.field.data_type(), DataType::Dictionary(..));
+                Data::Categories(Categories {
+                    declared,
+                    ..dictionary.finish(codes.finish(), ordered)
+                })
             }
             Store::Numbers { first, values, mut nulls } => {
                 let (bytes, len, nulls) = match first {
@@ -139,7 +163,7 @@ impl ColumnReader {
                 Data::Numbers(Numbers { buffer, len, stride: 1, nulls, tick: tick.unwrap_or(1) })
             }
         };
-        Column { data, time }
+        Ok(Column { data, time })
     }
 }
 
@@ -214,14 +238,5 @@ fn code_levels(field: &Field, values: &ArrayRef, dictionary: &mut Dictionary) ->
         ColumnReader::new(&Field::new(field.name(), values.data_type().clone(), true))?;
     reader.push(values, &Control::default())?;
     let code = |value: Option<Value>| value.map_or(MISSING, |value| dictionary.code(value));
-    let codes: Vec<i32> = reader.finish().to_values().into_iter().map(code).collect();
-    if field.dict_is_ordered() == Some(true)
-        && !codes.iter().filter(|&&code| code != MISSING).is_sorted()
-    {
-        return Err(Error::Invalid(format!(
-            "the ordered categories of column '{}' differ from batch to batch",
-            field.name()
-        )));
-    }
-    Ok(codes)
+    Ok(reader.finish()?.to_values().into_iter().map(code).collect())
 }

@@ -28,6 +28,8 @@ pub struct Categories {
     pub levels: Arc<[Value]>,
     /// Whether the order of `levels` is the user's and has meaning.
     pub ordered: bool,
+    /// Whether the column came with a categorical type, as opposed to plain text or objects.
+    pub declared: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -130,7 +132,7 @@ impl Column {
 impl Categories {
     pub(super) fn of_keys((keys, codes): (Vec<u64>, Codes), domain: Domain) -> Self {
         let levels = keys.iter().map(|&key| Value::Number(domain.number(key))).collect();
-        Self { codes, levels, ordered: false }
+        Self { codes, levels, ordered: false, declared: false }
     }
 
     /// The levels that occur, in order, and a table from codes to places among them. The table's

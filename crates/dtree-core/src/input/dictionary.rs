@@ -47,7 +47,7 @@ impl Dictionary {
     }
 
     pub fn finish(self, codes: Codes, ordered: bool) -> Categories {
-        Categories { codes, levels: self.levels.into(), ordered }
+        Categories { codes, levels: self.levels.into(), ordered, declared: false }
     }
 }
 

@@ -8,8 +8,18 @@ use super::{
 
 #[derive(Serialize, Deserialize)]
 pub enum Portable {
-    Numbers { keys: Vec<Option<u64>>, domain: Domain, time: Option<Time> },
-    Categories { codes: Vec<i32>, levels: Vec<Value>, ordered: bool, time: Option<Time> },
+    Numbers {
+        keys: Vec<Option<u64>>,
+        domain: Domain,
+        time: Option<Time>,
+    },
+    Categories {
+        codes: Vec<i32>,
+        levels: Vec<Value>,
+        ordered: bool,
+        declared: bool,
+        time: Option<Time>,
+    },
 }
 
 impl From<Column> for Portable {
@@ -18,14 +28,14 @@ impl From<Column> for Portable {
             Data::Numbers(numbers) => {
                 Self::Numbers { keys: numbers.keys(0..numbers.len), domain: numbers.domain(), time }
             }
-            Data::Categories(Categories { codes, levels, ordered }) => {
+            Data::Categories(Categories { codes, levels, ordered, declared }) => {
                 let places = (0..levels.len() as u32).chain([MISSING as u32]).collect();
                 let codes = Recoded::new(codes, places)
                     .to_vec(false)
                     .into_iter()
                     .map(u32::cast_signed)
                     .collect();
-                Self::Categories { codes, levels: levels.to_vec(), ordered, time }
+                Self::Categories { codes, levels: levels.to_vec(), ordered, declared, time }
             }
         }
     }
@@ -46,7 +56,7 @@ impl From<Portable> for Column {
                     time,
                 }
             }
-            Portable::Categories { codes, levels, ordered, time } => {
+            Portable::Categories { codes, levels, ordered, declared, time } => {
                 let mut narrow = CodesBuilder::with_capacity(codes.len());
                 narrow.extend(&codes, levels.len());
                 Self {
@@ -54,6 +64,7 @@ impl From<Portable> for Column {
                         codes: narrow.finish(),
                         levels: levels.into(),
                         ordered,
+                        declared,
                     }),
                     time,
                 }
