@@ -2,9 +2,9 @@
 
 use std::sync::OnceLock;
 
-use dtree_core::input::Number;
+use dtree_core::input::{Number, Threshold};
 use dtree_core::tree::{self, Missing, Rule, Split, Test};
-use dtree_core::{Feature, Kind, Size};
+use dtree_core::{Feature, Kind, Size, ValueType};
 use numpy::{Element, IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
@@ -17,9 +17,18 @@ use crate::threads;
 const PARALLEL_ROWS: usize = 1 << 13;
 
 type Object<'py> = Bound<'py, PyAny>;
-/// Name, JSON of its time, kind, whether it is integer, levels or edges, and ID3's nearest values.
-pub type FeatureTuple<'py> =
-    (String, String, &'static str, bool, Vec<Object<'py>>, Vec<Object<'py>>);
+/// A threshold's number, and whether it is compared in 32 bits.
+type ThresholdTuple<'py> = (Object<'py>, bool);
+/// Name, JSON of its time, kind, type, levels or ID3's nearest values, ID3's edges, and aliases.
+pub type FeatureTuple<'py> = (
+    String,
+    String,
+    &'static str,
+    &'static str,
+    Vec<Object<'py>>,
+    Vec<ThresholdTuple<'py>>,
+    Vec<(f64, u32)>,
+);
 type PathTuple = (f64, usize, f64, Option<f64>, Option<f64>);
 type Coordinates<'py> =
     (Bound<'py, PyArray1<f64>>, Bound<'py, PyArray1<usize>>, Bound<'py, PyArray1<usize>>);
@@ -76,6 +85,13 @@ impl Model {
         self.model.classes
     }
 
+    /// The factor of each class, and whether rows had weights that are not counts.
+    #[getter]
+    fn weighting(&self) -> (Vec<f64>, bool) {
+        let weighting = &self.model.weighting;
+        (weighting.class_weights.clone(), weighting.has_sampling_weights)
+    }
+
     /// As JSON.
     #[getter]
     fn impurity(&self) -> PyResult<String> {
@@ -125,8 +141,8 @@ impl Model {
         self.model.pruned(Size::Alpha(alpha)).into()
     }
 
-    fn pruned_to_leaves(&self, leaves: usize) -> Self {
-        self.model.pruned(Size::Leaves(leaves)).into()
+    fn pruned_to_leaves(&self, py: Python<'_>, leaves: usize) -> Self {
+        py.detach(|| self.model.pruned(Size::Leaves(leaves))).into()
     }
 }
 
@@ -222,33 +238,47 @@ impl Predictor {
 }
 
 pub fn feature_to_python<'py>(py: Python<'py>, feature: &Feature) -> PyResult<FeatureTuple<'py>> {
-    let numbers = |numbers: &[Number]| {
-        numbers.iter().map(|&number| number_to_python(py, number)).collect::<PyResult<Vec<_>>>()
-    };
-    let (kind, integer, values, nearest) = match &feature.kind {
-        Kind::Numbers { integer } => ("numeric", *integer, Vec::new(), Vec::new()),
-        Kind::Intervals { integer, edges, nearest } => {
-            ("numeric", *integer, numbers(edges)?, numbers(nearest)?)
+    let (mut values, mut bounds, mut other_widths) = (Vec::new(), Vec::new(), Vec::new());
+    match &feature.kind {
+        Kind::Numbers { .. } | Kind::Withheld { .. } => {}
+        Kind::Intervals { edges, nearest, .. } => {
+            let number = |&number: &Number| number_to_python(py, number);
+            let edge = |&edge: &Threshold| threshold_to_python(py, edge);
+            values = nearest.iter().map(number).collect::<PyResult<_>>()?;
+            bounds = edges.iter().map(edge).collect::<PyResult<_>>()?;
         }
-        Kind::Categories { ordered, levels } => {
-            let levels =
+        Kind::Categories { levels, aliases, .. } => {
+            values =
                 levels.iter().map(|level| value_to_python(py, level)).collect::<PyResult<_>>()?;
-            (if *ordered { "ordered" } else { "categorical" }, false, levels, Vec::new())
+            other_widths = aliases.iter().map(|&(alias, level)| (alias.to_f64(), level)).collect();
         }
+    }
+    let kind = match feature.kind {
+        Kind::Numbers { .. } | Kind::Intervals { .. } => "numeric",
+        Kind::Categories { ordered: true, .. } | Kind::Withheld { ordered: true, .. } => "ordered",
+        Kind::Categories { .. } | Kind::Withheld { .. } => "categorical",
     };
-    Ok((
-        feature.name.clone(),
-        serde_json::to_string(&feature.time).map_err(from_json)?,
-        kind,
-        integer,
-        values,
-        nearest,
-    ))
+    let value_type = match feature.value_type() {
+        ValueType::Text => "text",
+        ValueType::Boolean => "boolean",
+        ValueType::Integer => "integer",
+        ValueType::Float => "float",
+        ValueType::Bytes => "bytes",
+        ValueType::Mixed => "mixed",
+    };
+    let time = serde_json::to_string(&feature.time).map_err(from_json)?;
+    Ok((feature.name.clone(), time, kind, value_type, values, bounds, other_widths))
+}
+
+fn threshold_to_python(py: Python<'_>, threshold: Threshold) -> PyResult<ThresholdTuple<'_>> {
+    Ok((number_to_python(py, threshold.number())?, matches!(threshold, Threshold::Float32(_))))
 }
 
 fn test_to_python<'py>(py: Python<'py>, Test { feature, rule }: &Test) -> PyResult<Object<'py>> {
     match rule {
-        Rule::Cut(cut) => (feature, "cut", number_to_python(py, cut.value)?).into_bound_py_any(py),
+        Rule::Cut(cut) => {
+            (feature, "cut", threshold_to_python(py, cut.value)?).into_bound_py_any(py)
+        }
         Rule::Known => (feature, "known", py.None()).into_bound_py_any(py),
         Rule::Subsets(sides) => (feature, "subsets", sides).into_bound_py_any(py),
         Rule::Each(levels) => (feature, "each", levels).into_bound_py_any(py),

@@ -1,5 +1,7 @@
 """CART's cross-validated size, its pruning path, and `pruned`."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from dtree_rs import C45Classifier, CARTClassifier, CARTRegressor
@@ -114,3 +116,24 @@ def test_regression_keeps_large_leaves_unless_small_ones_are_clearly_better():
     x = np.repeat(np.arange(100), 6)
     assert least_leaf(x / 30 + rng.standard_t(2, len(x))) >= 10
     assert least_leaf(50.0 * (x == 40) + rng.normal(size=len(x))) == 6
+
+
+def least_losses(node):
+    """By trying every subtree of `node`: the least training loss for each number of leaves."""
+    losses = {1: node.impurity * node.weight}
+    if node.children:
+        first, second = (least_losses(child).items() for child in node.children)
+        for (leaves, loss), (more, other) in product(first, second):
+            losses[leaves + more] = min(losses.get(leaves + more, np.inf), loss + other)
+    return losses
+
+
+@each_cart
+def test_a_leaf_budget_gives_the_best_subtree_of_that_size(kind):
+    full = kind(prune=None).fit(*loans())
+    best = least_losses(full.tree_.root)
+    assert set(range(1, 25)) - set(full.pruning_path_["leaves"])
+    for budget in range(1, 25):
+        leaves = full.pruned(leaves=budget).tree_.leaves
+        assert len(leaves) == budget
+        assert sum(leaf.impurity * leaf.weight for leaf in leaves) == pytest.approx(best[budget])

@@ -4,6 +4,7 @@ import json
 import os
 import pickle
 import re
+import struct
 import sys
 import zlib
 
@@ -27,8 +28,28 @@ def load_text(text, folder):
 
 
 def with_checksum(text):
-    blank = re.sub(r'"checksum":"\w+"', '"checksum":""', text)
-    return blank.replace('"checksum":""', f'"checksum":"{zlib.crc32(blank.encode()):08x}"')
+    document = json.loads(text)
+    del document["checksum"]
+    return re.sub(r'"checksum":"\w+"', f'"checksum":"{digest(document).hex()}"', text)
+
+
+def digest(value):
+    """As docs/model-format.md defines it."""
+    match value:
+        case None:
+            content = b"n"
+        case bool():
+            content = b"b" + bytes([value])
+        case int() | float():
+            content = b"d" + struct.pack(">d", value + 0.0)
+        case str():
+            content = b"s" + value.encode()
+        case list():
+            content = b"a" + b"".join(map(digest, value))
+        case dict():
+            members = (digest(key) + digest(item) for key, item in value.items())
+            content = b"o" + b"".join(sorted(members))
+    return zlib.crc32(content).to_bytes(4)
 
 
 @pytest.mark.parametrize(
@@ -105,16 +126,19 @@ def test_an_edited_file(text, tmp_path):
 
 
 def test_a_newer_file(text, tmp_path):
-    with pytest.raises(ValueError, match=r"version 2, newer than .* upgrade dtree_rs"):
-        load_text(text.replace('"version":1', '"version":2,"novelty":0'), tmp_path)
+    with pytest.raises(ValueError, match=r"version 3, newer than .* upgrade dtree_rs"):
+        load_text(text.replace('"version":2', '"version":3,"novelty":0'), tmp_path)
 
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (r'"split":', '"children":[0,0],"split":', "unknown field `children`"),
-        (r',\{"rows":[^{}]*\}\]\}$', "]}", "its splits need 7 nodes, but it has 6"),
-        (r"\]\}$", ',{"rows":1.0,"weight":1.0,"values":[1.0,0.0]}]}', "node 7 has no parent"),
+        (r'"split":', '"links":[0,0],"split":', "unknown field `links`"),
+        (r',\{"rows":[^{}]*\{[^{}]*\}\}\]', "]", "its splits need 7 nodes, but it has 6"),
+        (r'(,\{"rows":[^{}]*\{[^{}]*\}\})\]', r"\1\1]", "node 7 has no parent"),
+        (r'"class":1', '"class":0', "the prediction of node 0"),
+        (r'"children":2', '"children":3', "the split of node 0"),
+        (r'"class_weights":\[1.0,', '"class_weights":[', "its class weights"),
         (r'"feature":\d', '"feature":99', "the split of node 0"),
         (r'"child":\d', '"child":2', "the split of node 0"),
         (r'"weight":', '"weight":-', "node 0 has impossible totals"),
@@ -138,3 +162,35 @@ def test_a_level_on_both_sides_of_a_split(tmp_path):
     text = saved_bytes(model, tmp_path).decode().replace("[[0],[1,2]]", "[[0,1],[1,2]]")
     with pytest.raises(ValueError, match="the split of node 0"):
         load_text(with_checksum(text), tmp_path)
+
+
+@each_estimator
+def test_the_values_of_untested_columns_are_not_saved(kind, tmp_path):
+    X = {
+        "plan": ["free", "paid"] * 150,
+        "email": [f"person{row}@example.com" for row in range(300)],
+        "salary": [123456, 123456, 654321, 654321] * 75,
+    }
+    model = kind().fit(X, [0, 1] * 150)
+    for content in saved_bytes(model, tmp_path), pickle.dumps(model):
+        assert not re.search(rb"example|123456|654321|388888", content)
+    opened = reloaded(model, tmp_path)
+    assert [(each.name, each.kind, each.type) for each in opened.tree_.features] == [
+        (each.name, each.kind, each.type) for each in model.tree_.features
+    ]
+    np.testing.assert_array_equal(opened.predict(X), model.predict(X))
+    assert opened.to_text() == model.to_text()
+
+
+def test_pruning_withholds_the_values_of_columns_that_it_drops(tmp_path):
+    model = CARTClassifier(prune=None).fit({"name": ["Ada", "Bo"]}, [0, 1])
+    assert b"Ada" in saved_bytes(model, tmp_path)
+    assert b"Ada" not in saved_bytes(model.pruned(leaves=1), tmp_path)
+
+
+def test_the_spelling_of_numbers_is_free(tmp_path):
+    model = CARTRegressor(prune=None).fit([[1e21], [3e21]], [1e21, 2.0])
+    text = saved_bytes(model, tmp_path).decode()
+    respelt = text.replace("e+", "E").replace('"rows":2.0', '"rows":2')
+    assert respelt != text
+    assert saved_bytes(load_text(respelt, tmp_path), tmp_path).decode() == text

@@ -209,6 +209,16 @@ class TreeEstimator(Views, BaseEstimator):  # type: ignore[misc]
         with replacing(path) as temporary:
             temporary.write_bytes(text.encode())
 
+    def _default_parameters(self) -> dict[str, Any]:
+        """What a pickle gets for the parameters that were added after it was written."""
+        constructors = (vars(kind).get("__init__") for kind in reversed(type(self).__mro__))
+        return {
+            name: default
+            for constructor in constructors
+            for name, default in (getattr(constructor, "__kwdefaults__", None) or {}).items()
+            if name in self._parameter_rules()
+        }
+
     def __getstate__(self) -> dict[str, Any]:
         state = dict(self.__dict__)
         if self.__sklearn_is_fitted__():
@@ -217,7 +227,7 @@ class TreeEstimator(Views, BaseEstimator):  # type: ignore[misc]
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state)
+        self.__dict__.update(self._default_parameters() | state)
         if "_state" in state:
             text, classes = state["_state"]
             self._state = replace(_saving.from_json(text.encode())[0], classes=classes)

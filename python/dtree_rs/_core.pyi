@@ -21,11 +21,19 @@ __all__ = [
 
 _Floats: TypeAlias = NDArray[np.float64]
 _Value: TypeAlias = bool | int | float | str | bytes
-# Name, JSON of its time, kind, whether it is integer, levels or edges, and ID3's nearest values.
+# A number, and whether it is compared in 32 bits.
+_Threshold: TypeAlias = tuple[int | float, bool]
+# Name, JSON of its time, kind, type, levels or ID3's nearest values, ID3's edges, and aliases.
 _Feature: TypeAlias = tuple[
-    str, str, Literal["numeric", "categorical", "ordered"], bool, list[_Value], list[int | float]
+    str,
+    str,
+    Literal["numeric", "categorical", "ordered"],
+    str,
+    list[_Value],
+    list[_Threshold],
+    list[tuple[float, int]],
 ]
-# Feature, rule, and the rule's cut or levels.
+# Feature, rule, and the rule's threshold or levels.
 _Test: TypeAlias = tuple[int, Literal["cut", "known", "subsets", "each"], Any]
 # Test, whether it is flipped, agreement, and adjusted agreement.
 _Surrogate: TypeAlias = tuple[_Test, bool, float, float]
@@ -96,6 +104,8 @@ class Model:
     def node_count(self) -> int: ...
     @property
     def classes(self) -> int: ...
+    @property
+    def weighting(self) -> tuple[list[float], bool]: ...
     @property
     def impurity(self) -> str: ...
     def names(self) -> list[str]: ...

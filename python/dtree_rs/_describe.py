@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import json
 from collections import deque
-from typing import Any, cast
+from typing import Any
 
 from dtree_rs import _core
 from dtree_rs._input.times import time_reader
-from dtree_rs.tree import Branch, Feature, Node, Split, Surrogate, Tree, ValueType
+from dtree_rs.tree import Branch, Feature, Node, Split, Surrogate, Tree
 
-_TYPES = {str: "text", bool: "boolean", int: "integer", float: "float", bytes: "bytes"}
 _SPLIT_KINDS: dict[str, Any] = {
     "cut": "threshold",
     "known": "threshold",
@@ -18,30 +17,25 @@ _SPLIT_KINDS: dict[str, Any] = {
     "each": "multiway",
 }
 _ONLY_MISSING = Branch(values=())
-
-
-def _type_of(categories: list[Any]) -> str:
-    types = {_TYPES[type(value)] for value in categories} or {"text"}
-    if types == {"integer", "float"}:
-        return "float"
-    return "mixed" if len(types) > 1 else types.pop()
+# A number, and whether it is compared in 32 bits.
+_Threshold = tuple[Any, bool]
 
 
 class FeatureView:
     """A feature, and the user's own values for the codes and cuts in its tests."""
 
     def __init__(self, index: int, parts: tuple[Any, ...]) -> None:
-        name, time, kind, is_integer, values, nearest = parts
+        name, time, kind, value_type, values, self._edges, aliases = parts
         time_kind, self._convert = time_reader(time)
+        # The categories, or the training value that each of ID3's intervals surrounds.
         self._values = tuple(map(self._convert, values))
-        self._nearest = tuple(map(self._convert, nearest))
-        if kind == "numeric":
-            value_type = "integer" if is_integer else "float"
-        else:
-            value_type = _type_of(values)
-        categories = () if kind == "numeric" else self._values
         self.feature = Feature(
-            index, name, kind, cast(ValueType, time_kind or value_type), categories
+            index,
+            name,
+            kind,
+            time_kind or value_type,
+            () if kind == "numeric" else self._values,
+            tuple((alias, self._values[code]) for alias, code in aliases),
         )
 
     def cut_value(self, cut: Any) -> Any:
@@ -58,16 +52,27 @@ class FeatureView:
         if rule == "known":
             return Branch(None if is_numeric else values), _ONLY_MISSING
         if is_numeric:
-            cut = self._convert(detail)
-            return Branch(high=cut), Branch(low=cut)
-        return Branch(values[: int(detail) + 1]), Branch(values[int(detail) + 1 :])
+            return self._between(None, detail), self._between(detail, None)
+        end = int(detail[0]) + 1
+        return Branch(values[:end]), Branch(values[end:])
 
     def _interval(self, code: int) -> Branch:
-        edges = self._values
+        edges = self._edges
+        return self._between(
+            edges[code - 1] if code else None,
+            edges[code] if code < len(edges) else None,
+            self._values[code] if self._values else None,
+        )
+
+    def _between(
+        self, low: _Threshold | None, high: _Threshold | None, nearest: Any = None
+    ) -> Branch:
         return Branch(
-            low=edges[code - 1] if code else None,
-            high=edges[code] if code < len(edges) else None,
-            nearest=self._nearest[code] if self._nearest else None,
+            low=self._convert(low[0]) if low else None,
+            high=self._convert(high[0]) if high else None,
+            nearest=nearest,
+            low_is_float32=bool(low and low[1]),
+            high_is_float32=bool(high and high[1]),
         )
 
 
@@ -91,9 +96,10 @@ def describe(model: _core.Model, classes: tuple[Any, ...]) -> Tree:
             parents.extend([node] * len(split.branches))
         if parent and parent.split and not (parents and parents[0] is parent):
             parent.children = tuple(nodes[-len(parent.split.branches) :])
-    return Tree(
-        tuple(nodes), tuple(view.feature for view in views), classes, json.loads(model.impurity)
-    )
+    features = tuple(view.feature for view in views)
+    factors, has_sampling_weights = model.weighting
+    criterion = json.loads(model.impurity)
+    return Tree(tuple(nodes), features, classes, criterion, tuple(factors), has_sampling_weights)
 
 
 def _split(

@@ -21,9 +21,13 @@ class Table(Sequence[dict[str, Any]]):
 
     `table["name"]` is a column as a list, `table[0]` is a row as a dict, and `table[:5]` is a
     smaller table. Iteration gives the rows. Printing rounds and shortens; the data stays whole.
+    A `note` is printed under the rows.
     """
 
-    def __init__(self, columns: Mapping[str, Sequence[Any]]) -> None:
+    note = ""
+
+    def __init__(self, columns: Mapping[str, Sequence[Any]], note: str = "") -> None:
+        self.note = note
         self._columns = {name: list(values) for name, values in columns.items()}
         lengths = {name: len(values) for name, values in self._columns.items()}
         if len(set(lengths.values())) > 1:
@@ -53,7 +57,7 @@ class Table(Sequence[dict[str, Any]]):
                 raise KeyError(f"no column {key!r}; the columns are {self.columns}")
             return list(self._columns[key])
         if isinstance(key, slice):
-            return Table({name: values[key] for name, values in self._columns.items()})
+            return Table({name: values[key] for name, values in self._columns.items()}, self.note)
         if not -len(self) <= key < len(self):
             raise IndexError(f"no row {key} in a table of {len(self)} rows")
         return {name: values[key] for name, values in self._columns.items()}
@@ -85,7 +89,7 @@ class Table(Sequence[dict[str, Any]]):
         ]
         if max_rows is not None and len(self) > max_rows:
             text.append(f"[{len(self):,} rows]")
-        return "\n".join(text)
+        return "\n".join([*text, self.note] if self.note else text)
 
     def __repr__(self) -> str:
         return self.to_text(_ROWS_SHOWN)
@@ -102,7 +106,9 @@ class Table(Sequence[dict[str, Any]]):
 
         body = "".join(row("td", cells) for cells in self._cells(_ROWS_SHOWN))
         size = f"<p>{len(self):,} rows</p>" if len(self) > _ROWS_SHOWN else ""
-        return f"<table><thead>{row('th', self.columns)}</thead><tbody>{body}</tbody></table>{size}"
+        note = f"<p>{html.escape(self.note)}</p>" if self.note else ""
+        head = row("th", self.columns)
+        return f"<table><thead>{head}</thead><tbody>{body}</tbody></table>{size}{note}"
 
     def _cells(self, max_rows: int | None) -> list[tuple[str, ...]]:
         if max_rows is None or len(self) <= max_rows:

@@ -147,6 +147,10 @@ class Tree:
     classes: tuple[Any, ...]
     """Empty for regression."""
     criterion: Literal["gini", "entropy", "squared_error"]
+    class_factors: tuple[float, ...] = field(default=(), repr=False)
+    """What `class_weight` multiplied each class's weight by; empty for regression."""
+    has_sampling_weights: bool = field(default=False, repr=False)
+    """Whether the nodes' figures hold weights that are neither counts nor `class_factors`."""
 
     @property
     def root(self) -> Node:

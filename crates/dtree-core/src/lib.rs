@@ -2,7 +2,7 @@
 //!
 //! Data flows one way: [`input`] columns become a packed table of codes (`data`), a node's rows
 //! become counts (`count`), counts become a split (`split`), splits become a tree (`grow`), and the
-//! tree is pruned (`prune`) and put to work ([`tree`]).
+//! tree is pruned (`prune`), put to work ([`tree`]) and saved (`format`).
 //!
 //! Parallel work runs on the caller's current rayon pool, and no result depends on its size.
 #![forbid(unsafe_code)]
@@ -14,6 +14,7 @@ mod data;
 pub mod distributed;
 mod error;
 mod fit;
+mod format;
 mod grow;
 pub mod input;
 mod local;
@@ -27,7 +28,7 @@ mod split;
 pub mod tree;
 
 pub use control::Control;
-pub use data::feature::{Feature, Kind};
+pub use data::feature::{Feature, Kind, ValueType};
 pub use data::training::{Input, Target, Training};
 pub use error::{Error, Result};
 pub use fit::fit;

@@ -96,7 +96,8 @@ fn best_cut(
         .run::<Entropy>(items, len, below.clone(), |low, high| low != high)
         .map(|place| place.index);
     (0..place.unwrap_or(0)).for_each(|index| items.add_to(index, &mut below));
-    let cut =
-        place.map(|index| encoding.scale.midpoint(items.code(index - 1), items.code(index)).value);
+    let cut = place.map(|index| {
+        encoding.scale.midpoint(items.code(index - 1), items.code(index)).value.number()
+    });
     (vec![known.less(&below), below, missing], cut)
 }

@@ -78,7 +78,7 @@ class _Picture:
     def _color_and_bar(self, node: Node) -> tuple[str, str]:
         if self.outline.labels:
             color = self.colors[self.outline.predicted_class(node)]
-            parts = list(zip(self.colors, node.probabilities, strict=True))
+            parts = list(zip(self.colors, self.outline.observed_shares(node), strict=True))
         else:
             level = round(self.levels[node.id], 2)
             color = mix(LOW_COLOR, HIGH_COLOR, level)

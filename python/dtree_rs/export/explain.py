@@ -98,9 +98,11 @@ class Explanation:
         return f"<p><b>{escape(self._headline())}</b></p>{table}"
 
     def _headline(self) -> str:
+        captions = self._captions
         if self.probabilities:
-            shares = self._captions.shares(self.probabilities.values())
-            answer = f"{label_text(plain_value(self.prediction))} ({shares})"
+            mark = "weighted " if captions.weight_notes() else ""
+            shares = captions.shares(self.probabilities.values())
+            answer = f"{label_text(plain_value(self.prediction))} ({mark}{shares})"
         else:
             answer = mean_text(self.prediction, deviation(self.leaf.parent or self.leaf))
         if len(self.ends) > 1:
@@ -229,6 +231,7 @@ def _holds(feature: Feature, branch: Branch, value: Any) -> bool:
         return False
     if branch.values is None:
         return True
+    value = dict(feature.aliases).get(value, value)
     if feature.type == "mixed":
         return category_key(value) in map(category_key, branch.values)
     if feature.type in ("date", "datetime"):

@@ -147,9 +147,9 @@ def _nodes(outline: Outline) -> list[list[Any]]:
         if outline.labels:
             shade: float = outline.predicted_class(node)
             shares = [
-                (position, round(weight / node.weight, 6))
-                for position, weight in enumerate(node.class_weights)
-                if weight > 0
+                (position, round(share, 6))
+                for position, share in enumerate(outline.observed_shares(node))
+                if share > 0
             ]
         else:
             shade, shares = round(heights[node.id], 3), []
@@ -167,8 +167,10 @@ def _details(outline: Outline, entry: Entry) -> list[str]:
         longer = condition.text(_VALUES_IN_DETAILS) + entry.mark
         if longer != entry.heading:
             details.append(longer)
-    if outline.is_weighted(node):
-        details.append(f"Weight {amount_text(node.weight)}")
+    if outline.tree.has_sampling_weights:
+        details.append(f"Weight {amount_text(outline.observed_weight(node))}")
+    if outline.has_class_weights:
+        details.append(f"With class weights: {outline.weighted_answer(node)}")
     if node.parent and (split := node.parent.split) and split.surrogates:
         tests = surrogate_conditions(split, node.parent.children.index(node))
         details += [

@@ -62,7 +62,7 @@ class Outline(Captions):
                 "stop" in policies or "stop" in categorical or skips_intervals
             ),
         }
-        return [note for note, applies in notes.items() if applies]
+        return [note for note, applies in notes.items() if applies] + self.weight_notes()
 
 
 def _skips_intervals(split: Split) -> bool:

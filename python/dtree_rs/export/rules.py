@@ -33,11 +33,16 @@ class _Tally(NamedTuple):
     overall: Floats
     """The same among all the rows."""
     squared_error: Floats
+    class_weighted: Floats
+    """`observed` with the class weights applied."""
+    sampling_weight: Floats | None
+    """The weight of the node's rows, if the figures hold weights that are not counts."""
 
 
 def rules(tree: Tree, new_rows: NewRows | None = None) -> Table:
     """Return a row for each leaf, with figures from the training rows, or from new ones."""
-    tally = _tally_training(tree) if new_rows is None else _tally_rows(tree, new_rows)
+    captions = Captions(tree)
+    tally = _tally_training(captions) if new_rows is None else _tally_rows(tree, new_rows)
 
     leaves, conditions, accepted = [], [], []
     for leaf, clauses in leaf_clauses(tree):
@@ -52,6 +57,12 @@ def rules(tree: Tree, new_rows: NewRows | None = None) -> Table:
     else:
         figures |= {"mean": tally.observed, "rmse": np.sqrt(tally.squared_error)}
     figures["lift"] = _ratio(tally.observed, tally.overall)
+    if captions.has_class_weights:
+        figures["weighted_confidence"] = tally.class_weighted
+    note = ""
+    if tally.sampling_weight is not None:
+        note = f"These figures are weighted: {', '.join(list(figures)[1:])}."
+        figures["weight"] = tally.sampling_weight
     return Table(
         {
             "leaf": leaves,
@@ -59,7 +70,8 @@ def rules(tree: Tree, new_rows: NewRows | None = None) -> Table:
             "prediction": [tree.nodes[leaf].prediction for leaf in leaves],
             **{name: _listed(values[leaves]) for name, values in figures.items()},
             "accepts_missing": accepted,
-        }
+        },
+        note,
     )
 
 
@@ -82,19 +94,33 @@ def _accepted_missing(clauses: list[Clause]) -> str:
     )
 
 
-def _tally_training(tree: Tree) -> _Tally:
-    captions = Captions(tree)
+def _tally_training(captions: Captions) -> _Tally:
+    tree = captions.tree
     rows, weights, impurities = np.array(
-        [(captions.rows(node), node.weight, node.impurity) for node in tree.nodes], dtype=float
+        [
+            (captions.rows(node), captions.observed_weight(node), node.impurity)
+            for node in tree.nodes
+        ],
+        dtype=float,
     ).T
     if tree.classes:
         predicted = _predicted_classes(tree)
-        hits = [node.class_weights[at] for node, at in zip(tree.nodes, predicted, strict=True)]
-        observed, overall = hits / weights, np.array(tree.root.probabilities)[predicted]
+        pairs = list(zip(tree.nodes, predicted, strict=True))
+        observed = np.array([captions.observed_shares(node)[at] for node, at in pairs])
+        class_weighted = np.array([node.class_weights[at] / node.weight for node, at in pairs])
+        overall = np.array(captions.observed_shares(tree.root))[predicted]
     else:
-        observed = _means(tree)
+        observed = class_weighted = _means(tree)
         overall = np.full_like(observed, tree.root.prediction)
-    return _Tally(rows, weights / tree.root.weight, observed, overall, np.maximum(impurities, 0))
+    return _Tally(
+        rows,
+        weights / weights[0],
+        observed,
+        overall,
+        np.maximum(impurities, 0),
+        class_weighted,
+        weights if tree.has_sampling_weights else None,
+    )
 
 
 def _tally_rows(tree: Tree, new_rows: NewRows) -> _Tally:
@@ -112,17 +138,30 @@ def _tally_rows(tree: Tree, new_rows: NewRows) -> _Tally:
 
     if tree.classes:
         actual, predicted = _actual_classes(tree, y), _predicted_classes(tree)
-        observed = mean(actual[ends.row] == predicted[ends.col])
+        hits = actual[ends.row] == predicted[ends.col]
+        factors = np.array([*tree.class_factors, 1.0])[actual[ends.row]]
+        observed, class_weighted = mean(hits), _ratio(mean(hits * factors), mean(factors))
         class_weights = np.bincount(actual, row_weights, len(tree.classes))
         overall, squared_error = class_weights[predicted] / row_weights.sum(), 1 - observed
     else:
         values, means = read_responses(y), _means(tree)
         errors = values[ends.row] - means[ends.col]
         observed, squared_error = means + mean(errors), mean(errors**2)
+        class_weighted = observed
         overall = np.full_like(observed, np.average(values, weights=row_weights))
-    # As in training, whole-number weights are counts of rows.
-    rows = total(ends.data * (end_weights > 0)) if (row_weights % 1).any() else weights
-    return _Tally(rows, weights / row_weights.sum(), observed, overall, squared_error)
+    # Whole weights are counts of rows, unless the tree took its own for sampling weights.
+    are_counts = new_rows.weights is None or not (
+        tree.has_sampling_weights or (row_weights % 1).any()
+    )
+    return _Tally(
+        weights if are_counts else total(ends.data * (end_weights > 0)),
+        weights / row_weights.sum(),
+        observed,
+        overall,
+        squared_error,
+        class_weighted,
+        None if are_counts else weights,
+    )
 
 
 def _means(tree: Tree) -> Floats:

@@ -84,7 +84,9 @@ class Estimator(ABC):
             for column in self._columns:
                 limit_bins(column, rows, self.max_bins)
         rows = self._weigh(rows, [factors[at] for at in kept])
-        self._adopt(self._learn(rows, labels))
+        factor_of = dict(zip(labels, factors, strict=True))
+        applied = [factor_of[label] for label in getattr(self, "classes_", ())]
+        self._adopt(self._learn(rows, labels), applied, has_sampling_weights=not are_counts)
         return self
 
     def to_dict(self) -> Any:
@@ -125,9 +127,10 @@ class Estimator(ABC):
         pairs = zip(rows, factors, strict=True)
         return [row._replace(weight=row.weight * factor) for row, factor in pairs]
 
-    def _adopt(self, root: Draft) -> None:
+    def _adopt(self, root: Draft, factors: list[float], has_sampling_weights: bool) -> None:
         self._root = root
-        self.tree_ = publish(root, self._columns, getattr(self, "classes_", ()))
+        classes = getattr(self, "classes_", ())
+        self.tree_ = publish(root, self._columns, classes, factors, has_sampling_weights)
         self.n_features_in_ = len(self._columns)
         self.feature_importances_ = importances(self.tree_)
 

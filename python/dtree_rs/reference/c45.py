@@ -8,6 +8,7 @@ from math import isnan, log2
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from dtree_rs.reference.columns import Column
+from dtree_rs.reference.floats import separating_cut
 from dtree_rs.reference.grow import Grower, record_holder
 from dtree_rs.reference.nodes import Draft, Tally, combined, partitions
 from dtree_rs.reference.routing import branch_of
@@ -111,7 +112,8 @@ class C45(Grower):
         if isnan(bound):  # Halfway between the two infinities.
             return below
         values = column.distinct
-        return values[min(bisect_right(values, bound), bisect_left(values, above)) - 1]
+        value = values[min(bisect_right(values, bound), bisect_left(values, above)) - 1]
+        return separating_cut(below, above, value) if isinstance(value, float) else value
 
 
 def share_out(node: Draft, split: Split) -> None:

@@ -6,6 +6,7 @@ from datetime import date, datetime, time, timedelta
 from math import floor
 from typing import Any, Literal
 
+from dtree_rs.reference.floats import aliases, interval, is_low, midpoint
 from dtree_rs.reference.frames import RawColumn, category_key
 from dtree_rs.tree import Branch, Feature, ValueType
 
@@ -39,8 +40,11 @@ class Column:
             kind, keys = "categorical", sorted(set(map(category_key, known)))
 
         self.index = index
-        self.feature = Feature(index, name, kind, value_type, tuple(value for _, value in keys))
+        categories = tuple(value for _, value in keys)
+        self.feature = Feature(index, name, kind, value_type, categories, aliases(categories))
         self._positions = {key: position for position, key in enumerate(keys)}
+        for alias, category in self.feature.aliases:
+            self._positions[category_key(alias)] = self._positions[category_key(category)]
         self._origin = _subtractable(known[0]) if known else None
         self.distinct = sorted({self.encode(value) for value in known})
         self.edges: list[Any] | None = None
@@ -72,7 +76,9 @@ class Column:
 
     def level(self, value: Any) -> Any:
         """What a known value is counted under: its bin, or else itself."""
-        return value if self.edges is None else bisect_left(self.edges, value)
+        if self.edges is None:
+            return value
+        return bisect_left(self.edges, True, key=lambda edge: is_low(value, edge))
 
     def cut(self, low: Any, high: Any) -> Any:
         """The cut between two levels that are neighbours at a node."""
@@ -85,7 +91,7 @@ class Column:
     def sides(self, cut: Any) -> tuple[Branch, Branch]:
         """The branches `x <= cut` and `x > cut`."""
         if self.feature.kind == "numeric":
-            return Branch(high=cut), Branch(low=cut)
+            return interval(None, cut), interval(cut, None)
         positions = tuple(self.distinct)
         return Branch(values=positions[: cut + 1]), Branch(values=positions[cut + 1 :])
 
@@ -102,14 +108,6 @@ class Column:
         origin: Any = self._origin
         moment = origin + ticks * origin.resolution
         return moment.time() if self.feature.type == "time" else moment
-
-
-def midpoint(low: float, high: float) -> float:
-    """A cut with `low <= cut < high`: halfway, and short to print, where that can be had."""
-    if isinstance(low, int) and max(abs(low), abs(high)) >= 2**52:
-        return (low + high) // 2
-    half = low / 2 + high / 2
-    return next(cut for cut in (float(f"{half:.14e}"), half, low) if low <= cut < high)
 
 
 def _is_quantity(value_type: ValueType) -> bool:

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
-from math import gcd
+from math import fsum, gcd
 from statistics import fmean
 from typing import Any, Literal
 
@@ -52,6 +52,14 @@ class C45Classifier(Classifier):
     confidence: float = 0.25
     subtree_raising: bool = True
     min_gap: float = 0
+
+    def _class_factors(self, labels: list[Any], sample_weights: list[float]) -> list[float]:
+        """Class weights move weight between classes, and leave its total as it is."""
+        factors = super()._class_factors(labels, sample_weights)
+        pairs = [pair for pair in zip(sample_weights, factors, strict=True) if pair[1] > 0]
+        weighted = fsum(weight * factor for weight, factor in pairs)
+        scale = fsum(weight for weight, _ in pairs) / weighted if weighted else 1
+        return [factor * scale for factor in factors]
 
     def _weigh(self, rows: list[Row], factors: list[float]) -> list[Row]:
         """C4.5's rules take weights for numbers of rows, so their total must be that number."""

@@ -4,6 +4,7 @@ from typing import Any
 
 from dtree_rs.reference.bins import fayyad_irani_edges, quantile_edges
 from dtree_rs.reference.columns import Column
+from dtree_rs.reference.floats import interval
 from dtree_rs.reference.grow import Grower, first_near_best
 from dtree_rs.reference.measures import total_entropy
 from dtree_rs.reference.nodes import Draft
@@ -60,7 +61,7 @@ class ID3(Grower):
         column.edges = edges
         nearest = values if has_few else [None] * (len(edges) + 1)
         return [
-            Branch(low=low, high=high, nearest=value)
+            interval(low, high, value)
             for low, high, value in zip([None, *edges], [*edges, None], nearest, strict=False)
         ]
 

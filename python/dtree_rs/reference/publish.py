@@ -9,7 +9,13 @@ from dtree_rs.reference.nodes import Draft, most_probable
 from dtree_rs.tree import Branch, Node, Split, Surrogate, Tree
 
 
-def publish(root: Draft, columns: Sequence[Column], classes: Sequence[Any]) -> Tree:
+def publish(
+    root: Draft,
+    columns: Sequence[Column],
+    classes: Sequence[Any],
+    class_factors: Sequence[float],
+    has_sampling_weights: bool,
+) -> Tree:
     nodes = {
         draft: Node(
             id=number,
@@ -28,7 +34,14 @@ def publish(root: Draft, columns: Sequence[Column], classes: Sequence[Any]) -> T
         for child in node.children:
             child.parent, child.depth = node, node.depth + 1
     features = tuple(column.feature for column in columns)
-    return Tree(tuple(nodes.values()), features, tuple(classes), root.criterion.name)
+    return Tree(
+        tuple(nodes.values()),
+        features,
+        tuple(classes),
+        root.criterion.name,
+        tuple(class_factors),
+        has_sampling_weights,
+    )
 
 
 def importances(tree: Tree) -> list[float]:

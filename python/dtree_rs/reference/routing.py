@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from dtree_rs.reference.floats import at_most
 from dtree_rs.reference.nodes import Draft
 from dtree_rs.tree import Branch, Split, Surrogate
 
@@ -56,5 +57,6 @@ def answer(root: Draft, values: Sequence[Any]) -> list[float]:
 def _holds(branch: Branch, value: Any) -> bool:
     if branch.values is not None:
         return value in branch.values
-    above_low = branch.low is None or branch.low < value
-    return above_low and (branch.high is None or value <= branch.high)
+    if branch.low is not None and at_most(value, branch.low, branch.low_is_float32):
+        return False
+    return branch.high is None or at_most(value, branch.high, branch.high_is_float32)

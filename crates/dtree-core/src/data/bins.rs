@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::mix;
 use super::scale::Scale;
-use crate::input::{Domain, Number};
+use crate::input::{Domain, Threshold};
 
 const SAMPLE_ROWS: usize = 1 << 15;
 
@@ -22,7 +22,7 @@ pub fn edges(
     domain: Domain,
     is_time: bool,
     bins: usize,
-) -> Vec<Number> {
+) -> Vec<Threshold> {
     sample.sort_unstable_by_key(|&(key, weight)| (key, weight.to_bits()));
     let distinct = sample.chunk_by(|a, b| a.0 == b.0);
     let (keys, weights): (Vec<u64>, Vec<f64>) =

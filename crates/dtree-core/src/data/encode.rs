@@ -7,7 +7,7 @@ use super::feature::{Feature, Kind};
 use super::rank::{Entry, codes_by_row, rank};
 use super::scale::Scale;
 use super::training::Input;
-use crate::input::{Codes, Collect, Data, Domain, Number, Numbers, Recoded};
+use crate::input::{Codes, Collect, Data, Domain, Numbers, Recoded, Threshold};
 use crate::params::Params;
 
 /// A column's codes are `0..levels`, and `levels` itself where the value is missing.
@@ -82,7 +82,7 @@ pub fn encode(input: &Input, weights: Option<&[f64]>, params: &Params) -> Encode
             let encoding = Encoding {
                 levels: levels.len() as u32,
                 scale: if categories.ordered { Scale::Ordinal } else { Scale::Nominal },
-                feature: feature(Kind::Categories { ordered: categories.ordered, levels }),
+                feature: feature(Kind::categories(categories.ordered, levels)),
                 has_missing,
             };
             return Encoded::new(encoding, categories.codes, places);
@@ -137,7 +137,7 @@ pub fn sample(
         .collect()
 }
 
-fn binned(feature: Feature, numbers: &Numbers, edges: Vec<Number>) -> Encoded {
+fn binned(feature: Feature, numbers: &Numbers, edges: Vec<Threshold>) -> Encoded {
     let raw = numbers.bin(&edges);
     let (levels, has_missing) = (edges.len() as u32 + 1, raw.has_missing());
     let encoding = Encoding { feature, scale: Scale::Bins { edges }, levels, has_missing };

@@ -1,5 +1,6 @@
 //! Turns input columns into the packed table of codes that trees grow on.
 
+pub mod aliases;
 pub mod bins;
 pub mod discretise;
 pub mod encode;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::input::{Domain, Number};
+use crate::input::{Domain, Number, Threshold};
 use crate::tree::Cut;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -14,7 +14,7 @@ pub enum Scale {
     /// Code `i` is the number with `keys[i]`. Dates and times are cut at whole ticks.
     Exact { keys: Vec<u64>, domain: Domain, is_time: bool },
     /// Code `i` is `(edges[i - 1], edges[i]]`.
-    Bins { edges: Vec<Number> },
+    Bins { edges: Vec<Threshold> },
 }
 
 impl Scale {
@@ -23,7 +23,7 @@ impl Scale {
         match self {
             Self::Nominal | Self::Ordinal => {
                 let code = low.midpoint(high);
-                Cut { value: Number::Integer(code.into()), code }
+                Cut { value: Threshold::Exact(Number::Integer(code.into())), code }
             }
             Self::Bins { edges } => {
                 let code = low.midpoint(high - 1);
@@ -32,11 +32,11 @@ impl Scale {
             Self::Exact { keys, domain, is_time } => {
                 let (below, above) = (keys[low as usize], keys[high as usize]);
                 let value = if *is_time {
-                    domain.number(below.midpoint(above))
+                    Threshold::Exact(domain.number(below.midpoint(above)))
                 } else {
                     domain.midpoint(below, above)
                 };
-                Cut { value, code: last_code_up_to(domain.floor_key(value), keys, low, high) }
+                cut_at(value, keys, *domain, low, high)
             }
         }
     }
@@ -45,15 +45,16 @@ impl Scale {
     pub fn value_below_midpoint(&self, low: u32, high: u32, slack: f64) -> Cut {
         let Self::Exact { keys, domain, .. } = self else { return self.midpoint(low, high) };
         let (below, above) = (keys[low as usize], keys[high as usize]);
-        let limit = if *domain == Domain::Float {
-            let half = |key| domain.number(key).to_f64() / 2.0;
-            let middle = half(below) + half(above) + slack;
-            (!middle.is_nan()).then(|| domain.floor_key(Number::Float(middle))).flatten()
+        let last_key_up_to = |limit| keys[last_code_up_to(limit, keys, low, high) as usize];
+        let value = if *domain == Domain::Float {
+            let float = |key| domain.number(key).to_f64();
+            let middle = float(below) / 2.0 + float(above) / 2.0 + slack;
+            let limit = (!middle.is_nan()).then(|| domain.floor_key(Number::Float(middle)));
+            Threshold::between(float(below), float(above), [float(last_key_up_to(limit.flatten()))])
         } else {
-            Some(below.midpoint(above))
+            Threshold::Exact(domain.number(last_key_up_to(Some(below.midpoint(above)))))
         };
-        let code = last_code_up_to(limit, keys, low, high);
-        Cut { value: domain.number(keys[code as usize]), code }
+        cut_at(value, keys, *domain, low, high)
     }
 
     /// Whether the values of two codes are more than `gap` apart.
@@ -64,6 +65,11 @@ impl Scale {
             [below, above] => below.to_f64() + gap < above.to_f64(),
         }
     }
+}
+
+/// The cut with the threshold `value`, which separates the codes `low` and `high`.
+fn cut_at(value: Threshold, keys: &[u64], domain: Domain, low: u32, high: u32) -> Cut {
+    Cut { value, code: last_code_up_to(domain.floor_key(value.last_low()), keys, low, high) }
 }
 
 /// The last code in `low..high` whose key is at most `limit`, or else `low`.

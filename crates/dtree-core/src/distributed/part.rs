@@ -10,6 +10,7 @@ use crate::data::labels::Labels;
 use crate::data::scale::Scale;
 use crate::data::table::Table;
 use crate::input::Numbers;
+use crate::input::Threshold;
 use crate::prune::folds::Folds;
 use crate::tree::prepare::{Prepared, prepare};
 use crate::{Control, Input, Result, Target, Training};
@@ -114,7 +115,8 @@ fn encode_as(input: &Input, encoding: Encoding) -> Result<Encoded> {
         (Prepared::Numbers(numbers), Scale::Bins { edges }) => binned(numbers, edges),
         // Each number is the edge of a bin of its own.
         (Prepared::Numbers(numbers), Scale::Exact { keys, domain, .. }) => {
-            binned(numbers, &Vec::from_iter(keys.iter().map(|&key| domain.number(key))))
+            let edges = keys.iter().map(|&key| Threshold::Exact(domain.number(key)));
+            binned(numbers, &Vec::from_iter(edges))
         }
         _ => binned(Numbers::from_numbers(&vec![None; input.column.rows()]), &[]),
     };

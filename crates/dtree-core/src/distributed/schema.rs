@@ -104,7 +104,7 @@ impl Profile {
                 let mut levels = declared.unwrap_or_else(|| present.clone());
                 levels.retain(|level| present.binary_search(level).is_ok());
                 let scale = if ordered { Scale::Ordinal } else { Scale::Nominal };
-                (Kind::Categories { ordered, levels }, scale, present.len(), None)
+                (Kind::categories(ordered, levels), scale, present.len(), None)
             }
         };
         let feature = Feature { name: self.name, time: self.time, kind };

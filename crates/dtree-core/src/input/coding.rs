@@ -1,7 +1,7 @@
 //! Turns numbers into codes: one for each distinct value, or for each bin.
 
 use super::key_codes::{KeyCodes, unseen};
-use super::{Codes, CodesBuilder, Collect, MISSING, Number, Numbers};
+use super::{Codes, CodesBuilder, Collect, MISSING, Numbers, Threshold};
 use crate::parallel::ranges;
 
 impl Numbers {
@@ -45,9 +45,10 @@ impl Numbers {
     }
 
     /// Each row's bin: the number of `edges` below it.
-    pub(crate) fn bin(&self, edges: &[Number]) -> Codes {
+    pub(crate) fn bin(&self, edges: &[Threshold]) -> Codes {
         let domain = self.domain();
-        let keys: Vec<u64> = edges.iter().filter_map(|&edge| domain.floor_key(edge)).collect();
+        let keys: Vec<u64> =
+            edges.iter().filter_map(|edge| domain.floor_key(edge.last_low())).collect();
         let below_every_key = edges.len() - keys.len();
         let mut codes = CodesBuilder::with_capacity(self.len);
         let bin = |key| (below_every_key + keys.partition_point(|&edge| edge < key)) as i32;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Number;
+use super::{Number, Threshold};
 
 const SIGN: u64 = 1 << 63;
 
@@ -132,23 +132,44 @@ impl Domain {
     }
 
     /// The greatest key on the low side of `cut`, if there is one. With no cut, every key is.
-    pub fn last_key_up_to(self, cut: Option<Number>) -> Option<u64> {
-        cut.map_or(Some(u64::MAX), |cut| self.floor_key(cut))
+    pub fn last_key_up_to(self, cut: Option<Threshold>) -> Option<u64> {
+        cut.map_or(Some(u64::MAX), |cut| self.floor_key(cut.last_low()))
     }
 
     /// A cut that is at least the number of key `low` and below that of `high`.
-    pub fn midpoint(self, low: u64, high: u64) -> Number {
-        let (below, above) = (self.number(low).to_f64(), self.number(high).to_f64());
-        let exact_as_float = below.abs().max(above.abs()) < (1u64 << 52) as f64;
-        if self != Self::Float && !exact_as_float {
-            return self.number(low.midpoint(high));
-        }
+    pub fn midpoint(self, low: u64, high: u64) -> Threshold {
+        let below = self.number(low).to_f64();
+        let above = self.number(high).to_f64();
         let middle = below / 2.0 + above / 2.0;
-        // Fifteen digits drop the noise from cuts such as 0.15000000000000002.
-        let tidy = format!("{middle:.14e}").parse().unwrap_or(middle);
-        let mut cuts = [tidy, middle].into_iter();
-        Number::Float(cuts.find(|cut| (below..above).contains(cut)).unwrap_or(below))
+        if self == Self::Float {
+            return Threshold::between(below, above, [without_noise(middle, below, above), middle]);
+        }
+        let is_exact_as_float = below.abs().max(above.abs()) < (1u64 << 52) as f64;
+        if !is_exact_as_float {
+            return Threshold::Exact(self.number(low.midpoint(high)));
+        }
+        let tidy = Some(rounded(middle, 15)).filter(|cut| (below..above).contains(cut));
+        Threshold::Exact(Number::Float(tidy.unwrap_or(middle)))
     }
+}
+
+/// The `middle` of two floats without the noise of their rounding: 0.15 in place of
+/// 0.15000000000000002, or of 0.1500000022 if they are 32-bit floats.
+fn without_noise(middle: f64, below: f64, above: f64) -> f64 {
+    let is_float32 = |number: f64| f64::from(number as f32) == number;
+    if is_float32(below) && is_float32(above) && (below.fract() != 0.0 || above.fract() != 0.0) {
+        let noise = below.abs().max(above.abs()) * f64::from(f32::EPSILON) / 2.0;
+        let short = rounded(middle, 6);
+        if (short - middle).abs() <= noise {
+            return short;
+        }
+    }
+    rounded(middle, 15)
+}
+
+/// `number` to so many significant `digits`.
+fn rounded(number: f64, digits: usize) -> f64 {
+    format!("{number:.decimals$e}", decimals = digits - 1).parse().unwrap_or(number)
 }
 
 #[cfg(test)]
@@ -159,11 +180,17 @@ mod tests {
     fn a_midpoint_separates_its_neighbours() {
         let pairs = [(0.1, 0.2), (1.0, 1.0f64.next_up()), (f64::NEG_INFINITY, f64::INFINITY)];
         for (low, high) in pairs {
-            let cut = Domain::Float.midpoint(float_key(low), float_key(high)).to_f64();
+            let cut = Domain::Float.midpoint(float_key(low), float_key(high)).last_low().to_f64();
             assert!(low <= cut && cut < high);
         }
-        assert_eq!(Domain::Float.midpoint(float_key(0.1), float_key(0.2)), Number::Float(0.15));
-        assert_eq!(Domain::Unsigned.midpoint(1 << 53, (1 << 53) + 1), Number::Integer(1 << 53));
+        assert_eq!(
+            Domain::Float.midpoint(float_key(0.1), float_key(0.2)),
+            Threshold::Float32(0.15)
+        );
+        assert_eq!(
+            Domain::Unsigned.midpoint(1 << 53, (1 << 53) + 1).number(),
+            Number::Integer(1 << 53)
+        );
     }
 
     #[test]

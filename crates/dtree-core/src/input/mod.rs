@@ -14,6 +14,7 @@ mod numbers_builder;
 mod portable;
 mod recoded;
 mod small_integers;
+mod threshold;
 mod value;
 
 pub use arrow::ArrowReader;
@@ -28,4 +29,5 @@ pub use numbers::{Buffer, Numbers};
 pub use numbers_builder::NumbersBuilder;
 pub(crate) use recoded::Recoded;
 pub(crate) use small_integers::code_small_integers;
+pub use threshold::Threshold;
 pub use value::{Number, Value};

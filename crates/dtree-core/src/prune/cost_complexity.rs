@@ -2,15 +2,12 @@
 
 use std::collections::BinaryHeap;
 
-use serde::{Deserialize, Serialize};
-
 use crate::count::summary::{Summary, TIE};
 use crate::params::Impurity;
 use crate::tree::Tree;
 
 /// What a leaf costs, and so what prices are measured in.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug)]
 pub enum Cost {
     /// scikit-learn's: impurity, with prices per unit of the root's weight.
     Impurity,
@@ -19,8 +16,7 @@ pub enum Cost {
 }
 
 /// One of the nested trees that pruning passes through.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug)]
 pub struct PathStep {
     /// The least price that gives this tree.
     pub alpha: f64,
@@ -33,7 +29,7 @@ pub struct PathStep {
 #[derive(Clone, Copy)]
 pub enum Size {
     Alpha(f64),
-    /// The largest tree on the path with at most this many leaves.
+    /// The subtree of least training cost with at most this many leaves.
     Leaves(usize),
 }
 
@@ -47,19 +43,20 @@ pub struct Prices<'t> {
 }
 
 impl Cost {
-    fn of(self, node: &Summary, impurity: Impurity) -> f64 {
-        match self {
+    /// What each node would cost as a leaf.
+    pub fn by_node(self, tree: &Tree, impurity: Impurity) -> Vec<f64> {
+        let cost = |node: &Summary| match self {
             Self::Impurity => node.impurity(impurity),
             Self::Risk => node.risk(impurity == Impurity::SquaredError),
-        }
+        };
+        tree.nodes.iter().map(|node| cost(&node.summary)).collect()
     }
 }
 
 impl<'t> Prices<'t> {
     /// `floor` is the price that the tree is about to be pruned at, on which rpart's prices depend.
     pub fn new(tree: &'t Tree, cost: Cost, impurity: Impurity, floor: f64) -> Self {
-        let costs: Vec<f64> =
-            tree.nodes.iter().map(|node| cost.of(&node.summary, impurity)).collect();
+        let costs = cost.by_node(tree, impurity);
         let (mut of_node, unit) = match cost {
             Cost::Impurity => (weakest_links(tree, &costs), tree.nodes[0].summary.weight),
             Cost::Risk => (

@@ -6,5 +6,6 @@ pub mod error_based;
 pub mod estimate;
 pub mod flow;
 pub mod folds;
+pub mod leaf_budget;
 
 pub use cost_complexity::{PathStep, Size};

@@ -1,4 +1,4 @@
-//! A fitted tree: its nodes, where they send a row, and its saved form.
+//! A fitted tree: its nodes, and where they send a row.
 
 mod ahead;
 pub(crate) mod branch;
@@ -11,7 +11,6 @@ pub(crate) mod portion;
 mod predict;
 pub(crate) mod prepare;
 pub(crate) mod route;
-mod saved;
 mod tile;
 
 use std::ops::Range;
@@ -21,42 +20,26 @@ pub use predict::{Ending, Predictor};
 use serde::{Deserialize, Serialize};
 
 pub use crate::count::summary::Summary;
-use crate::input::Number;
+use crate::input::Threshold;
 
 /// Values up to `value` take the first branch.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Cut {
     /// On an ordered column, the position of a category.
-    pub value: Number,
+    pub value: Threshold,
     /// The last training code that takes the first branch.
     pub(crate) code: u32,
 }
 
-/// Workers are sent the code too; a saved model has only the value.
-impl Serialize for Cut {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        if serializer.is_human_readable() {
-            self.value.serialize(serializer)
-        } else {
-            (self.value, self.code).serialize(serializer)
-        }
-    }
-}
-
-impl<'de> Deserialize<'de> for Cut {
-    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        if deserializer.is_human_readable() {
-            // That is right for ordered columns, the only ones whose codes outlive training.
-            Number::deserialize(deserializer)
-                .map(|value| Self { value, code: value.floor() as u32 })
-        } else {
-            Deserialize::deserialize(deserializer).map(|(value, code)| Self { value, code })
-        }
+impl Cut {
+    /// A cut of a saved model. Its code is right for ordered columns, the only ones whose codes
+    /// outlive training.
+    pub(crate) fn loaded(value: Threshold) -> Self {
+        Self { value, code: value.number().floor() as u32 }
     }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
 pub enum Rule {
     Cut(Cut),
     /// Every known value takes the first branch.
@@ -68,7 +51,6 @@ pub enum Rule {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
 pub struct Test {
     pub feature: usize,
     pub rule: Rule,
@@ -76,7 +58,6 @@ pub struct Test {
 
 /// Where a missing value goes when no surrogate places it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
 pub enum Missing {
     Child(u32),
     /// To every child, by its share of the weight.
@@ -85,7 +66,6 @@ pub enum Missing {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
 pub struct Surrogate {
     pub test: Test,
     /// Whether the test's first branch leads to the second child.
@@ -95,13 +75,11 @@ pub struct Surrogate {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
 pub struct Split {
     pub test: Test,
     pub missing: Missing,
     pub saw_missing: bool,
     pub gain: f64,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub surrogates: Vec<Surrogate>,
 }
 

@@ -4,9 +4,11 @@ use std::sync::{Arc, OnceLock};
 
 use super::gates::Gates;
 use super::{Split, Tree};
+use crate::data::aliases;
 use crate::params::{Algorithm, CostPruning, Impurity, Params};
 use crate::prune::cost_complexity::{Cost, Prices};
-use crate::{Feature, PathStep, Size};
+use crate::prune::leaf_budget::best_subtree;
+use crate::{Feature, Kind, PathStep, Size};
 
 /// The weights that make a node's totals differ from counts of its rows.
 #[derive(Clone, Debug)]
@@ -24,23 +26,27 @@ pub struct Model {
     pub classes: usize,
     pub impurity: Impurity,
     pub tree: Tree,
-    /// `None` for a model from format 1, which did not record it.
-    pub weighting: Option<Weighting>,
-    pub(super) cost: Cost,
+    pub weighting: Weighting,
+    pub(crate) cost: Cost,
     /// The path that pruning went along; empty if it was not needed in training.
-    pub(super) path: Vec<PathStep>,
+    pub(crate) path: Vec<PathStep>,
     /// Kept from the first prediction of many rows, for later ones.
-    pub(super) gates: OnceLock<Arc<Gates>>,
+    pub(crate) gates: OnceLock<Arc<Gates>>,
 }
 
 impl Model {
     pub(crate) fn new(
-        features: Vec<Feature>,
+        mut features: Vec<Feature>,
         weighting: Weighting,
         params: &Params,
         tree: Tree,
         path: Vec<PathStep>,
     ) -> Self {
+        for feature in &mut features {
+            if let Kind::Categories { levels, aliases, .. } = &mut feature.kind {
+                *aliases = aliases::aliases(levels);
+            }
+        }
         let cost = match params.algorithm {
             Algorithm::Cart { pruning: CostPruning::Cp(_), .. } => Cost::Risk,
             _ => Cost::Impurity,
@@ -48,7 +54,7 @@ impl Model {
         Self {
             features,
             classes: weighting.class_weights.len(),
-            weighting: Some(weighting),
+            weighting,
             impurity: params.algorithm.impurity(),
             tree,
             cost,
@@ -93,17 +99,16 @@ impl Model {
 
     /// The model cut back to `size`. It never grows.
     pub fn pruned(&self, size: Size) -> Self {
-        let path = self.path();
-        let alpha = match size {
-            Size::Alpha(alpha) if alpha > 0.0 => alpha,
-            Size::Leaves(leaves) if leaves < self.tree.leaves() => path
-                .iter()
-                .rfind(|step| step.leaves <= leaves)
-                .map_or(f64::INFINITY, |step| step.alpha),
+        let tree = match size {
+            Size::Alpha(alpha) if alpha > 0.0 => self.prices().prune(alpha),
+            Size::Leaves(leaves) if leaves < self.tree.leaves() => {
+                best_subtree(&self.tree, &self.cost.by_node(&self.tree, self.impurity), leaves)
+            }
             _ => return self.clone(),
         };
-        let (features, tree) = (self.features.clone(), self.prices().prune(alpha));
+        let features = self.features.clone();
         let weighting = self.weighting.clone();
+        let path = self.path();
         Self { features, tree, weighting, path, gates: OnceLock::new(), ..*self }
     }
 }

@@ -76,9 +76,10 @@ pub fn prepare(feature: &Feature, column: &Column) -> Result<Prepared> {
             numbers()?.bin(edges),
             (0..=edges.len() as u32 + 1).collect(),
         )),
-        Kind::Categories { levels, ordered } => {
+        Kind::Withheld { .. } => Prepared::Unread,
+        Kind::Categories { levels, ordered, aliases } => {
             let categories = column.to_categories();
-            let places = match_levels(&categories, levels, *ordered)
+            let places = match_levels(&categories, levels, *ordered, aliases)
                 .map_err(|value| mismatch(describe(value, &None)))?;
             Prepared::Levels(Recoded::new(categories.codes, places))
         }
@@ -91,6 +92,7 @@ fn match_levels<'c>(
     column: &'c Categories,
     known: &[Value],
     ordered: bool,
+    aliases: &[(Number, u32)],
 ) -> std::result::Result<Vec<u32>, &'c Value> {
     let mut by_value: Vec<usize> = Vec::new();
     if ordered {
@@ -104,6 +106,11 @@ fn match_levels<'c>(
             .map(|rank| by_value[rank]),
         false => known.binary_search(value).ok(),
     };
+    let find_alias = |value: &Value| {
+        let Value::Number(number) = value else { return None };
+        let rank = aliases.binary_search_by_key(number, |&(alias, _)| alias).ok()?;
+        Some(aliases[rank].1 as usize)
+    };
     let is_mixed = known.first().map(discriminant) != known.last().map(discriminant);
     let (mut next, mut any_found) = (0, false);
     let place = |value: &Value| {
@@ -111,7 +118,9 @@ fn match_levels<'c>(
         let found = if known.get(next) == Some(value) {
             Some(next)
         } else {
-            find(value).or_else(|| find(&as_flag_or_number(value).filter(|_| !is_mixed)?))
+            find(value)
+                .or_else(|| find_alias(value))
+                .or_else(|| find(&as_flag_or_number(value).filter(|_| !is_mixed)?))
         };
         next = found.map_or(next, |place| place + 1);
         any_found |= found.is_some();

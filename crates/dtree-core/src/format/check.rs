@@ -1,0 +1,102 @@
+//! What must hold of a model that was read from a file, so that using it cannot panic.
+
+use super::ensure;
+use crate::data::training::MAX_CLASSES;
+use crate::input::Threshold;
+use crate::params::Impurity;
+use crate::prune::cost_complexity::Cost;
+use crate::tree::{Missing, Rule, Split, Summary, Test};
+use crate::{Kind, Model, Result};
+
+pub fn check(model: &Model) -> Result<()> {
+    let is_regression = model.impurity == Impurity::SquaredError;
+    ensure(model.classes <= MAX_CLASSES && is_regression == (model.classes == 0), || {
+        "its classes do not suit its impurity".into()
+    })?;
+    let class_weights = &model.weighting.class_weights;
+    ensure(class_weights.len() == model.classes && are_not_negative(class_weights), || {
+        "its class weights do not suit its classes".into()
+    })?;
+    for feature in &model.features {
+        ensure(has_sound_levels(&feature.kind), || {
+            format!("the levels of column '{}' are out of order", feature.name)
+        })?;
+    }
+    for (id, node) in model.tree.nodes.iter().enumerate() {
+        ensure(has_sound_totals(&node.summary, model.classes), || {
+            format!("node {id} has impossible totals")
+        })?;
+        ensure(node.split.as_ref().is_none_or(|split| is_sound_split(split, model)), || {
+            format!("the split of node {id} does not fit the model's columns")
+        })?;
+    }
+    Ok(())
+}
+
+fn are_not_negative(numbers: &[f64]) -> bool {
+    numbers.iter().all(|&number| number >= 0.0)
+}
+
+fn has_sound_totals(summary: &Summary, classes: usize) -> bool {
+    summary.rows >= 0.0
+        && summary.weight > 0.0
+        && summary.squares >= 0.0
+        && summary.values.len() == classes.max(1)
+        && (classes == 0 || are_not_negative(&summary.values))
+}
+
+fn has_sound_levels(kind: &Kind) -> bool {
+    match kind {
+        Kind::Numbers { .. } | Kind::Withheld { .. } => true,
+        Kind::Categories { ordered, levels, aliases } => {
+            (*ordered || levels.is_sorted_by(|a, b| a < b))
+                && aliases.is_sorted_by(|a, b| a.0 < b.0)
+                && aliases.iter().all(|&(_, level)| (level as usize) < levels.len())
+        }
+        Kind::Intervals { edges, nearest, .. } => {
+            edges.iter().all(is_sound_threshold)
+                && edges.is_sorted_by_key(|edge| edge.last_low())
+                && (nearest.is_empty() || nearest.len() == edges.len() + 1)
+        }
+    }
+}
+
+fn is_sound_threshold(threshold: &Threshold) -> bool {
+    match *threshold {
+        Threshold::Exact(_) => true,
+        Threshold::Float32(number) => Threshold::fits_float32(number),
+    }
+}
+
+fn is_sound_split(split: &Split, model: &Model) -> bool {
+    let blends = |split: &Split| split.missing == Missing::Blend;
+    let root_blends = model.tree.nodes[0].split.as_deref().is_some_and(blends);
+    let is_sound_surrogate = |test: &Test| is_sound_test(test, model) && !test.rule.is_multiway();
+    is_sound_test(&split.test, model)
+        && split.branches() >= 2
+        && (split.branches() == 2 || matches!(model.cost, Cost::Impurity))
+        && blends(split) == root_blends
+        && !matches!(split.missing, Missing::Child(child) if child as usize >= split.branches())
+        && split.surrogates.iter().all(|surrogate| is_sound_surrogate(&surrogate.test))
+}
+
+fn is_sound_test(test: &Test, model: &Model) -> bool {
+    let Some(feature) = model.features.get(test.feature) else { return false };
+    let are_levels = |codes: &Vec<u32>| {
+        codes.is_sorted_by(|a, b| a < b)
+            && codes.last().is_none_or(|&last| (last as usize) < feature.levels())
+    };
+    match (&test.rule, &feature.kind) {
+        (Rule::Known, Kind::Numbers { .. } | Kind::Categories { ordered: true, .. }) => true,
+        (Rule::Cut(cut), Kind::Numbers { .. }) => is_sound_threshold(&cut.value),
+        (Rule::Cut(cut), Kind::Categories { ordered: true, levels, .. }) => {
+            (0..levels.len() as i128).contains(&cut.value.number().floor())
+        }
+        (Rule::Subsets(sides), Kind::Categories { .. }) => {
+            sides.iter().all(are_levels)
+                && sides[0].iter().all(|code| sides[1].binary_search(code).is_err())
+        }
+        (Rule::Each(codes), Kind::Categories { .. } | Kind::Intervals { .. }) => are_levels(codes),
+        _ => false,
+    }
+}

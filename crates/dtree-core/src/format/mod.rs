@@ -1,0 +1,88 @@
+//! The saved form of a model: versioned JSON, checked in full before any of it is trusted.
+//!
+//! Each version has a module with the file's own structs and their conversion to the model in
+//! memory, so the model's types do not decide how a file is spelt. Only the newest version is
+//! written. docs/model-format.md describes it.
+
+mod check;
+mod scalars;
+mod v1;
+mod v2;
+
+use serde::Deserialize;
+
+use crate::tree::{Node, Split, Summary, Tree};
+use crate::{Error, Model, Result};
+
+const FORMAT: &str = "dtree_rs";
+
+#[derive(Deserialize)]
+struct Header {
+    format: String,
+    version: u64,
+}
+
+/// What a version's reader makes of a file. The model is not checked yet.
+struct Contents {
+    model: Model,
+    /// The caller's own record: the estimator's name, parameters and labels.
+    estimator: serde_json::Value,
+    matches_checksum: bool,
+}
+
+impl Model {
+    /// The saved form. It holds no value of a column that the tree does not test.
+    pub fn to_json(&self, estimator: &serde_json::Value) -> String {
+        v2::write(self, estimator)
+    }
+
+    /// The model, and the record that was saved with it.
+    pub fn from_json(json: &[u8]) -> Result<(Self, serde_json::Value)> {
+        let Header { format, version } = parse(json)?;
+        ensure(format == FORMAT && version > 0, || {
+            format!("its format is '{format}', version {version}")
+        })?;
+        let Contents { model, estimator, matches_checksum } = match version {
+            v1::VERSION => v1::read(json)?,
+            v2::VERSION => v2::read(json)?,
+            _ => {
+                return Err(Error::Invalid(format!(
+                    "the model has format version {version}, newer than this release's {}; upgrade dtree_rs",
+                    v2::VERSION
+                )));
+            }
+        };
+        check::check(&model)?;
+        // A fuzzer cannot forge checksums, and the other checks must hold without this one.
+        ensure(matches_checksum || cfg!(fuzzing), || {
+            "its checksum does not match, so it was changed after it was saved".into()
+        })?;
+        Ok((model, estimator))
+    }
+}
+
+fn parse<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T> {
+    serde_json::from_slice(json).map_err(|error| Error::Damaged(error.to_string()))
+}
+
+fn ensure(holds: bool, problem: impl FnOnce() -> String) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::Damaged(problem())) }
+}
+
+/// Links nodes that come breadth first: each split takes the next unclaimed nodes as its children.
+/// A file therefore needs no links, and cannot hold a cycle.
+fn link(unlinked: impl Iterator<Item = Result<(Summary, Option<Split>)>>) -> Result<Tree> {
+    let mut nodes = Vec::new();
+    let mut claimed = 1;
+    for node in unlinked {
+        let (summary, split) = node?;
+        ensure(nodes.len() < claimed, || format!("node {} has no parent", nodes.len()))?;
+        let children = claimed..claimed + split.as_ref().map_or(0, Split::branches);
+        claimed = children.end;
+        nodes.push(Node { summary, split: split.map(Box::new), children });
+    }
+    ensure(nodes.len() == claimed, || {
+        format!("its splits need {claimed} nodes, but it has {}", nodes.len())
+    })?;
+    Ok(Tree { nodes })
+}
