@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
+from dtree_rs import CARTClassifier
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from sklearn.utils.class_weight import compute_class_weight
 from twins import on_both
 
 every_criterion = pytest.mark.parametrize("criterion", ["gini", "entropy", "squared_error"])
@@ -124,3 +126,15 @@ def test_class_weight_means_what_it_does_in_scikit_learn(library, class_weight):
     X, y, _ = make_table("gini", 0, 999)
     pair = make_pair(library, "gini", max_depth=3, class_weight=class_weight)
     assert_same_fit(*pair, X, y, None)
+
+
+def test_balanced_classes_with_weights_differ_as_the_manual_says():
+    X, y, weights = make_table("gini", 0, 20)
+    weights *= 1 + y
+    theirs = DecisionTreeClassifier(class_weight="balanced", max_depth=2).fit(X, y, weights)
+    ours = CARTClassifier(class_weight="balanced", prune=None, max_depth=2).fit(X, y, weights)
+    assert ours.tree_.root.probabilities == pytest.approx([1 / 3] * 3)
+    assert theirs.tree_.value[0, 0] != pytest.approx([1 / 3] * 3, abs=0.05)
+    factors = compute_class_weight("balanced", classes=np.arange(3), y=y)
+    ours.set_params(class_weight=dict(enumerate(factors))).fit(X, y, weights)
+    assert ours.predict_proba(X) == pytest.approx(theirs.predict_proba(X))

@@ -73,7 +73,7 @@ def read_column(values: Any) -> _core.Column:
 
 
 def _read_stream(table: Any) -> _core.Column:
-    return _core.ArrowStream(table.__arrow_c_stream__()).read([0], None, None)[0][0]
+    return _core.ArrowStream(table.__arrow_c_stream__(None)).read([0], None, None)[0][0]
 
 
 def _read_numpy(values: NDArray[Any], missing: NDArray[np.bool_] | None = None) -> _core.Column:

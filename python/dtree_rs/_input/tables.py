@@ -67,7 +67,7 @@ class Source:
 
     def _read_first(self, table: Any, count: int) -> Columns:
         """The first `count` columns of anything that exports an Arrow stream."""
-        stream = _core.ArrowStream(table.__arrow_c_stream__())
+        stream = _core.ArrowStream(table.__arrow_c_stream__(None))
         return stream.read(list(range(count)), self.n_jobs, self.report)
 
 
