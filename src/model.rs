@@ -85,6 +85,26 @@ impl Model {
         self.model.classes
     }
 
+    /// The training rows, as the root counts them.
+    #[getter]
+    fn rows(&self) -> f64 {
+        self.model.tree.nodes[0].summary.rows
+    }
+
+    /// How many categories a tested `feature` has. A numeric one has none.
+    fn category_count(&self, feature: usize) -> usize {
+        match self.model.features.get(feature).map(|feature| &feature.kind) {
+            Some(Kind::Categories { levels, .. }) => levels.len(),
+            _ => 0,
+        }
+    }
+
+    /// Whether a training row lacked `feature` at some split on it.
+    fn saw_missing(&self, feature: usize) -> bool {
+        let mut splits = self.model.tree.nodes.iter().filter_map(|node| node.split.as_ref());
+        splits.any(|split| split.saw_missing && split.test.feature as usize == feature)
+    }
+
     /// The factor of each class, and whether rows had weights that are not counts.
     #[getter]
     fn weighting(&self) -> (Vec<f64>, bool) {
@@ -154,6 +174,8 @@ pub struct Predictor {
     #[pyo3(get)]
     rows: usize,
     n_jobs: Option<isize>,
+    /// Called with the model, a feature and its column, if the column holds no known value.
+    on_unknown: Option<Py<PyAny>>,
 }
 
 impl Predictor {
@@ -169,10 +191,21 @@ impl Predictor {
             .zip(self.columns.iter().map(|column| &column.get().0))
             .collect();
         let job = |parallel| {
-            tree::Predictor::new(model, columns, self.rows, parallel)
-                .map(|predictor| work(&predictor))
+            tree::Predictor::new(model, columns, self.rows, parallel).map(|predictor| {
+                let unknown = used_features.iter().zip(&self.columns).filter(|&(&feature, _)| {
+                    self.on_unknown.is_some() && !predictor.has_known_value(feature)
+                });
+                (work(&predictor), Vec::from_iter(unknown))
+            })
         };
-        threads::briefly(py, self.n_jobs, self.rows >= PARALLEL_ROWS, job)?.map_err(to_python)
+        let (result, unknown) = threads::briefly(py, self.n_jobs, self.rows >= PARALLEL_ROWS, job)?
+            .map_err(to_python)?;
+        if let Some(report) = &self.on_unknown {
+            for (feature, column) in unknown {
+                report.call1(py, (&self.model, feature, column))?;
+            }
+        }
+        Ok(result)
     }
 
     fn fill<'py, T: Element>(
@@ -196,8 +229,15 @@ impl Predictor {
 #[pymethods]
 impl Predictor {
     #[new]
-    fn new(model: Py<Model>, columns: Vec<Py<Column>>, rows: usize, n_jobs: Option<isize>) -> Self {
-        Self { model, columns, rows, n_jobs }
+    #[pyo3(signature = (model, columns, rows, n_jobs, on_unknown=None))]
+    fn new(
+        model: Py<Model>,
+        columns: Vec<Py<Column>>,
+        rows: usize,
+        n_jobs: Option<isize>,
+        on_unknown: Option<Py<PyAny>>,
+    ) -> Self {
+        Self { model, columns, rows, n_jobs, on_unknown }
     }
 
     fn nodes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<isize>>> {

@@ -38,3 +38,14 @@ def test_a_warning_is_one_note(dtree):
     )
     code, _, errors = dtree("fit t.csv --target y --algorithm id3")
     assert (code, errors.count("dtree: note: column 'name' looks like an identifier")) == (0, 1)
+
+
+def test_a_broken_feed_is_noted(dtree):
+    frame = pd.DataFrame({"sky": ["sun", "rain"] * 20, "y": ["yes", "no"] * 20})
+    frame.to_parquet("t.parquet")
+    frame.assign(sky=" " + frame["sky"]).to_parquet("spaces.parquet")
+    frame.assign(y=" " + frame["y"]).to_parquet("labels.parquet")
+    dtree("fit t.parquet --target y --output m.json")
+    code, _, errors = dtree("predict m.json spaces.parquet --probabilities")
+    assert (code, errors.count("dtree: note: the tree tests column 'sky'")) == (0, 1)
+    assert "dtree: note: no label in 'y'" in dtree("evaluate m.json labels.parquet")[2]

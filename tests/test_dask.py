@@ -9,7 +9,7 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
-from dtree_rs import C45Classifier, CARTClassifier, CARTRegressor, ID3Classifier, load
+from dtree_rs import C45Classifier, CARTClassifier, CARTRegressor, DataWarning, ID3Classifier, load
 from dtree_rs.testing import assert_same_tree
 from sklearn.base import clone
 
@@ -262,3 +262,17 @@ def test_the_bins_used_are_saved(client, tmp_path):
     for copy in (model, load(tmp_path / "model.json"), pickle.loads(pickle.dumps(model))):
         assert (copy.max_bins, copy.max_bins_) == (None, 255)
     assert model.fit(X, y).max_bins_ is None
+
+
+def test_numbers_as_text_are_refused_though_each_partition_has_few(client):
+    table = pd.DataFrame({"charges": [f"{row}.85" for row in range(45)], "y": [0, 1, 1] * 15})
+    with pytest.raises(ValueError, match="column 'charges' holds numbers as text"):
+        on_dask.fit(CARTClassifier(), partitioned(table, [15, 30]), "y")
+
+
+def test_id3_warns_of_an_identifier_and_ignores_a_stored_index(client):
+    names = [f"name {row}" for row in range(30)]
+    table = pd.DataFrame({"__index_level_0__": range(30), "name": names, "y": [0] * 15 + [1] * 15})
+    with pytest.warns(DataWarning, match="column 'name' looks like an identifier"):
+        model = on_dask.fit(ID3Classifier(), partitioned(table, [15]), "y")
+    assert list(model.feature_names_in_) == ["name"]

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from dtree_rs import CARTClassifier, DataWarning, ID3Classifier
+from dtree_rs import CARTClassifier, CARTRegressor, DataWarning, ID3Classifier
+from models import each_classifier
 
 pytestmark = pytest.mark.filterwarnings("error::dtree_rs.DataWarning")
 
@@ -14,6 +15,41 @@ def frame():
     sky, wind = rng.choice(["sun", "rain"], 200), rng.random(200)
     play = np.where((sky == "sun") & (wind < 0.7), "yes", "no")
     return pd.DataFrame({"sky": sky, "wind": wind, "unused": "a", "play": play})
+
+
+@each_classifier
+@pytest.mark.parametrize("method", ["predict", "predict_proba", "apply", "score"])
+def test_a_tested_column_of_new_values_is_named(frame, kind, method):
+    call = getattr(kind().fit(frame, "play"), method)
+    with pytest.warns(DataWarning, match="column 'sky'.*such as ' rain'") as caught:
+        call(frame.assign(sky=" " + frame["sky"]), *["play"] * (method == "score"))
+    assert [warning.filename for warning in caught] == [__file__]
+
+
+@pytest.mark.parametrize("column", ["sky", "wind"])
+@pytest.mark.parametrize("gap", [None, np.nan])
+def test_an_empty_tested_column_is_named(frame, column, gap):
+    y = frame.pop("play") == "yes"
+    for model in (CARTRegressor().fit(frame, y), ID3Classifier().fit(frame, y)):
+        with pytest.warns(DataWarning, match=f"column '{column}'.*empty"):
+            model.predict(frame[:14].assign(**{column: gap}))
+
+
+def test_declared_categories_that_no_row_has_do_not_count_as_known(frame):
+    sky = pd.Categorical(["fog"] * 200, ["sun", "rain", "fog"])
+    with pytest.warns(DataWarning, match="column 'sky'.*'fog'"):
+        CARTClassifier().fit(frame, "play").predict(frame.assign(sky=sky))
+
+
+def test_what_chance_explains_gets_no_warning(frame):
+    frame.loc[::2, "wind"] = np.nan
+    model = CARTClassifier().fit(frame, "play")
+    model.predict(frame.assign(unused="new"))
+    model.predict(frame.assign(sky=["new"] * 199 + ["sun"]))
+    model.predict(frame[:3].assign(sky="new"))
+    model.predict(frame[:20].assign(wind=np.nan))
+    with pytest.warns(DataWarning, match="column 'wind'"):
+        model.predict(frame.assign(wind=np.nan))
 
 
 def test_labels_that_are_all_new_are_named(frame):

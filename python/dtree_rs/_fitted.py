@@ -12,6 +12,7 @@ from scipy.sparse import csr_matrix
 
 from dtree_rs import _core
 from dtree_rs._describe import describe
+from dtree_rs._diagnostics import checked_predictor
 from dtree_rs._input.columns import distinct_values, read_column
 from dtree_rs._input.tables import Columns, Source, open_table
 from dtree_rs._input.target import Floats, as_vector
@@ -61,7 +62,9 @@ class Fitted:
         return source.read(self._positions(source, estimator_name))
 
     def predictor(self, X: Any, n_jobs: int | None, estimator_name: str) -> _core.Predictor:
-        return _core.Predictor(self.model, *self.tested_columns(X, n_jobs, estimator_name), n_jobs)
+        return checked_predictor(
+            self.model, *self.tested_columns(X, n_jobs, estimator_name), n_jobs
+        )
 
     def predictor_and_target(
         self, X: Any, y: Any, n_jobs: int | None, estimator_name: str
@@ -74,7 +77,7 @@ class Fitted:
         source.n_jobs = n_jobs
         wanted = [*self._positions(source, estimator_name), target_position(y, source)]
         (*columns, target), rows = source.read(wanted)
-        return _core.Predictor(self.model, columns, rows, n_jobs), target
+        return checked_predictor(self.model, columns, rows, n_jobs), target
 
     def class_ids(self, predictor: _core.Predictor) -> NDArray[np.int64]:
         """The position of each row's predicted class."""

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from dtree_rs._diagnostics import warn_of_unknown_labels
 from dtree_rs.cli.examples import Examples
 from dtree_rs.cli.output import python_values
 from dtree_rs.table import Table
@@ -25,7 +26,10 @@ def score(model: Any, examples: Examples, rows: str) -> str:
     if not weights.any():
         return f"No error can be measured on {rows}: every weight is 0."
     if hasattr(model, "classes_"):
-        return _classification(_confusion(examples, predicted, weights), rows)
+        pairs = _confusion(examples, predicted, weights)
+        labels = [label for label, _ in pairs]
+        warn_of_unknown_labels(examples.target.name, labels, model._fitted.plain_classes)
+        return _classification(pairs, rows)
     actual = examples.source.array(examples.target.cast("DOUBLE"))
     return _regression(actual, predicted, weights, rows)
 

@@ -30,3 +30,14 @@ impl<T> Consumer<T> for Fill<'_, T> {
         self.1.iter_mut().zip(self.0..).for_each(|(out, row)| *out = read(row));
     }
 }
+
+/// Whether any of the first so many rows reads as other than 0. It stops at the first that does.
+pub struct Any(pub usize);
+
+impl Consumer<u32> for Any {
+    type Output = bool;
+
+    fn run(self, read: impl Fn(usize) -> u32) -> bool {
+        (0..self.0).any(|row| read(row) != 0)
+    }
+}

@@ -3,7 +3,7 @@
 use arrow_buffer::{NullBuffer, ScalarBuffer, ToByteSlice};
 use prefetch_index::prefetch_index;
 
-use super::consumer::Fill;
+use super::consumer::{Any, Fill};
 use super::keys::Native;
 use super::{Collect, Consumer, Domain, Number};
 use crate::parallel::{by_stretches, ranges};
@@ -187,6 +187,10 @@ impl Numbers {
 
     pub(crate) fn has_missing(&self) -> bool {
         ranges(self.len, 1024).any(|rows| self.keys(rows).contains(&None))
+    }
+
+    pub(crate) fn has_known(&self) -> bool {
+        self.by_key(|key| u32::from(key.is_some()), Any(self.len))
     }
 
     /// The rows as they lie, if they are one run of doubles.

@@ -2,6 +2,7 @@
 
 use arrow_buffer::ToByteSlice;
 
+use super::consumer::Any;
 use super::{Codes, Consumer, with_codes};
 use crate::parallel::by_stretches;
 use crate::simd::widely;
@@ -31,6 +32,12 @@ impl Recoded {
         by_stretches(parallel, self.raw.len(), |first, cells| {
             self.write(first, cells, |cell, code| *cell = code)
         })
+    }
+
+    /// Whether any row has a code other than that of missing values.
+    pub fn has_known(&self) -> bool {
+        let missing = self.places[self.places.len() - 1];
+        self.by_code(|code| u32::from(code != missing), Any(self.raw.len()))
     }
 
     /// Where the raw codes lie, and the bytes of one.

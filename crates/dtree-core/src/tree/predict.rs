@@ -67,6 +67,15 @@ impl<'m> Predictor<'m> {
         Ok(Self { model, columns: prepared, rows, parallel })
     }
 
+    /// Whether the column of `feature` holds any value that training knew: a number, or a level.
+    pub fn has_known_value(&self, feature: usize) -> bool {
+        match &self.columns[feature] {
+            Prepared::Numbers(numbers) => numbers.has_known(),
+            Prepared::Levels(levels) => levels.has_known(),
+            Prepared::Unread => false,
+        }
+    }
+
     /// How many rows should walk the tree together.
     fn walking_rows(&self) -> usize {
         let Model { tree, classes, .. } = self.model;
