@@ -1,19 +1,30 @@
 """Scratch databases that load a table of Python values and run a query on it."""
 
 import datetime as dt
+import importlib.util
+import math
 import os
+import re
 import sqlite3
 import uuid
 from contextlib import closing
 
 import duckdb
 import numpy as np
+import pyarrow as pa
 import pytest
 from dtree_rs.export.sql import to_sql
 
 POSTGRES = os.environ.get("DTREE_POSTGRES")
 needs_postgres = pytest.mark.skipif(
     not POSTGRES, reason="DTREE_POSTGRES does not name a PostgreSQL server (.ci/run starts one)"
+)
+MARIADB = os.environ.get("DTREE_MARIADB")
+needs_mariadb = pytest.mark.skipif(
+    not MARIADB, reason="DTREE_MARIADB does not name a MariaDB socket (.ci/run starts a server)"
+)
+needs_chdb = pytest.mark.skipif(
+    not importlib.util.find_spec("chdb"), reason="chdb, which runs ClickHouse, is not installed"
 )
 
 
@@ -24,20 +35,42 @@ def quote(name):
 class Database:
     """Types are named as in PostgreSQL, and each engine maps those that it lacks."""
 
+    lacks = ()
+    """The column types that the engine has no form of."""
+
+    def execute(self, sql):
+        return self.connection.execute(sql)
+
+    def quote(self, name):
+        return quote(name)
+
+    def holds(self, value):
+        return True
+
+    def held(self, kind, values):
+        """Those of `values` that a column can hold. The test is skipped if the type is lacking."""
+        if kind in self.lacks:
+            pytest.skip(f"{self.dialect} has no {kind} columns")
+        return list(filter(self.holds, values))
+
+    def fetch(self, sql):
+        """The names of the result's columns, and its rows."""
+        cursor = self.execute(sql)
+        return [column[0] for column in cursor.description], cursor.fetchall()
+
     def run(self, sql):
         """The result as a dict of columns."""
-        cursor = self.connection.execute(sql)
-        names = [column[0] for column in cursor.description]
+        names, rows = self.fetch(sql)
         assert len(set(names)) == len(names)
-        rows = cursor.fetchall()
         return {name: [row[i] for row in rows] for i, name in enumerate(names)}
 
     def load(self, columns, table="t"):
         """Replace `table` with `columns`, a dict from each name to its type and values."""
         types = [self.types.get(kind, kind) for kind, _ in columns.values()]
-        declared = ", ".join(f"{quote(n)} {kind}" for n, kind in zip(columns, types, strict=True))
-        self.connection.execute(f"DROP TABLE IF EXISTS {table}")
-        self.connection.execute(f"CREATE TABLE {table} ({declared})")
+        names = map(self.quote, columns)
+        declared = ", ".join(f"{name} {kind}" for name, kind in zip(names, types, strict=True))
+        self.execute(f"DROP TABLE IF EXISTS {table}")
+        self.execute(f"CREATE TABLE {table} ({declared})")
         self.insert(table, types, [values for _, values in columns.values()])
 
     def load_frame(self, frame):
@@ -74,6 +107,7 @@ class Database:
 
 class SQLite(Database):
     dialect = "sqlite"
+    Error = sqlite3.OperationalError
 
     def __init__(self):
         self.connection = sqlite3.connect(":memory:")
@@ -94,6 +128,7 @@ class SQLite(Database):
 
 class DuckDB(Database):
     dialect = "duckdb"
+    Error = duckdb.Error
 
     def __init__(self):
         self.connection = duckdb.connect(config={"threads": 1})
@@ -117,6 +152,7 @@ class PostgreSQL(Database):
         import psycopg
 
         self.connection = psycopg.connect(POSTGRES, autocommit=True, prepare_threshold=None)
+        self.Error = psycopg.Error
         self.types = {}
         self.schema = f"dtree_{uuid.uuid4().hex}"
         self.connection.execute(f"CREATE SCHEMA {self.schema}; SET search_path = {self.schema}")
@@ -137,11 +173,144 @@ class PostgreSQL(Database):
         super().close()
 
 
-def each_engine():
-    """A fixture that gives a database of each engine in turn."""
+class MariaDB(Database):
+    dialect = "mariadb"
+    lacks = ("interval", "timestamp_ns")
+
+    def __init__(self):
+        import pymysql
+
+        self.connection = pymysql.connect(unix_socket=MARIADB, charset="utf8mb4", autocommit=True)
+        self.Error = pymysql.Error
+        self.types = {
+            "bytea": "blob",
+            "real": "float",
+            "time": "time(6)",
+            "timestamp": "datetime(6)",
+            "timestamptz": "timestamp(6) NULL",
+        }
+        self.schema = f"dtree_{uuid.uuid4().hex}"
+        self.execute(f"CREATE DATABASE {self.schema} CHARACTER SET utf8mb4")
+        self.execute(f"USE {self.schema}")
+        self.execute("SET time_zone = '+05:30', default_storage_engine = MyISAM")
+
+    def execute(self, sql):
+        cursor = self.connection.cursor()
+        cursor.execute(sql)
+        return cursor
+
+    def quote(self, name):
+        return "`" + name.replace("`", "``") + "`"
+
+    def holds(self, value):
+        return not (isinstance(value, float) and math.isinf(value))
+
+    def insert(self, table, types, columns):
+        def cell(value):
+            if isinstance(value, dt.datetime) and value.tzinfo:
+                return value.astimezone(dt.timezone(dt.timedelta(hours=5.5))).replace(tzinfo=None)
+            if isinstance(value, np.datetime64):
+                return value.astype("datetime64[us]").item()
+            return None if value != value else value
+
+        rows = (
+            "(" + ", ".join(self.connection.escape(cell(v)) for v in row) + ")"
+            for row in zip(*columns, strict=True)
+        )
+        self.execute(f"INSERT INTO {table} VALUES {', '.join(rows)}")
+
+    def stored(self, value):
+        if isinstance(value, dt.time):
+            return dt.datetime.combine(dt.date.min, value) - dt.datetime.min
+        return value
+
+    def close(self):
+        self.execute(f"DROP DATABASE {self.schema}")
+        super().close()
+
+
+class ClickHouse(Database):
+    dialect = "clickhouse"
+    lacks = ("interval", "timestamp_ns")
+    Error = RuntimeError
+
+    def __init__(self):
+        from chdb.session import Session
+
+        self.connection = Session()
+        self.types = {
+            "date": "Date32",
+            "float8": "Float64",
+            "numeric(20)": "UInt64",
+            "time": "Time64(6)",
+            # Neither column's zone is the session's.
+            "timestamp": "DateTime64(6, 'UTC')",
+            "timestamptz": "DateTime64(6, 'America/New_York')",
+        }
+        self.schema = f"dtree_{uuid.uuid4().hex}"
+        self.execute(f"CREATE DATABASE {self.schema} ENGINE = Memory")
+        self.execute(f"USE {self.schema}")
+        self.execute(
+            "SET session_timezone = 'Asia/Kolkata', max_threads = 1, "
+            "default_table_engine = 'Memory', data_type_default_nullable = 1"
+        )
+
+    def execute(self, sql):
+        return self.connection.query(sql, "Arrow")
+
+    def quote(self, name):
+        return quote(name.replace("\\", "\\\\"))
+
+    def holds(self, value):
+        return not isinstance(value, dt.date) or 1900 <= value.year < 2300
+
+    def fetch(self, sql):
+        table = pa.ipc.open_file(self.execute(sql).bytes()).read_all()
+        columns = [self._values(column) for column in table.columns]
+        return table.column_names, list(zip(*columns, strict=True))
+
+    def _values(self, column):
+        """ClickHouse has one type for text and bytes, so both are given as bytes."""
+        return (column.cast(pa.binary()) if column.type == pa.string() else column).to_pylist()
+
+    def insert(self, table, types, columns):
+        def cell(value, kind):
+            if value is None:
+                return "\\N"
+            if isinstance(value, dt.datetime) and value.tzinfo:
+                return value.astimezone(dt.UTC).isoformat()
+            if not isinstance(value, str | bytes) or kind not in ("text", "bytea"):
+                return str(value)
+            text = value.encode() if isinstance(value, str) else value
+            return re.sub(rb"[^\w -]", lambda match: b"\\x%02x" % match[0][0], text).decode()
+
+        rows = "".join(
+            "\t".join(map(cell, row, types)) + "\n" for row in zip(*columns, strict=True)
+        )
+        read = ("String" if "String" in kind else kind.removesuffix(" NOT NULL") for kind in types)
+        structure = ", ".join(f"c{i} Nullable({kind})" for i, kind in enumerate(read))
+        source = f"format(TSV, $${structure}$$, $rows${rows}$rows$)"
+        self.execute(f"INSERT INTO {table} SELECT * FROM {source}")
+
+    def stored(self, value):
+        if isinstance(value, str):
+            return value.encode()
+        return value.replace(tzinfo=dt.UTC) if isinstance(value, dt.datetime) else value
+
+    def close(self):
+        self.execute(f"DROP DATABASE {self.schema}")
+        super().close()
+
+
+MARKS = {PostgreSQL: needs_postgres, MariaDB: needs_mariadb, ClickHouse: needs_chdb}
+
+
+def each_engine(*engines):
+    """A fixture that gives a database of each of `engines` in turn, or of every engine."""
+    engines = engines or (SQLite, DuckDB, PostgreSQL, MariaDB, ClickHouse)
 
     @pytest.fixture(
-        scope="module", params=[SQLite, DuckDB, pytest.param(PostgreSQL, marks=needs_postgres)]
+        scope="module", params=[pytest.param(each, marks=MARKS.get(each, ())) for each in engines]
     )
     def database(request):
         with closing(request.param()) as database:

@@ -82,8 +82,11 @@ VALUES = {
 }
 
 
-def random_table(rng, n_rows):
-    return {name: (kind, rng.choices(values, k=n_rows)) for name, (kind, values) in VALUES.items()}
+def random_table(database, rng, n_rows):
+    return {
+        name: (kind, rng.choices(database.held(kind, values), k=n_rows))
+        for name, (kind, values) in VALUES.items()
+    }
 
 
 def random_tree(rng, n_splits, n_classes, blend):

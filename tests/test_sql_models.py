@@ -11,7 +11,7 @@ from dtree_rs import C45Classifier, CARTClassifier, CARTRegressor, ID3Classifier
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.base import clone, is_classifier
-from sql_engines import each_engine
+from sql_engines import ClickHouse, MariaDB, each_engine
 from test_sql_values import COLUMNS, UNORDERED
 
 database = each_engine()
@@ -46,10 +46,11 @@ def as_frame(table):
 @given(rng=st.randoms(use_true_random=True))
 def test_random_tables(database, model, rng):
     """Training lacks one value of each column, and half of the columns have no gaps there."""
+    names = sorted(name for name, (kind, _) in POOLS.items() if kind not in database.lacks)
     train, test = {}, {}
-    for name in rng.sample(sorted(POOLS), 4):
-        kind, pool = POOLS[name]
-        seen = rng.sample(pool, max(2, len(pool) - 1)) + [None] * rng.randrange(2)
+    for name in rng.sample(names, 4):
+        kind, pool = POOLS[name][0], database.held(*POOLS[name])
+        seen = rng.sample(pool, len(pool) - (len(pool) > 2)) + [None] * rng.randrange(2)
         train[name] = (kind, rng.choices(seen, k=80))
         test[name] = (kind, train[name][1] + rng.choices([None, *pool], k=120))
     targets = {}
@@ -64,7 +65,7 @@ def test_c45_blends_a_null(database):
     database.load({"x": ("bigint", [None])})
     assert database.run(model.to_sql("t", database.dialect, keep=["x"])) == {
         "x": [None],
-        "prediction": ["b"],
+        "prediction": [database.stored("b")],
         "probability_a": [0.36],
         "probability_b": [0.64],
     }
@@ -84,6 +85,10 @@ def test_c45_blends_a_null(database):
     ids=["tiny", "adjacent", "infinite", "int64", "date", "ns"],
 )
 def test_close_values_stay_apart(database, model, kind, values):
+    if isinstance(database, MariaDB | ClickHouse) and kind == "timestamp":
+        values = values.astype("datetime64[us]")  # a cut between two microseconds is refused
+    if not all(map(database.holds, values)):
+        pytest.skip(f"{database.dialect} cannot hold {values}")
     model = clone(model).fit({"x": np.tile(values, 20)}, [0, 1] * 20)
     database.load({"x": (kind, list(values))})
     assert database.run(model.to_sql("t", database.dialect))["prediction"] == [0, 1]

@@ -7,7 +7,7 @@ from dtree_rs.export.sql import to_sql
 from dtree_rs.tree import Branch, Feature
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sql_engines import each_engine
+from sql_engines import ClickHouse, each_engine
 from sql_trees import (
     X,
     assert_follows_rules,
@@ -36,7 +36,7 @@ def numbers(values):
 @given(rng=st.randoms(use_true_random=True), n_splits=st.sampled_from([1, 2, 3, 5, 12, 40, 120]))
 def test_random_trees(database, n_classes, blend, rng, n_splits):
     tree = random_tree(rng, n_splits, n_classes, blend)
-    assert_follows_rules(database, tree, random_table(rng, 150))
+    assert_follows_rules(database, tree, random_table(database, rng, 150))
 
 
 @pytest.mark.parametrize(
@@ -55,6 +55,8 @@ def test_200_deep(database, missing, side):
 
 @pytest.mark.parametrize(("depth", "missing"), [(20_000, 1), (1_500, "blend")])
 def test_deeper_than_any_stack_or_expression(database, depth, missing):
+    if isinstance(database, ClickHouse):
+        pytest.skip("ClickHouse takes up to a minute to plan these")
     assert_follows_rules(database, chain(depth, missing), numbers([0, 7, depth - 1, depth]))
 
 
@@ -85,7 +87,7 @@ def test_a_blended_tie_goes_to_the_first_class_despite_rounding(database):
     root = inner(X, intervals(0, 1), [leaf(0, 0.1), leaf(0, 0.2), leaf(0.3, 0)], "blend")
     result = assert_follows_rules(database, make_tree(root, [X], "ab"), numbers([]))
     assert result["probability_a"] < result["probability_b"]
-    assert result["prediction"] == ["a"]
+    assert result["prediction"] == [database.stored("a")]
 
 
 @pytest.mark.parametrize("n_categories", [4, 5, 40])
@@ -101,7 +103,8 @@ def test_duckdb_keeps_the_order_of_rows_across_threads(n_categories):
 
 @pytest.mark.parametrize("missing", [0, "blend"])
 def test_the_query_fits_inside_others(database, missing):
-    tree = balanced(10, missing)
+    # ClickHouse's limit on a query's length can only be raised by a statement before it.
+    tree = balanced(8 if isinstance(database, ClickHouse) else 10, missing)
     sql = f"SELECT * FROM (SELECT * FROM ({to_sql(tree, 't', database.dialect)}) a) b"
     assert_follows_rules(database, tree, numbers([0, 1023]), sql=sql)
 

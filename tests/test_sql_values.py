@@ -9,8 +9,8 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pytest
 from dtree_rs.export.sql import to_sql
-from dtree_rs.tree import Feature
-from sql_engines import each_engine
+from dtree_rs.tree import Branch, Feature
+from sql_engines import ClickHouse, DuckDB, MariaDB, PostgreSQL, SQLite, each_engine
 from sql_trees import X, assert_follows_rules, inner, intervals, leaf, make_tree, singles
 
 database = each_engine()
@@ -43,7 +43,7 @@ COLUMNS = {
     "integer": ("integer", "bigint", [-(2**63), -1, 0, 2**53, 2**53 + 1, 2**63 - 2, 2**63 - 1]),
     "float": ("float", "float8", [-math.inf, -1e300, 0.0, 5e-324, 0.1, 0.1 + 0.2, 1e22, math.inf]),
     "float32": ("float", "real", np.float32([1e-7, 0.1, 0.3, 2**24]).tolist()),
-    "date": ("date", "date", [dt.date(1, 1, 1), dt.date(1969, 12, 31), dt.date(9999, 1, 1)]),
+    "date": ("date", "date", [dt.date(1, 1, 1), dt.date(1969, 12, 31), NOON.date(), dt.date.max]),
     "datetime": (
         "datetime",
         "timestamp",
@@ -94,6 +94,7 @@ def branches_taken(database, tree, column_type, values):
 @pytest.mark.parametrize("name", COLUMNS)
 def test_cuts(database, name):
     value_type, column_type, values = COLUMNS[name]
+    values = database.held(column_type, values)
     taken = branches_taken(database, cut_at(value_type, *values), column_type, [None, *values])
     assert taken == [-1, *range(len(values))]
 
@@ -101,6 +102,7 @@ def test_cuts(database, name):
 @pytest.mark.parametrize("name", COLUMNS | UNORDERED)
 def test_categories(database, name):
     value_type, column_type, values = (COLUMNS | UNORDERED)[name]
+    values = database.held(column_type, values)
     taken = branches_taken(
         database, matching(value_type, *values[1:]), column_type, [None, *values]
     )
@@ -110,7 +112,7 @@ def test_categories(database, name):
 @pytest.mark.parametrize("name", [name for name in COLUMNS | UNORDERED if name != "zoned"])
 @pytest.mark.parametrize("missing", [0, "blend"])
 def test_classes(database, name, missing):
-    classes = (COLUMNS | UNORDERED)[name][2]
+    classes = database.held(*(COLUMNS | UNORDERED)[name][1:])
     children = [leaf(*row) for row in np.eye(len(classes))]
     root = inner(X, intervals(*range(len(classes) - 1)), children, missing)
     table = {"x": ("float8", list(range(len(classes))))}
@@ -135,6 +137,23 @@ def test_a_float32_column_is_not_compared_in_32_bits(database):
     assert branches_taken(database, cut_at("float", 0.1, value), "real", [value]) == [1]
 
 
+@pytest.mark.parametrize("kind", ["real", "float8"])
+def test_a_float32_bound_divides_both_widths_alike(database, kind):
+    branches = [Branch(high=0.3, high_is_float32=True), Branch(low=0.3, low_is_float32=True)]
+    single = np.float32(0.3)
+    values = [0.3, float(single), float(np.nextafter(single, np.float32(1)))]
+    assert branches_taken(database, one_leaf_each(X, branches), kind, values) == [0, 0, 1]
+
+
+@pytest.mark.parametrize("kind", ["real", "float8"])
+def test_an_alias_counts_as_its_category(database, kind):
+    narrow = np.float32([0.1, 0.3]).tolist()
+    aliases = ((narrow[0], 0.1), (0.3, narrow[1]))
+    feature = Feature(0, "x", "categorical", "float", (0.1, narrow[1]), aliases)
+    tree = one_leaf_each(feature, singles(feature.categories))
+    assert branches_taken(database, tree, kind, [0.1, 0.3, *narrow, 0.2]) == [0, 1, 0, 1, -1]
+
+
 def test_decimals_count_as_floats(database):
     assert branches_taken(database, cut_at("float", 0.3), "decimal(9, 2)", [0.3, 0.31]) == [0, 1]
 
@@ -147,7 +166,7 @@ def test_whole_numbers_that_arrive_as_floats(database, cut):
 
 def test_unsigned_integers(database):
     tree, values = cut_at("integer", 0.5, 2**64 - 2), [0, 2**64 - 2, 2**64 - 1]
-    if database.dialect == "sqlite":
+    if isinstance(database, SQLite):
         with pytest.raises(ValueError, match=f"column 'x': {2**64 - 2} cannot be written for SQLi"):
             to_sql(tree, "t")
     else:
@@ -175,15 +194,20 @@ def test_the_hour_that_happens_twice(database):
 )
 def test_a_cut_between_two_microseconds(database, name, cut, below, above):
     value_type, column_type, _ = COLUMNS[name]
-    assert branches_taken(database, cut_at(value_type, cut), column_type, [below, above]) == [0, 1]
+    tree = cut_at(value_type, cut)
+    if isinstance(database, MariaDB | ClickHouse):
+        with pytest.raises(ValueError, match=r"column 'x': .* cannot be written"):
+            to_sql(tree, "t", database.dialect)
+    else:
+        assert branches_taken(database, tree, column_type, [below, above]) == [0, 1]
 
 
 def test_nanoseconds(database):
     values = list(np.datetime64(NOON, "ns") + np.arange(3))
     trees = [cut_at("datetime", NOON, values[1]), matching("datetime", *values)]
-    if database.dialect == "postgres":
-        with pytest.raises(ValueError, match=r"column 'x': .* cannot be written for PostgreSQL"):
-            to_sql(trees[1], "t", "postgres")
+    if not isinstance(database, SQLite | DuckDB):
+        with pytest.raises(ValueError, match=r"column 'x': .* cannot be written"):
+            to_sql(trees[1], "t", database.dialect)
     else:
         for tree in trees:
             assert branches_taken(database, tree, "timestamp_ns", values) == [0, 1, 2]
@@ -196,9 +220,9 @@ def test_the_spellings_of_a_time_in_text(database):
 
 def test_text_with_a_nul(database):
     tree = matching("text", "a", "a\0b")
-    if database.dialect == "postgres":
-        with pytest.raises(ValueError, match=r"column 'x': 'a\\x00b' cannot be written for Postg"):
-            to_sql(tree, "t", "postgres")
+    if isinstance(database, PostgreSQL | ClickHouse):
+        with pytest.raises(ValueError, match=r"column 'x': 'a\\x00b' cannot be written"):
+            to_sql(tree, "t", database.dialect)
     else:
         assert branches_taken(database, tree, "text", ["a", "a\0b", "a\0c"]) == [0, 1, -1]
 
@@ -212,7 +236,7 @@ def test_text_survives_a_text_file(database, tmp_path):
 
 def test_a_column_of_mixed_types(database):
     tree = matching("mixed", 1, 2.5, "1", b"1")
-    if database.dialect == "sqlite":
+    if isinstance(database, SQLite):
         assert branches_taken(database, tree, "any", [1, 2.5, "1", b"1", "2.5"]) == [0, 1, 2, 3, -1]
     else:
         with pytest.raises(ValueError, match="column 'x' mix bytes and float and int and str"):
@@ -231,14 +255,19 @@ def test_a_collation_that_ignores_case_is_overruled(database):
             "(provider = icu, locale = 'und-u-ks-level2', deterministic = false)"
         )
     tree, values = matching("text", "Ab", "ab"), ["Ab", "ab", "AB"]
-    assert branches_taken(database, tree, "text COLLATE nocase", values) == [0, 1, -1]
+    # MariaDB's default collation ignores case, and ClickHouse's columns have none.
+    kind = "text" if isinstance(database, MariaDB | ClickHouse) else "text COLLATE nocase"
+    assert branches_taken(database, tree, kind, values) == [0, 1, -1]
 
 
 def test_an_enum_that_lacks_a_category(database):
-    if database.dialect == "sqlite":
+    if isinstance(database, SQLite):
         pytest.skip("SQLite has no enums")
-    database.connection.execute("CREATE TYPE letter AS ENUM ('b', 'z')")
-    assert branches_taken(database, matching("text", "a", "b"), "letter", ["b", "z"]) == [1, -1]
+    kind = "Enum('b', 'z')"
+    if isinstance(database, DuckDB | PostgreSQL):
+        database.execute(f"CREATE TYPE letter AS {kind}")
+        kind = "letter"
+    assert branches_taken(database, matching("text", "a", "b"), kind, ["b", "z"]) == [1, -1]
 
 
 def test_backslashes_under_either_setting_of_postgres(database):

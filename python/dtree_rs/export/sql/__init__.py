@@ -31,7 +31,8 @@ def to_sql(
     """Write a SELECT of the `keep` columns, `prediction`, and a probability for each class.
 
     `table` is `"name"`, `"schema.name"`, or a tuple of parts that are taken as they are.
-    `dialect` is `"sqlite"`, `"duckdb"`, `"postgres"`, or any other that sqlglot knows.
+    `dialect` is `"sqlite"`, `"duckdb"`, `"postgres"`, or any other that sqlglot knows. Settings
+    may follow it, as in `"sqlite, duration_unit=us"`.
     """
     engine = find_dialect(dialect)
     engine.check_one_type(tree.classes, "the classes")

@@ -1,4 +1,7 @@
-"""The columns that a tree tests, cleaned so that all that counts as missing is NULL."""
+"""The columns that a tree tests, cleaned so that all that counts as missing is NULL.
+
+A value of another kind than the column held in training ends the query with an error.
+"""
 
 from __future__ import annotations
 
@@ -9,8 +12,9 @@ from functools import cache
 from typing import Any
 
 from dtree_rs.export.sql.dialects import Dialect
+from dtree_rs.export.sql.dialects.base import Reading
 from dtree_rs.export.sql.query import Query
-from dtree_rs.export.sql.syntax import INDENT, TOP, any_of
+from dtree_rs.export.sql.syntax import TOP, any_of, case
 from dtree_rs.tree import Branch, Feature, Split, Surrogate, Tree
 
 
@@ -22,16 +26,19 @@ class Column:
     name: str
     literal: Callable[[Any], str]
     dialect: Dialect
+    aliases: dict[float, list[float]]
+    """The other floats that count as each category."""
 
     def within(self, branch: Branch) -> str | None:
         """The value is one that `branch` holds; `None` if it holds none."""
         if branch.values is not None:
             return self._among(branch.values) if branch.values else None
         bounds = []
-        if branch.low is not None:
-            bounds.append(f"{self.name} > {self.literal(branch.low)}")
-        if branch.high is not None:
-            bounds.append(f"{self.name} <= {self.literal(branch.high)}")
+        low, high = branch.exact_bounds
+        if low is not None:
+            bounds.append(f"{self.name} > {self.literal(low)}")
+        if high is not None:
+            bounds.append(f"{self.name} <= {self.literal(high)}")
         return " AND ".join(bounds) or f"{self.name} IS NOT NULL"
 
     def outside(self, branches: Sequence[Branch]) -> str:
@@ -52,7 +59,8 @@ class Column:
         return {branch.low for branch in intervals} == {branch.high for branch in intervals}
 
     def _among(self, values: Sequence[Any]) -> str:
-        return self.dialect.among(self.name, list(map(self.literal, values)))
+        aliases = [alias for value in values for alias in self.aliases.get(value, ())]
+        return self.dialect.among(self.name, list(map(self.literal, [*values, *aliases])))
 
 
 def read_columns(tree: Tree, query: Query) -> dict[int, Column]:
@@ -71,19 +79,37 @@ def read_columns(tree: Tree, query: Query) -> dict[int, Column]:
         dialect.check_one_type(feature.categories, f"the values of column {feature.name!r}")
         source = query.source(feature.name)
         if feature.kind == "numeric":
-            sql, write = dialect.read_number(feature, source, cuts[feature.index])
+            reading = dialect.read_number(feature, source, cuts[feature.index])
         else:
-            sql, write = dialect.read_category(feature, source)
-        literal = _naming_the_column(write, feature)
-        if feature.kind != "numeric":
-            is_known = dialect.among(sql, list(map(literal, feature.categories)))
-            sql = f"CASE WHEN {is_known}\n{TOP}{INDENT}THEN {sql} END"
+            reading = dialect.read_category(feature, source)
+        literal = _naming_the_column(reading.literal, feature)
+        sql = _clean(feature, source, reading._replace(literal=literal), dialect)
         name = query.new_name(feature.name)
         cleaned[name] = sql
-        columns[feature.index] = Column(feature, name, literal, dialect)
+        aliases = defaultdict(list)
+        for alias, category in feature.aliases:
+            aliases[category].append(alias)
+        columns[feature.index] = Column(feature, name, literal, dialect, aliases)
     if cleaned:
         query.add_step("inputs", cleaned)
     return columns
+
+
+def _clean(feature: Feature, source: str, reading: Reading, dialect: Dialect) -> str:
+    """The column's value, NULL for an unseen category, or an error for another kind of value."""
+    arms = []
+    if reading.misfit:
+        expected = reading.expected or f"{feature.type} values, as in training"
+        message = f"column {feature.name!r} must hold {expected}"
+        arms.append((reading.misfit, dialect.fail(message, source, reading)))
+    if feature.kind == "numeric":
+        return case(arms, reading.sql, TOP)
+    known = [*feature.categories, *(alias for alias, _ in feature.aliases)]
+    is_known = dialect.among(reading.sql, list(map(reading.literal, known)))
+    # A number or a date that is spelt as a text category is that category. Any other might be one
+    # that has lost its spelling, as 007 does, so it fails rather than count as unseen.
+    arms.insert(0 if feature.type == "text" else len(arms), (is_known, reading.sql))
+    return case(arms, "NULL", TOP)
 
 
 def _cuts_by_feature(tree: Tree) -> dict[int, list[Any]]:
@@ -115,7 +141,7 @@ def _naming_the_column(write: Callable[[Any], str], feature: Feature) -> Callabl
     def literal(value: Any) -> str:
         try:
             return write(value)
-        except ValueError as error:
+        except (ValueError, OverflowError) as error:
             raise ValueError(f"column {feature.name!r}: {error}") from None
 
     # Times are not cached: the two 02:30s of the night that clocks go back compare equal.

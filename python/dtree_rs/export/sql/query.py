@@ -35,7 +35,7 @@ class Query:
         self._step_names = _Names(dialect, taken=parts)
         self.outputs = [self.new_name(name) for name in outputs]
         self._kept = {self.new_name(name): self.source(name) for name in self.keep}
-        self._from = ".".join(map(dialect.identifier, parts)) + " source"
+        self._from = ".".join(map(self._existing, parts)) + " source"
         self._fence = f"\n{INDENT}{dialect.fence}" if fenced and dialect.fence else ""
         self._advice = dialect.advice if fenced else ""
         self._steps: list[str] = []
@@ -43,7 +43,10 @@ class Query:
     def source(self, name: str) -> str:
         """Refer to a column of the table, in the first step."""
         # SQLite would read a lone quoted name that the table lacks as text.
-        return f"source.{self.dialect.identifier(name)}"
+        return f"source.{self._existing(name)}"
+
+    def _existing(self, name: str) -> str:
+        return self.dialect.identifier(self.dialect.stored_name(name))
 
     def new_name(self, wanted: str) -> str:
         """A quoted column name that nothing else in the query has."""
@@ -63,7 +66,7 @@ class Query:
             sql = "WITH " + self._advice + ",\n".join(self._steps) + "\n" + sql
         if len(sql.encode()) > _LONGEST_QUERY:
             raise ValueError(f"the query would pass {_LONGEST_QUERY:,} bytes: prune the tree")
-        return sql
+        return self.dialect.fit_to_limits(sql)
 
     def _select(self, columns: dict[str, str], indent: str) -> str:
         columns = self._kept | columns
@@ -90,7 +93,7 @@ class _Names:
 
     def claim(self, wanted: str) -> str:
         """`wanted` itself if it is free, else with `_2`, `_3` and so on."""
-        name = stem = self._dialect.shorten(wanted.replace("\0", ""))
+        name = stem = self._dialect.shorten(self._dialect.valid_name(wanted))
         while self._dialect.name_key(name) in self._taken:
             self._clashes[stem] += 1
             suffix = f"_{self._clashes[stem] + 1}"

@@ -5,6 +5,7 @@ Indentation is passed down and never added to finished text, in which a user's n
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 
 INDENT = "  "
@@ -32,6 +33,19 @@ def all_of(conditions: Sequence[str]) -> str:
     if len(conditions) == 1:
         return conditions[0]
     return fold([f"({condition})" for condition in conditions], " AND ".join)
+
+
+def spliced_text(
+    value: str, special: str, quote: Callable[[str], str], character: str, concatenate: str
+) -> str:
+    """Text in which each `special` character is a call of the function `character` on its code."""
+    pieces = [
+        f"{character}({ord(piece)})" if piece in special else quote(piece)
+        for piece in re.findall(f"[{special}]|[^{special}]+", value)
+    ]
+    if len(pieces) > 1:
+        return f"({fold(pieces, f' {concatenate} '.join)})"
+    return pieces[0] if pieces else quote("")
 
 
 def case(arms: Iterable[tuple[str, str]], otherwise: str, indent: str) -> str:

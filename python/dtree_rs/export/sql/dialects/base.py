@@ -6,7 +6,7 @@ import datetime as dt
 import math
 import string
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from dtree_rs.export.sql.syntax import fold
 from dtree_rs.tree import Feature
 
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+NUMBER_TYPES = ("boolean", "integer", "float")
 _ALIKE: list[set[type]] = [
     {int, float},
     {dt.datetime, np.datetime64},
@@ -27,6 +28,10 @@ class Reading(NamedTuple):
 
     sql: str
     literal: Callable[[Any], str]
+    misfit: str = ""
+    """True of a value of another kind than in training, if the engine would let it pass."""
+    expected: str = ""
+    """What the error for a misfit asks for, if the feature's type says too little."""
 
 
 class Dialect:
@@ -34,6 +39,9 @@ class Dialect:
 
     name: str
     max_columns: int | None = None
+    max_name_bytes: int | None = None
+    choices: ClassVar[dict[str, tuple[str, ...]]] = {}
+    """The settings that may follow the dialect's name, each with its possible values."""
     reserved_names: tuple[str, ...] = ()
     fence = ""
     """A clause that changes no result, but makes the engine compute a subquery only once a row."""
@@ -41,6 +49,18 @@ class Dialect:
     """A comment for whoever runs a large query."""
     double_type = "DOUBLE PRECISION"
     greatest_function = "GREATEST"
+
+    def __init__(self) -> None:
+        self.settings: dict[str, str] = {}
+
+    def configure(self, key: str, value: str) -> None:
+        if value not in self.choices.get(key, ()):
+            known = [f"{name}={'|'.join(values)}" for name, values in self.choices.items()]
+            raise ValueError(
+                f"dialect {self.name} takes {' and '.join(known) or 'no settings'}, "
+                f"not {key}={value}"
+            )
+        self.settings[key] = value
 
     def identifier(self, name: str) -> str:
         if not name or "\0" in name:
@@ -54,9 +74,19 @@ class Dialect:
         """Equal for names that the engine takes to be the same."""
         return name.translate(_ASCII_LOWER)
 
+    def stored_name(self, name: str) -> str:
+        """How the engine's catalogue spells a table or column that the user calls `name`."""
+        return name
+
+    def valid_name(self, wanted: str) -> str:
+        """A name for a new column, without the characters that the engine forbids in one."""
+        return wanted.replace("\0", "")
+
     def shorten(self, name: str, spare: int = 0) -> str:
         """As much of `name` as the engine keeps, leaving room for `spare` more bytes."""
-        return name
+        if self.max_name_bytes is None:
+            return name
+        return name.encode()[: self.max_name_bytes - spare].decode(errors="ignore")
 
     def among(self, sql: str, literals: Sequence[str]) -> str:
         if len(literals) == 1:
@@ -68,22 +98,26 @@ class Dialect:
 
     def read_number(self, feature: Feature, source: str, cuts: Sequence[Any]) -> Reading:
         """Read a column that is compared with `cuts`, with NaN as NULL."""
-        if feature.type == "boolean":
-            return Reading(self.cast(source, "INTEGER"), lambda cut: self.literal(float(cut)))
-        if feature.type not in ("integer", "float"):
+        if feature.type not in NUMBER_TYPES:
             return self.read_time(feature, source, cuts)
+        misfit = self.is_not_number(source)
+        if feature.type == "boolean":
+            flag = self.cast(source, "INTEGER")
+            return Reading(flag, lambda cut: self.literal(float(cut)), misfit)
         # Whole numbers with gaps often come as floats, so they too may hold NaN.
         double = self.cast(source, self.double_type)
         if feature.type == "integer" and any(abs(cut) >= 2**53 for cut in cuts):
-            return Reading(f"CASE WHEN {self.is_number(double)} THEN {source} END", self.literal)
-        return Reading(self.without_nan(double), self.literal)
+            whole = f"CASE WHEN {self.is_number(double)} THEN {source} END"
+            return Reading(whole, self.literal, misfit)
+        return Reading(self.without_nan(double), self.literal, misfit)
 
     def read_category(self, feature: Feature, source: str) -> Reading:
         """Read a column that is matched with the feature's categories."""
         if feature.type == "text":
-            return Reading(self.exact_text(source), self.literal)
-        if feature.type == "float":
-            return Reading(self.cast(source, self.double_type), self.literal)
+            return Reading(self.exact_text(source), self.literal, self.is_not_text(source))
+        if feature.type in NUMBER_TYPES:
+            number = self.cast(source, self.double_type) if feature.type == "float" else source
+            return Reading(number, self.literal, self.is_not_number(source))
         if feature.type in ("date", "datetime", "time", "duration"):
             return self.read_time(feature, source, feature.categories)
         return Reading(source, self.literal)
@@ -98,6 +132,22 @@ class Dialect:
     def exact_text(self, source: str) -> str:
         """The column as text that equals only the very same text, whatever its collation."""
         return f'{self.cast(source, "TEXT")} COLLATE "C"'
+
+    def is_not_text(self, source: str) -> str:
+        """The `Reading.misfit` of a column of text."""
+        return ""
+
+    def is_not_number(self, source: str) -> str:
+        """The `Reading.misfit` of a column of numbers or booleans."""
+        return ""
+
+    def fail(self, message: str, source: str, reading: Reading) -> str:
+        """An expression of the type of `reading` that ends the query, for use on a misfit."""
+        raise NotImplementedError
+
+    def fit_to_limits(self, sql: str) -> str:
+        """The finished query, in a form that the engine accepts at its length."""
+        return sql
 
     def is_number(self, double: str) -> str:
         return f"{double} <> 'NaN'"
@@ -156,16 +206,19 @@ class Dialect:
     def time_literal(self, value: Any) -> str:
         match value:
             case dt.datetime(tzinfo=None):
-                return self.cast(f"'{value}'", "TIMESTAMP")
+                return self.typed_time(str(value), "TIMESTAMP")
             case dt.datetime():
-                return self.cast(f"'{value.astimezone(dt.UTC)}'", "TIMESTAMPTZ")
+                return self.typed_time(str(value.astimezone(dt.UTC)), "TIMESTAMPTZ")
             case dt.date():
-                return self.cast(f"'{value}'", "DATE")
+                return self.typed_time(str(value), "DATE")
             case dt.time(tzinfo=None):
-                return self.cast(f"'{value}'", "TIME")
+                return self.typed_time(str(value), "TIME")
             case dt.timedelta():
                 return self.interval_literal(value)
         raise self.cannot_hold(value)
+
+    def typed_time(self, text: str, type_name: str) -> str:
+        return self.cast(f"'{text}'", type_name)
 
     def interval_literal(self, value: dt.timedelta) -> str:
         fraction = f" {value.microseconds} microseconds" if value.microseconds else ""

@@ -9,12 +9,17 @@ import numpy as np
 
 from dtree_rs._input.times import nanoseconds
 from dtree_rs.export.sql.dialects.base import Dialect, Reading
-from dtree_rs.export.sql.dialects.times import needs_nanoseconds
+from dtree_rs.export.sql.dialects.times import is_zoned, needs_nanoseconds
 from dtree_rs.tree import Feature
 
 # An `IN (...)` this long becomes a join, which shuffles the rows and, by the hundred, is very
 # slow. A list in brackets inside a CASE is left alone.
 _JOINED_LIST = 5
+_NOT_TEXT = "^(BOOLEAN|U?(TINY|SMALL|BIG|HUGE)?INT|FLOAT|DOUBLE|DECIMAL|DATE|TIME|BLOB)"
+# By whether the column had a time zone in training, which may be unknown.
+_MOMENT_TYPES = {True: "TIMESTAMP WITH", False: "^(DATE|TIMESTAMP(_.*)?)$", None: "DATE|TIMESTAMP"}
+# The text that DuckDB's CSV reader turns into each boolean.
+_SPELLINGS = {"true": ("true", "t", "yes", "y"), "false": ("false", "f", "no", "n")}
 
 
 class DuckDB(Dialect):
@@ -26,11 +31,32 @@ class DuckDB(Dialect):
             return super().among(sql, literals)
         return f"CASE WHEN {sql} IS NOT NULL THEN {sql} IN [{', '.join(literals)}] END"
 
+    def read_category(self, feature: Feature, source: str) -> Reading:
+        reading = super().read_category(feature, source)
+        if feature.type != "text":
+            return reading
+        arms = ""
+        for boolean, spellings in _SPELLINGS.items():
+            found = [value for value in feature.categories if value.lower() in spellings]
+            if len(found) == 1 and found != [boolean]:
+                is_that = f"typeof({source}) = 'BOOLEAN' AND {reading.sql} = '{boolean}'"
+                arms += f"WHEN {is_that} THEN {self.literal(found[0])} "
+        return reading._replace(sql=f"CASE {arms}ELSE {reading.sql} END") if arms else reading
+
     def read_time(self, feature: Feature, source: str, values: Sequence[Any]) -> Reading:
+        types = {"time": "^TIME(_NS)?$", "duration": "INTERVAL"}.get(feature.type)
+        misfit = f"NOT {_has_type(source, types or _MOMENT_TYPES[is_zoned(values)])}"
         if any(map(needs_nanoseconds, values)):
             # A count suits columns of every precision, with a time zone or without.
-            return Reading(f"epoch_ns({source})", lambda value: str(nanoseconds(value)))
-        return super().read_time(feature, source, values)
+            return Reading(f"epoch_ns({source})", lambda value: str(nanoseconds(value)), misfit)
+        return Reading(source, self.literal, misfit)
+
+    def is_not_text(self, source: str) -> str:
+        return _has_type(source, _NOT_TEXT)
+
+    def fail(self, message: str, source: str, reading: Reading) -> str:
+        error = f"error({self.literal(message + ', not ')} || typeof({source}))"
+        return f"CASE WHEN {source} IS NOT NULL THEN {error} END"
 
     def escaped_text(self, value: str) -> str:
         return f"decode({self.bytes_literal(value.encode())})"
@@ -42,3 +68,7 @@ class DuckDB(Dialect):
         if isinstance(value, np.datetime64):
             return self.cast(f"'{value}'", "TIMESTAMP_NS")
         return super().time_literal(value)
+
+
+def _has_type(source: str, pattern: str) -> str:
+    return f"regexp_matches(typeof({source}), '{pattern}')"

@@ -9,16 +9,17 @@ from typing import Any
 
 from dtree_rs._input.times import nanoseconds
 from dtree_rs.export.sql.dialects.base import Dialect, Reading
-from dtree_rs.export.sql.dialects.times import clock_text, needs_nanoseconds
+from dtree_rs.export.sql.dialects.times import clock_text, is_zoned, needs_nanoseconds
 from dtree_rs.tree import Feature
 
-_NAME_BYTES = 63
+_NOT_TEXT = "bool, int2, int4, int8, numeric, float4, float8, date, time, timestamp, timestamptz"
 _ESCAPES = str.maketrans({"\\": "\\\\", "'": "''", "\r": "\\r"})
 
 
 class PostgreSQL(Dialect):
     name = "PostgreSQL"
     max_columns = 1664
+    max_name_bytes = 63
     fence = "OFFSET 0"
     advice = "/* SET jit = off first: compiling this can take far longer than running it. */\n"
     double_type = "float8"
@@ -26,8 +27,16 @@ class PostgreSQL(Dialect):
     def name_key(self, name: str) -> str:
         return self.shorten(name)
 
-    def shorten(self, name: str, spare: int = 0) -> str:
-        return name.encode()[: _NAME_BYTES - spare].decode(errors="ignore")
+    def read_category(self, feature: Feature, source: str) -> Reading:
+        reading = super().read_category(feature, source)
+        texts = feature.categories if feature.type == "text" else ()
+        padded = [self.literal(text) for text in texts if text.endswith(" ")]
+        if not padded:
+            return reading
+        # A cast strips the padding of char(n). `concat` keeps it, as a client receives it.
+        whole = self.exact_text(f"concat({source})")
+        sql = f"CASE WHEN {self.among(whole, padded)} THEN {whole} ELSE {reading.sql} END"
+        return reading._replace(sql=sql)
 
     def read_time(self, feature: Feature, source: str, values: Sequence[Any]) -> Reading:
         def literal(value: Any) -> str:
@@ -40,7 +49,17 @@ class PostgreSQL(Dialect):
             # With no type, it takes the column's, which heeds the offset only if it has a zone.
             return f"'{clock_text(microseconds * 1000, with_date=feature.type != 'time')}+00'"
 
-        return Reading(source, literal)
+        # These types would be converted in the session's time zone.
+        others = {True: "date, timestamp", False: "timestamptz", None: ""}[is_zoned(values)]
+        return Reading(source, literal, _has_type(source, others) if others else "")
+
+    def is_not_text(self, source: str) -> str:
+        return _has_type(source, _NOT_TEXT)
+
+    def fail(self, message: str, source: str, reading: Reading) -> str:
+        # A query cannot raise an error, but a failed cast does, and quotes its text.
+        error = f"CAST({self.literal(message + ', not ')} || pg_typeof({source}) AS boolean)"
+        return f"CASE WHEN {source} IS NULL THEN NULL WHEN {error} THEN {reading.sql} END"
 
     def float_literal(self, value: float) -> str:
         return super().float_literal(value) if math.isinf(value) else f"{value!r}::float8"
@@ -56,3 +75,7 @@ class PostgreSQL(Dialect):
 
     def bytes_literal(self, value: bytes) -> str:
         return f"decode('{value.hex()}', 'hex')"
+
+
+def _has_type(source: str, types: str) -> str:
+    return f"pg_typeof({source}) = ANY ('{{{types}}}'::regtype[])"

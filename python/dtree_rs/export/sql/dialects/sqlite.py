@@ -4,24 +4,26 @@ from __future__ import annotations
 
 import datetime as dt
 import math
-import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from dtree_rs._input.times import nanoseconds
 from dtree_rs.export.sql.dialects.base import Dialect, Reading
-from dtree_rs.export.sql.dialects.times import clock_text
-from dtree_rs.export.sql.syntax import fold
+from dtree_rs.export.sql.dialects.times import clock_text, is_zoned
+from dtree_rs.export.sql.syntax import spliced_text
 from dtree_rs.tree import Feature
 
 _LARGEST_SHIFT = 62
+_NANOSECONDS_IN = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
+_NOT_A_TIME = -(2**63)  # how pandas writes a missing duration
 
 
 class SQLite(Dialect):
     name = "SQLite"
     max_columns = 2000
+    choices: ClassVar = {"duration_unit": tuple(_NANOSECONDS_IN)}
     reserved_names = ("true", "false")  # a subquery renames columns that are called so
     fence = "LIMIT -1 OFFSET 0"
     double_type = "REAL"
@@ -29,30 +31,72 @@ class SQLite(Dialect):
 
     def read_number(self, feature: Feature, source: str, cuts: Sequence[Any]) -> Reading:
         if feature.type == "integer":
-            return Reading(self.cast(source, "NUMERIC"), self.literal)
+            return self._read_exact_number(source)
         return super().read_number(feature, source, cuts)
 
     def read_category(self, feature: Feature, source: str) -> Reading:
         if feature.type == "mixed":
             return Reading(f"{source} COLLATE BINARY", self.literal)
+        if feature.type in ("integer", "boolean"):
+            return self._read_exact_number(source)
+        if feature.type == "bytes":
+            return Reading(source, self.literal, f"typeof({source}) NOT IN ('blob', 'null')")
         return super().read_category(feature, source)
 
+    def _read_exact_number(self, source: str) -> Reading:
+        return Reading(self.cast(source, "NUMERIC"), self.literal, self.is_not_number(source))
+
     def read_time(self, feature: Feature, source: str, values: Sequence[Any]) -> Reading:
-        if feature.type == "date":
-            return Reading(f"date({source})", self.literal)
         if feature.type == "duration":
-            return Reading(f"{source} /* in nanoseconds */", self.literal)
+            return self._read_duration(feature, source, values)
         # Rewrite the text as `clock_text` would. The date functions apply the offset from UTC, but
         # round to milliseconds, so the fraction of a second goes around them.
-        with_date = feature.type == "datetime"
+        with_date = feature.type != "time"
+        function, shape = ("datetime", "????-??-??*") if with_date else ("time", "??:??*")
         width = len(clock_text(0, with_date=with_date))
         tail = f"substr({source}, {width + 1})"
         offset = f"ltrim({tail}, '.0123456789')"
+        seconds = f"{function}(substr({source}, 1, {width}) || {offset})"
         fraction = f"rtrim(substr({tail}, 1, length({tail}) - length({offset})), '.0')"
+
+        misfit = f"{source} NOT GLOB '{shape}' OR {source} IS NOT NULL AND {seconds} IS NULL"
+        if (zoned := is_zoned(values)) is not None:
+            misfit += f" OR {source} {'NOT ' * zoned}GLOB '*:*[Zz+-]*'"
         return Reading(
-            f"({feature.type}(substr({source}, 1, {width}) || {offset}) || {fraction})",
+            f"({seconds} || {fraction})",
             lambda value: f"'{clock_text(nanoseconds(value), with_date=with_date)}'",
+            misfit,
         )
+
+    def _read_duration(self, feature: Feature, source: str, values: Sequence[Any]) -> Reading:
+        def cut_literal(cut: Any) -> str:
+            # The column holds whole units, so a cut rounded down to one divides it alike.
+            return self.integer_literal(nanoseconds(cut) // self._duration_unit())
+
+        whole = self.cast(source, "INTEGER")
+        count, misfit = f"NULLIF({whole}, {_NOT_A_TIME})", f"{source} <> {whole}"
+        literal = cut_literal if feature.kind == "numeric" else self.literal
+        if unit := self.settings.get("duration_unit"):
+            return Reading(count, literal, misfit, f"whole durations in {unit}")
+        misfit += f" OR {_is_in_a_coarser_unit(count, values)}"
+        expected = "whole nanoseconds, or the unit in a dialect such as 'sqlite, duration_unit=us'"
+        return Reading(count, literal, misfit, expected)
+
+    def _duration_unit(self) -> int:
+        """The nanoseconds in the unit of the table's durations, which nothing in it records."""
+        return _NANOSECONDS_IN[self.settings.get("duration_unit", "ns")]
+
+    def is_not_text(self, source: str) -> str:
+        return f"typeof({source}) NOT IN ('text', 'null')"
+
+    def is_not_number(self, source: str) -> str:
+        # The comparison converts only text that is all a number, and the cast converts any.
+        return f"{source} <> {self.cast(source, 'NUMERIC')}"
+
+    def fail(self, message: str, source: str, reading: Reading) -> str:
+        # A query cannot raise an error, but a bad JSON path does, and the error quotes the path.
+        path = self.literal(message.replace("'", '"') + ", not ")
+        return f"json_extract('0', {path} || quote({source}))"
 
     def exact_text(self, source: str) -> str:
         return f"{self.cast(source, 'TEXT')} COLLATE BINARY"
@@ -74,11 +118,7 @@ class SQLite(Dialect):
         return _binary_fraction(value)
 
     def escaped_text(self, value: str) -> str:
-        pieces = [
-            f"char({ord(piece)})" if piece in ("\0", "\r") else self.text_literal(piece)
-            for piece in re.findall("[\0\r]|[^\0\r]+", value)
-        ]
-        return f"({fold(pieces, ' || '.join)})"
+        return spliced_text(value, "\0\r", self.text_literal, "char", "||")
 
     def boolean_literal(self, value: bool) -> str:
         return str(int(value))
@@ -90,8 +130,25 @@ class SQLite(Dialect):
 
     def time_literal(self, value: Any) -> str:
         if isinstance(value, dt.timedelta | np.timedelta64):
-            return self.integer_literal(nanoseconds(value))
+            count, rest = divmod(nanoseconds(value), self._duration_unit())
+            if rest:
+                raise self.cannot_hold(value)
+            return self.integer_literal(count)
         return "'" + str(value).replace("T", " ") + "'"
+
+
+def _is_in_a_coarser_unit(count: str, cuts: Sequence[Any]) -> str:
+    """A condition under which `count` is more likely to be in s, ms or us than in nanoseconds.
+
+    Taken for nanoseconds, such a count is 10**3 to 10**9 times too short. So it lies far below the
+    cuts, and is also finer than they are, since they lie on or half-way between training values.
+    """
+    lengths = [abs(nanoseconds(cut)) for cut in cuts]
+    halves = (unit // 2 or 1 for unit in _NANOSECONDS_IN.values())
+    step = next(half for half in halves if not any(length % half for length in lengths))
+    longest = max(lengths, default=0)
+    is_short = f"abs({count}) BETWEEN {longest // 10**10} AND {longest // 10**2}"
+    return f"{is_short} AND {count} % {step} <> 0"
 
 
 def _parses_exactly(digits: str, value: float) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime as dt
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,14 @@ from dtree_rs._input.times import EPOCH
 
 def needs_nanoseconds(value: Any) -> bool:
     return isinstance(value, np.datetime64 | np.timedelta64)
+
+
+def is_zoned(values: Sequence[Any]) -> bool | None:
+    """Whether a column's cuts or categories have a time zone; `None` if none of them can say."""
+    for value in values:
+        if not needs_nanoseconds(value):
+            return getattr(value, "tzinfo", None) is not None
+    return None
 
 
 def clock_text(count: int, *, with_date: bool) -> str:
