@@ -94,6 +94,18 @@ def test_close_values_stay_apart(database, model, kind, values):
     assert database.run(model.to_sql("t", database.dialect))["prediction"] == [0, 1]
 
 
+@each_model
+@pytest.mark.parametrize(("trained", "kind"), [("float64", "real"), ("float32", "float8")])
+@pytest.mark.parametrize("categorical", [False, True])
+def test_no_row_changes_side_at_the_other_float_width(database, model, trained, kind, categorical):
+    values, y = [0.1, 0.2, 0.3, 0.4, 0.5, 0.6] * 20, [0, 1, 2, 3, 4, 5] * 20
+    x = pd.Series(values, dtype=trained)
+    model = clone(model).fit(pd.DataFrame({"x": x.astype("category") if categorical else x}), y)
+    # SQLite's `real` has 64 bits, so the values are narrowed before they are stored.
+    database.load({"x": (kind, np.float32(values).tolist() if kind == "real" else values)})
+    assert database.run(model.to_sql("t", database.dialect))["prediction"] == y
+
+
 def test_a_fitted_chain(database):
     X = {"x": list(range(300))}
     model = CARTClassifier(prune=None).fit(X, [x % 2 for x in X["x"]])
