@@ -139,7 +139,7 @@ def test_a_column_type(value_type, column, tmp_path):
         np.array([1j, 2j]),
         np.array([1, 2], "M8[ps]"),
         pd.array([(1,), (2,)], pd.ArrowDtype(pa.list_(pa.int8()))),
-        pl.Series([1, 2], dtype=pl.Int128),
+        *([pl.Series([1, 2], dtype=pl.Int128)] if hasattr(pl, "Int128") else []),
         pl.Series([{"a": None}] * 2),
         pl.Series([object(), object()]),
         pa.array([[1], [2]]),

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import json
 from collections import deque
-from typing import Any
+from typing import Any, cast
 
 from dtree_rs import _core
 from dtree_rs._input.times import time_reader
-from dtree_rs.tree import Branch, Feature, Node, Split, Surrogate, Tree
+from dtree_rs.tree import Branch, Feature, Node, Split, Surrogate, Tree, ValueType
 
 _SPLIT_KINDS: dict[str, Any] = {
     "cut": "threshold",
@@ -33,7 +33,7 @@ class FeatureView:
             index,
             name,
             kind,
-            time_kind or value_type,
+            cast(ValueType, time_kind or value_type),
             () if kind == "numeric" else self._values,
             tuple((alias, self._values[code]) for alias, code in aliases),
         )

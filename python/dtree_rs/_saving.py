@@ -81,7 +81,7 @@ def _is_saved(name: str, value: Any) -> bool:
 
 
 def to_json(fitted: Fitted, name: str, parameters: dict[str, Any]) -> str:
-    record = {
+    record: dict[str, Any] = {
         "name": name,
         "parameters": {
             key: _to_plain(value) for key, value in parameters.items() if _is_saved(key, value)

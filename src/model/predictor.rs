@@ -1,0 +1,127 @@
+//! A model's predictions for new rows, as arrays.
+
+use dtree_core::tree;
+use numpy::{Element, IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1};
+use pyo3::prelude::*;
+
+use super::Model;
+use crate::column::Column;
+use crate::error::to_python;
+use crate::threads;
+
+/// Fewer rows are predicted on the calling thread.
+const PARALLEL_ROWS: usize = 1 << 13;
+
+type Coordinates<'py> =
+    (Bound<'py, PyArray1<f64>>, Bound<'py, PyArray1<usize>>, Bound<'py, PyArray1<usize>>);
+
+/// A model, and new rows for it: a column for each of its `used_features`.
+#[pyclass(frozen, module = "dtree_rs._core")]
+pub struct Predictor {
+    model: Py<Model>,
+    columns: Vec<Py<Column>>,
+    #[pyo3(get)]
+    rows: usize,
+    n_jobs: Option<isize>,
+    /// Called with the model, a feature and its column, if the column holds no known value.
+    on_unknown: Option<Py<PyAny>>,
+}
+
+impl Predictor {
+    fn run<T: Send>(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&tree::Predictor) -> T + Send,
+    ) -> PyResult<T> {
+        let (model, used_features) = (&self.model.get().model, self.model.get().used_features());
+        let columns = used_features
+            .iter()
+            .copied()
+            .zip(self.columns.iter().map(|column| &column.get().0))
+            .collect();
+        let job = |parallel| {
+            tree::Predictor::new(model, columns, self.rows, parallel).map(|predictor| {
+                let unknown = used_features.iter().zip(&self.columns).filter(|&(&feature, _)| {
+                    self.on_unknown.is_some() && !predictor.has_known_value(feature)
+                });
+                (work(&predictor), Vec::from_iter(unknown))
+            })
+        };
+        let (result, unknown) = threads::briefly(py, self.n_jobs, self.rows >= PARALLEL_ROWS, job)?
+            .map_err(to_python)?;
+        if let Some(report) = &self.on_unknown {
+            for (feature, column) in unknown {
+                report.call1(py, (&self.model, feature, column))?;
+            }
+        }
+        Ok(result)
+    }
+
+    fn fill<'py, T: Element>(
+        &self,
+        py: Python<'py>,
+        width: usize,
+        write: impl FnOnce(&tree::Predictor, &mut [T]) + Send,
+    ) -> PyResult<Bound<'py, PyArray1<T>>> {
+        // NumPy's own call raises MemoryError where an allocation fails.
+        let array = numpy::get_array_module(py)?
+            .call_method1("empty", (self.rows * width, T::get_dtype(py)))?
+            .cast_into::<PyArray1<T>>()?;
+        let mut guard = array.readwrite();
+        let out = guard.as_slice_mut()?;
+        self.run(py, |predictor| write(predictor, out))?;
+        drop(guard);
+        Ok(array)
+    }
+}
+
+#[pymethods]
+impl Predictor {
+    #[new]
+    #[pyo3(signature = (model, columns, rows, n_jobs, on_unknown=None))]
+    fn new(
+        model: Py<Model>,
+        columns: Vec<Py<Column>>,
+        rows: usize,
+        n_jobs: Option<isize>,
+        on_unknown: Option<Py<PyAny>>,
+    ) -> Self {
+        Self { model, columns, rows, n_jobs, on_unknown }
+    }
+
+    fn nodes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<isize>>> {
+        self.fill(py, 1, |predictor, out| predictor.write_answers(out, |node| node as isize))
+    }
+
+    fn means<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        let nodes = &self.model.get().model.tree.nodes;
+        self.fill(py, 1, |predictor, out| {
+            predictor.write_answers(out, |node| nodes[node].summary.values[0])
+        })
+    }
+
+    /// The entry of `labels` for each row's class.
+    fn classes<'py>(
+        &self,
+        py: Python<'py>,
+        labels: PyReadonlyArray1<'py, i64>,
+    ) -> PyResult<Bound<'py, PyArray1<i64>>> {
+        let labels = labels.as_slice()?;
+        self.fill(py, 1, |predictor, out| predictor.write_classes(out, labels))
+    }
+
+    /// Row after row.
+    fn probabilities<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        self.fill(py, self.model.get().model.classes, |predictor, out| {
+            predictor.write_probabilities(out)
+        })
+    }
+
+    /// Shares, rows and nodes: of every node that a row reaches or, with `only_ends`, ends at.
+    fn visits<'py>(&self, py: Python<'py>, only_ends: bool) -> PyResult<Coordinates<'py>> {
+        let visits = self.run(py, |predictor| predictor.endings(only_ends))?;
+        let (shares, (rows, nodes)): (Vec<_>, (Vec<_>, Vec<_>)) =
+            visits.into_iter().map(|visit| (visit.share, (visit.row, visit.node))).unzip();
+        Ok((shares.into_pyarray(py), rows.into_pyarray(py), nodes.into_pyarray(py)))
+    }
+}
