@@ -276,3 +276,14 @@ def test_id3_warns_of_an_identifier_and_ignores_a_stored_index(client):
     with pytest.warns(DataWarning, match="column 'name' looks like an identifier"):
         model = on_dask.fit(ID3Classifier(), partitioned(table, [15]), "y")
     assert list(model.feature_names_in_) == ["name"]
+
+
+@pytest.mark.parametrize("kind", [ID3Classifier, C45Classifier, CARTClassifier])
+@pytest.mark.parametrize("categorical", [None, "all"])
+def test_float_width_and_class_weights_are_as_on_one_machine(client, kind, categorical):
+    X = pd.DataFrame({"x": np.tile([0.1, 0.3, 0.7, 0.9], 30)})
+    y = np.tile([0, 0, 0, 1], 30)
+    model = kind(categorical_features=categorical, class_weight="balanced")
+    on_dask.fit(model, partitioned(X.astype("float32").assign(y=y), [50]), "y")
+    np.testing.assert_array_equal(model.predict(X), y)
+    assert "(120 rows: 0 75%, 1 25%; weighted" in model.to_text()

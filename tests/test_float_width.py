@@ -68,8 +68,9 @@ def test_long_whole_numbers_are_compared_exactly():
 
 
 @each_classifier
-def test_exact_bounds_are_where_the_answer_changes(kind):
-    model = kind().fit(TENTHS[:40], LABELS[:40])
+@pytest.mark.parametrize("pair", [(0.1, 0.2), (-0.7, -0.2), (-1.0, 1.0), (-1e-50, 0.5)])
+def test_exact_bounds_are_where_the_answer_changes(kind, pair):
+    model = kind().fit(np.repeat(pair, 20)[:, None], LABELS[:40])
     _, last = model.tree_.root.split.branches[0].exact_bounds
     assert model.predict([[last], [np.nextafter(last, 1)]]).tolist() == [0, 1]
 
@@ -78,3 +79,10 @@ def test_a_float_that_could_be_two_categories_is_neither():
     X = np.repeat([0.1, 0.1 + 1e-12, 0.7], 5)[:, None]
     model = ID3Classifier(categorical_features="all").fit(X, np.repeat([0, 1, 2], 5))
     assert model.tree_.features[0].aliases == ((float(np.float32(0.7)), 0.7),)
+
+
+def test_the_reference_breaks_a_tie_between_shortest_decimals_as_the_core_does():
+    X = np.float32([[16384.0625], [16384.1875]])
+    twins = ID3Classifier, reference.ID3Classifier
+    core, plain = (kind(categorical_features="all").fit(X, [0, 1]).tree_ for kind in twins)
+    assert core.features[0].aliases == plain.features[0].aliases != ()

@@ -6,11 +6,10 @@ This is the one description of where a value goes that every view and export rea
 from __future__ import annotations
 
 import math
+import struct
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
-
-import numpy as np
 
 ValueType = Literal[
     "text", "boolean", "integer", "float", "bytes", "mixed", "date", "datetime", "time", "duration"
@@ -64,9 +63,15 @@ class Branch:
 
 def _last_rounding_alike(number: float) -> float:
     """The greatest 64-bit float that rounds to the same 32-bit float as `number`."""
-    single = np.float32(number)
-    halfway = (float(single) + float(np.nextafter(single, np.float32(np.inf)))) / 2
-    return halfway if np.float32(halfway) == single else math.nextafter(halfway, -math.inf)
+    single = _float32(number) + 0.0  # Adding zero turns -0.0 into 0.0.
+    (bits,) = struct.unpack("<I", struct.pack("<f", single))
+    (following,) = struct.unpack("<f", struct.pack("<I", bits + (-1 if single < 0 else 1)))
+    halfway: float = (single + following) / 2
+    return halfway if _float32(halfway) == single else math.nextafter(halfway, -math.inf)
+
+
+def _float32(number: float) -> float:
+    return float(struct.unpack("<f", struct.pack("<f", number))[0])
 
 
 @dataclass(frozen=True, slots=True)

@@ -37,7 +37,7 @@ class Captions:
 
     def _class_totals(self, node: Node) -> list[float]:
         pairs = zip(node.class_weights, self.tree.class_factors, strict=True)
-        return [weight / factor if factor else 0.0 for weight, factor in pairs]
+        return [weight / (factor or 1) for weight, factor in pairs]
 
     def observed_weight(self, node: Node) -> float:
         """The node's weight without class weights."""

@@ -3,6 +3,7 @@
 import struct
 from collections import Counter
 from collections.abc import Sequence
+from decimal import ROUND_HALF_UP, Context
 from math import copysign, inf, isfinite
 from typing import Any
 
@@ -77,7 +78,8 @@ def _at_other_width(number: float) -> float:
     """A 64-bit float rounded to 32 bits, or the shortest decimal that rounds to a 32-bit one."""
     if float32(number) != number:
         return float32(number)
-    decimals = (float(f"{number:.{places}e}") for places in range(9))
+    contexts = (Context(digits, ROUND_HALF_UP) for digits in range(1, 10))
+    decimals = (float(context.create_decimal_from_float(number)) for context in contexts)
     return next(decimal for decimal in decimals if float32(decimal) == number)
 
 
