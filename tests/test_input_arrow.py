@@ -82,3 +82,12 @@ def test_batches_that_leave_the_order_open_are_refused(later):
 
 def test_batches_that_extend_one_order_are_read():
     assert categories(ordered_batches(["s", "m"], ["m", "l"])) == ("s", "m", "l")
+
+
+@pytest.mark.parametrize(
+    "mark", [{"_PL_ENUM_VALUES": "1;s1;l"}, {"POLARS.CATEGORICAL_TYPE": "ENUM"}]
+)
+def test_an_enum_of_an_older_polars_is_ordered(mark):
+    sizes = pa.DictionaryArray.from_arrays([0, 1], ["s", "l"])
+    table = pa.table([sizes], pa.schema([pa.field("size", sizes.type, metadata=mark)]))
+    assert categories(table) == ("s", "l")
