@@ -35,8 +35,9 @@ fn use_model(model: &Model) {
     let mut nodes = [usize::MAX; ROWS];
     predictor.write_answers(&mut nodes, |node| node);
     assert!(nodes.iter().all(|&node| node < model.tree.nodes.len()), "every row ends somewhere");
-    predictor.endings(true);
-    predictor.endings(false);
+    for only_ends in [true, false] {
+        predictor.visits(only_ends).expect("so few rows fit in memory");
+    }
     if model.classes > 0 {
         predictor.write_probabilities(&mut vec![0.0; ROWS * model.classes]);
         predictor.write_classes(&mut [0; ROWS], &Vec::from_iter(0..model.classes));

@@ -95,9 +95,11 @@ class Fitted:
 
     def visits(self, predictor: _core.Predictor, *, only_ends: bool) -> csr_matrix:
         """Rows by nodes: the share of each row that passes, or that ends at, each node."""
-        shares, *places = predictor.visits(only_ends)
+        shares, nodes, starts = predictor.visits(only_ends)
         shape = predictor.rows, self.model.node_count
-        return csr_matrix((shares, tuple(place.view(np.intp) for place in places)), shape)
+        matrix = csr_matrix((shares, nodes.view(np.int32), starts.view(np.intp)), shape)
+        matrix.sort_indices()
+        return matrix
 
     def _positions(self, source: Source, estimator_name: str) -> list[int]:
         """Where the columns that the tree tests lie in `source`."""

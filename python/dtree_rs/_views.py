@@ -59,9 +59,7 @@ class Views:
             return rules(self.tree_)
         if X is None or y is None:
             raise ValueError("to measure rules on new rows, give both X and y")
-        predictor, target, weights = self._to_score(X, y, sample_weight)
-        ends = self._fitted.visits(predictor, only_ends=True)
-        return rules(self.tree_, NewRows(ends, target, weights))
+        return rules(self.tree_, NewRows(*self._to_score(X, y, sample_weight)))
 
     def explain(self: Any, row: Any) -> Explanation:
         """The tests that one row meets, and where it ends."""

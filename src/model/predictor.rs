@@ -12,8 +12,9 @@ use crate::threads;
 /// Fewer rows are predicted on the calling thread.
 const PARALLEL_ROWS: usize = 1 << 13;
 
-type Coordinates<'py> =
-    (Bound<'py, PyArray1<f64>>, Bound<'py, PyArray1<usize>>, Bound<'py, PyArray1<usize>>);
+/// SciPy's `data`, `indices` and `indptr`.
+type SparseRows<'py> =
+    (Bound<'py, PyArray1<f64>>, Bound<'py, PyArray1<u32>>, Bound<'py, PyArray1<usize>>);
 
 /// A model, and new rows for it: a column for each of its `used_features`.
 #[pyclass(frozen, module = "dtree_rs._core")]
@@ -117,11 +118,29 @@ impl Predictor {
         })
     }
 
-    /// Shares, rows and nodes: of every node that a row reaches or, with `only_ends`, ends at.
-    fn visits<'py>(&self, py: Python<'py>, only_ends: bool) -> PyResult<Coordinates<'py>> {
-        let visits = self.run(py, |predictor| predictor.endings(only_ends))?;
-        let (shares, (rows, nodes)): (Vec<_>, (Vec<_>, Vec<_>)) =
-            visits.into_iter().map(|visit| (visit.share, (visit.row, visit.node))).unzip();
-        Ok((shares.into_pyarray(py), rows.into_pyarray(py), nodes.into_pyarray(py)))
+    /// Every node that a row reaches or, with `only_ends`, ends at.
+    fn visits<'py>(&self, py: Python<'py>, only_ends: bool) -> PyResult<SparseRows<'py>> {
+        let visits = self.run(py, |predictor| predictor.visits(only_ends))?.map_err(to_python)?;
+        Ok((
+            visits.shares.into_pyarray(py),
+            visits.nodes.into_pyarray(py),
+            visits.starts.into_pyarray(py),
+        ))
+    }
+
+    /// Node after node, the five sums of a [`tree::Ending`].
+    fn endings<'py>(
+        &self,
+        py: Python<'py>,
+        targets: PyReadonlyArray1<'py, f64>,
+        weights: PyReadonlyArray1<'py, f64>,
+        predictions: PyReadonlyArray1<'py, f64>,
+    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        let (targets, weights) = (targets.as_slice()?, weights.as_slice()?);
+        let predictions = predictions.as_slice()?;
+        let endings = self.run(py, |predictor| predictor.endings(targets, weights, predictions))?;
+        let sums =
+            |end: tree::Ending| [end.rows, end.weight, end.correct, end.error, end.squared_error];
+        Ok(PyArray1::from_iter(py, endings.into_iter().flat_map(sums)))
     }
 }

@@ -17,8 +17,7 @@ from dtree_rs.tree import Tree
 
 
 class NewRows(NamedTuple):
-    ends: Any
-    """A sparse matrix of rows by nodes, with the share of each row that ends at each node."""
+    predictor: _core.Predictor
     target: _core.Column
     weights: Floats | None
 
@@ -124,29 +123,28 @@ def _tally_training(captions: Captions) -> _Tally:
 
 
 def _tally_rows(tree: Tree, new_rows: NewRows) -> _Tally:
-    ends, y = new_rows.ends.tocoo(), new_rows.target
+    predictor, y = new_rows.predictor, new_rows.target
     row_weights = np.ones(len(y)) if new_rows.weights is None else new_rows.weights
-    end_weights = ends.data * row_weights[ends.row]
 
-    def total(amounts: Any) -> Floats:
-        return np.bincount(ends.col, amounts, tree.node_count).astype(float)
-
-    weights = total(end_weights)
-
-    def mean(amounts: Any) -> Floats:
-        return _ratio(total(end_weights * amounts), weights)
+    def endings(*arrays: NDArray[Any]) -> Floats:
+        """By node: rows, weight, weight predicted right, and sums of error and squared error."""
+        floats = (np.ascontiguousarray(array, float) for array in arrays)
+        return predictor.endings(*floats).reshape(tree.node_count, -1).T
 
     if tree.classes:
         actual, predicted = _actual_classes(tree, y), _predicted_classes(tree)
-        hits = actual[ends.row] == predicted[ends.col]
-        factors = np.array([*tree.class_factors, 1.0])[actual[ends.row]]
-        observed, class_weighted = mean(hits), _ratio(mean(hits * factors), mean(factors))
+        rows, weights, correct, *_ = endings(actual, row_weights, predicted)
+        observed = class_weighted = _ratio(correct, weights)
+        factors = np.array([*tree.class_factors, 1.0])
+        if (factors != 1).any():
+            _, total, correct, *_ = endings(actual, row_weights * factors[actual], predicted)
+            class_weighted = _ratio(correct, total)
         class_weights = np.bincount(actual, row_weights, len(tree.classes))
         overall, squared_error = class_weights[predicted] / row_weights.sum(), 1 - observed
     else:
         values, means = read_responses(y), _means(tree)
-        errors = values[ends.row] - means[ends.col]
-        observed, squared_error = means + mean(errors), mean(errors**2)
+        rows, weights, _, errors, squares = endings(values, row_weights, means)
+        observed, squared_error = means + _ratio(errors, weights), _ratio(squares, weights)
         class_weighted = observed
         overall = np.full_like(observed, np.average(values, weights=row_weights))
     # Whole weights are counts of rows, unless the tree took its own for sampling weights.
@@ -154,7 +152,7 @@ def _tally_rows(tree: Tree, new_rows: NewRows) -> _Tally:
         tree.has_sampling_weights or (row_weights % 1).any()
     )
     return _Tally(
-        weights if are_counts else total(ends.data * (end_weights > 0)),
+        weights if are_counts else rows,
         weights / row_weights.sum(),
         observed,
         overall,

@@ -118,9 +118,6 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
     #[inline]
     fn c45_multiway(&self, column: usize, mut tally: Tally<L>) -> Option<Valid> {
         let missing: S = tally.take_missing(self.table.columns[column].levels);
-        if missing.rows() > 0.0 && self.makes_too_many_copies(column, missing.weight()) {
-            return None;
-        }
         let least = self.rules.c45_leaf_weight() - SLACK;
         let (mut big_enough, mut purity, mut weight_terms) = (0, 0.0, 0.0);
         tally.each_level::<C, S>(
@@ -137,6 +134,9 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
         let (weight, saw_missing) = (self.total.weight(), missing.rows() > 0.0);
         let (mut fall, mut known_share) = (purity - self.purity, 1.0);
         if saw_missing {
+            if self.makes_too_many_copies(column, missing.weight()) {
+                return None;
+            }
             let known = self.total.less(&missing);
             (fall, known_share) = (purity - C::purity(known.as_ref()), known.weight() / weight);
             weight_terms += C::term(missing.weight());

@@ -1,6 +1,10 @@
 //! Sends new rows through a model, a block at a time, reading only the columns that it tests.
 
+mod visits;
+
 use std::borrow::Cow;
+
+pub use visits::Ending;
 
 use super::deal::BLEND;
 use super::gates::Gates;
@@ -24,13 +28,6 @@ pub struct Predictor<'m> {
     columns: Vec<Prepared>,
     rows: usize,
     parallel: bool,
-}
-
-/// A share of a row, and the node where it ends or which it passes.
-pub struct Ending {
-    pub row: usize,
-    pub node: usize,
-    pub share: f64,
 }
 
 impl<'m> Predictor<'m> {
@@ -85,9 +82,11 @@ impl<'m> Predictor<'m> {
             rows = (tree.nodes.len() * ROWS_PER_NODE).max(listed).clamp(rows, *BLOCK_ROWS.end());
         }
         if self.blends() && self.rows > 64 {
-            // Every blended row is copied into every branch, and has a sum for every class.
+            // A blended row visits every branch, and has a sum for every class.
             let widest = tree.nodes.iter().map(|node| node.children.len()).max().unwrap_or(1);
             rows = rows.min(((1 << 24) / widest.max(*classes)).max(1));
+            // It also waits at every node on the path that is being walked.
+            rows = rows.min(((1 << 22) / tree.depth().max(1)).max(1));
         }
         rows
     }
@@ -248,29 +247,6 @@ impl<'m> Predictor<'m> {
             }
         };
         self.write(out, 1, |node| [label(node)], walk);
-    }
-
-    /// Every node that each row reaches or, with `only_ends`, ends at.
-    pub fn endings(&self, only_ends: bool) -> Vec<Ending> {
-        let blocks =
-            self.each_block(&mut vec![(); self.rows], 1, self.walking_rows(), |first, block| {
-                let mut endings = Vec::new();
-                self.model.tree.walk(
-                    self,
-                    Portion::whole(first..first + block.len()),
-                    |node, event, rows| {
-                        if (event == Event::End) == only_ends {
-                            endings.extend(rows.iter().map(|(row, share)| Ending {
-                                row,
-                                node,
-                                share,
-                            }));
-                        }
-                    },
-                );
-                endings
-            });
-        blocks.into_iter().flatten().collect()
     }
 }
 
