@@ -16,9 +16,10 @@ libfuzzer_sys::fuzz_target!(|json: &[u8]| {
     use_model(&model);
     let path = model.path();
     let alpha = path.get(path.len() / 2).map_or(0.01, |step| step.alpha);
-    for size in [Size::Alpha(alpha), Size::Leaves(2)] {
+    for size in [Size::Alpha(alpha), Size::Leaves(2), Size::Leaves(5)] {
         let pruned = model.pruned(size);
         assert!(pruned.tree.leaves() <= model.tree.leaves());
+        assert!(!matches!(size, Size::Leaves(most) if pruned.tree.leaves() > most));
         use_model(&pruned);
     }
 });
@@ -48,11 +49,13 @@ fn use_model(model: &Model) {
 fn column(feature: &Feature, shift: usize) -> Column {
     let choices = |count: usize| (0..ROWS).map(move |row| (row + row / 4 * shift) % count);
     let column: Column = match &feature.kind {
-        Kind::Categories { levels, .. } => {
+        Kind::Categories { levels, aliases, .. } => {
+            let aliases = aliases.iter().map(|&(alias, _)| Value::Number(alias));
+            let levels: Vec<Value> = aliases.chain(levels.iter().cloned()).collect();
             let unseen = Value::Text("unseen".into());
             // The code after the last level is a gap.
             let codes = choices(levels.len() + 2).map(|code| code as i32).collect();
-            let levels = levels.iter().cloned().chain([unseen]).collect();
+            let levels = levels.into_iter().chain([unseen]).collect();
             Categories { codes: Codes::I32(codes), levels, ordered: false, declared: false }.into()
         }
         _ => {
