@@ -18,15 +18,32 @@ dd = pytest.importorskip("dask.dataframe")
 on_dask = pytest.importorskip("dtree_rs.dask")
 
 
+class Finished:
+    """A future that already has its result."""
+
+    def __init__(self, result):
+        self.result = result
+
+    def release(self):
+        del self.result
+
+
+def results(item):
+    if isinstance(item, list):
+        return [results(each) for each in item]
+    return item.result if isinstance(item, Finished) else item
+
+
 def immediate_client(partitions, moves_results):
     def submit(function, *arguments, pure=True, **options):
-        result = function(*arguments, **options)
-        return pickle.loads(pickle.dumps(result)) if moves_results else result
+        result = function(*map(results, arguments), **options)
+        return Finished(pickle.loads(pickle.dumps(result)) if moves_results else result)
 
     def map_(function, *lists, **options):
         return [submit(function, *each, **options) for each in zip(*lists, strict=True)]
 
-    return SimpleNamespace(compute=lambda _: partitions, submit=submit, map=map_, gather=list)
+    futures = list(map(Finished, partitions))
+    return SimpleNamespace(compute=lambda _: futures, submit=submit, map=map_, gather=results)
 
 
 @pytest.mark.parametrize("shape", ["any", "wide"])

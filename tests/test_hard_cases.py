@@ -152,7 +152,7 @@ def test_an_unseen_value(kind):
 @each_estimator
 def test_columns_are_matched_by_name(kind):
     X = pd.DataFrame({"u": [0, 1] * 20, "v": [1, 0] * 20})
-    model = kind().fit(X, X["u"])
+    model = kind().fit(X, X["u"].to_numpy())
     for table in X, X[["v", "u"]], X, X.assign(extra=[[1]] * 40)[["extra", "v", "u"]]:
         assert list(model.predict(table)) == list(X["u"])
     with pytest.raises(ValueError, match=r"X lacks the column 'u'.*did you mean 'uu'"):
