@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 from dtree_rs import C45Classifier, CARTClassifier, CARTRegressor, DataWarning, ID3Classifier, load
 from dtree_rs.testing import assert_same_tree
+from shaped_tables import customers
 from sklearn.base import clone
 
 dask = pytest.importorskip("dask")
@@ -287,3 +288,10 @@ def test_float_width_and_class_weights_are_as_on_one_machine(client, kind, categ
     on_dask.fit(model, partitioned(X.astype("float32").assign(y=y), [50]), "y")
     np.testing.assert_array_equal(model.predict(X), y)
     assert "(120 rows: 0 75%, 1 25%; weighted" in model.to_text()
+
+
+def test_c45_passes_over_a_customer_column_with_gaps(client):
+    X, y = customers(8000)
+    model = C45Classifier(max_bins=32)
+    on_dask.fit(model, dd.from_pandas(X.assign(y=y), npartitions=3), "y")
+    assert model.to_dict() == C45Classifier(max_bins=32).fit(X[["a", "b"]], y).to_dict()
