@@ -295,3 +295,10 @@ def test_c45_passes_over_a_customer_column_with_gaps(client):
     model = C45Classifier(max_bins=32)
     on_dask.fit(model, dd.from_pandas(X.assign(y=y), npartitions=3), "y")
     assert model.to_dict() == C45Classifier(max_bins=32).fit(X[["a", "b"]], y).to_dict()
+
+
+def test_durations_keep_their_unit(client):
+    waits = pd.to_timedelta(range(40), "s").as_unit("ms")
+    frame = pd.DataFrame({"wait": waits, "y": waits > waits[20]})
+    model = on_dask.fit(CARTClassifier(prune=None), partitioned(frame, [0, 15]), "y")
+    assert model.tree_.features[0].duration_unit == "ms"

@@ -91,3 +91,8 @@ def test_the_checksum_holds_for_any_spelling_of_floats(summed_with, stored_with,
     assert answers(load_bytes(text.encode(), tmp_path), "extreme") == expected
     with pytest.raises(ValueError, match="changed after it was saved"):
         load_bytes(text.replace("outcome", "income").encode(), tmp_path)
+
+
+def test_an_old_model_reads_durations_in_sqlite_as_nanoseconds(tmp_path):
+    model = load_bytes(archived("cart-duration.json"), tmp_path)
+    assert "whole durations in ns" in model.to_sql("t")

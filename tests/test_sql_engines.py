@@ -3,12 +3,14 @@
 import datetime as dt
 import sqlite3
 from contextlib import closing
+from itertools import permutations
 
 import duckdb
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
-from dtree_rs import C45Classifier, CARTClassifier, CARTRegressor, ID3Classifier, load
+from dtree_rs import C45Classifier, CARTClassifier, CARTRegressor, ID3Classifier, load, reference
 from dtree_rs.cli import main
 from dtree_rs.export.sql import to_sql
 from sql_engines import ClickHouse, MariaDB, PostgreSQL, each_engine
@@ -49,24 +51,78 @@ def test_duckdb_reads_the_commands_text_as_booleans(tmp_path, monkeypatch, words
     assert list(scored["prediction"]) == list(frame["risk"])
 
 
-@pytest.mark.filterwarnings("ignore:the 'timedelta' type is not supported")
-@pytest.mark.parametrize("model", [C45Classifier(), CARTClassifier()], ids=repr)
+def waits_in(unit, step="3s"):
+    waits = pd.Series([*(pd.Timedelta(step) * i for i in range(100)), *[None] * 20])
+    return pd.DataFrame({"wait": waits.dt.as_unit(unit)}), waits > waits[50]
+
+
+def scored_in_sqlite(model, X, dialect="sqlite"):
+    with closing(sqlite3.connect(":memory:")) as database:
+        with pytest.warns(UserWarning, match="the 'timedelta' type is not supported"):
+            X.to_sql("t", database)
+        return [row[0] for row in database.execute(model.to_sql("t", dialect))]
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        ID3Classifier(),
+        C45Classifier(),
+        CARTClassifier(),
+        CARTClassifier(categorical_features=["wait"], prune=None),
+    ],
+    ids=repr,
+)
 @pytest.mark.parametrize(
     ("step", "unit"),
-    [("3s", "s"), ("3s", "ms"), ("3s", "us"), ("1D", "us"), ("7001ms", "us"), ("1234567us", "us")],
+    [
+        ("3s", "s"),
+        ("3s", "ms"),
+        ("3s", "us"),
+        ("3s", "ns"),
+        ("1D", "us"),
+        ("7001ms", "ms"),
+        ("1234567us", "us"),
+        ("7ns", "ns"),
+    ],
 )
-def test_sqlite_durations_in_the_unit_that_pandas_writes(model, step, unit):
-    waits = pd.Series([*(pd.Timedelta(step) * i for i in range(100)), *[None] * 20])
-    X = pd.DataFrame({"wait": waits.dt.as_unit(unit)})
-    expected = list(model.fit(X, waits > waits[50]).predict(X))
+def test_sqlite_durations_in_the_unit_that_pandas_writes(model, step, unit, tmp_path):
+    X, y = waits_in(unit, step)
+    expected = list(model.fit(X, y).predict(X))
     assert set(expected) == {False, True}
-    with closing(sqlite3.connect(":memory:")) as database:
-        X.to_sql("own", database)
-        X["wait"].dt.as_unit("ns").to_sql("converted", database)
-        for sql in model.to_sql("own", f"sqlite, duration_unit={unit}"), model.to_sql("converted"):
-            assert list(pd.read_sql(sql, database)["prediction"]) == expected
-        with pytest.raises(sqlite3.OperationalError, match=r'"wait" must hold .*duration_unit=us'):
-            database.execute(model.to_sql("own")).fetchall()
+    model.save(tmp_path / "model.json")
+    for each in model, load(tmp_path / "model.json"):
+        assert scored_in_sqlite(each, X) == expected
+
+
+@pytest.mark.parametrize("model", [C45Classifier(), CARTClassifier()], ids=repr)
+@pytest.mark.parametrize(("trained", "stored"), list(permutations(["s", "ms", "us", "ns"], 2)))
+def test_sqlite_durations_in_another_unit_fail_until_it_is_named(model, trained, stored):
+    model.fit(*waits_in(trained))
+    X, _ = waits_in(stored)
+    assert scored_in_sqlite(model, X, f"sqlite, duration_unit={stored}") == list(model.predict(X))
+    with pytest.raises(sqlite3.OperationalError, match=f'"wait" must hold .* in {trained}, or'):
+        scored_in_sqlite(model, X)
+
+
+def test_sqlite_durations_of_no_known_unit_are_nanoseconds():
+    X, y = waits_in("ns")
+    model = CARTClassifier().fit(
+        {"wait": [dt.timedelta(seconds=3 * i) for i in range(100)]}, y[:100]
+    )
+    assert scored_in_sqlite(model, X) == list(model.predict(X))
+
+
+@pytest.mark.parametrize("estimator", [CARTClassifier, reference.CARTClassifier])
+@pytest.mark.parametrize("unit", ["ms", "us", "ns"])
+def test_each_column_remembers_its_duration_unit(estimator, unit):
+    waits = waits_in(unit)[0]["wait"][:4]
+    X = pd.DataFrame(
+        {"own": waits, "category": waits.astype("category"), "s": waits.dt.as_unit("s"), "n": 1}
+    )
+    for table in X, pa.table(X):
+        features = estimator(prune=None).fit(table, [0, 0, 1, 1]).tree_.features
+        assert [feature.duration_unit for feature in features] == [unit, unit, "s", None]
 
 
 @pytest.mark.parametrize("zone", ["+00:00", "+05:30", "-08:00"])

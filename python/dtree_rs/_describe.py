@@ -36,6 +36,7 @@ class FeatureView:
             cast(ValueType, time_kind or value_type),
             () if kind == "numeric" else self._values,
             tuple((alias, self._values[code]) for alias, code in aliases),
+            json.loads(time)["duration_unit"] if time_kind else None,
         )
 
     def cut_value(self, cut: Any) -> Any:

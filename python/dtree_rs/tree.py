@@ -30,6 +30,8 @@ class Feature:
     aliases: tuple[tuple[float, float], ...] = field(default=(), repr=False)
     """Pairs of a float and the category that it counts as: the same number at the other float
     width, such as `(0.10000000149011612, 0.1)`."""
+    duration_unit: str | None = field(default=None, repr=False)
+    """`"s"`, `"ms"`, `"us"` or `"ns"`, if the column held durations and its type had a unit."""
 
 
 @dataclass(frozen=True, slots=True)

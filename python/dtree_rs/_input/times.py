@@ -19,13 +19,16 @@ EPOCH = dt.datetime(1970, 1, 1)
 _DAY = 86_400 * 10**9
 _TIME_TYPES = (dt.date, dt.time, dt.timedelta, np.datetime64, np.timedelta64)
 _NANOSECONDS = {"D": _DAY, "s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
+_DURATION_UNITS = {tick: unit for unit, tick in _NANOSECONDS.items() if unit != "D"}
 
 
 def time_column(values: NDArray[Any], zone: str | None = None) -> _core.Column:
     """A column of `datetime64` or `timedelta64` values; in UTC if there is a `zone`."""
     counts, tick = _counts(values)
     kind = "duration" if values.dtype.kind == "m" else "date" if tick == _DAY else "datetime"
-    return _column(counts, np.isnat(values), tick, kind, zone)
+    # pandas holds durations of a coarser unit in seconds.
+    unit = _DURATION_UNITS.get(tick, "s") if kind == "duration" else None
+    return _column(counts, np.isnat(values), tick, kind, zone, unit)
 
 
 def time_column_of_objects(values: list[Any]) -> _core.Column:
@@ -57,9 +60,14 @@ def is_time(value: object) -> bool:
 
 
 def _column(
-    counts: NDArray[np.int64], missing: NDArray[np.bool_], tick: int, kind: str, zone: str | None
+    counts: NDArray[np.int64],
+    missing: NDArray[np.bool_],
+    tick: int,
+    kind: str,
+    zone: str | None,
+    duration_unit: str | None = None,
 ) -> _core.Column:
-    time = json.dumps({"kind": kind, "zone": zone}), tick
+    time = json.dumps({"kind": kind, "zone": zone, "duration_unit": duration_unit}), tick
     return _core.Column.of_numbers(counts, missing if missing.any() else None, time)
 
 

@@ -41,7 +41,9 @@ class Column:
 
         self.index = index
         categories = tuple(value for _, value in keys)
-        self.feature = Feature(index, name, kind, value_type, categories, aliases(categories))
+        self.feature = Feature(
+            index, name, kind, value_type, categories, aliases(categories), raw.duration_unit
+        )
         self._positions = {key: position for position, key in enumerate(keys)}
         for alias, category in self.feature.aliases:
             self._positions[category_key(alias)] = self._positions[category_key(category)]

@@ -1,5 +1,6 @@
 """Read pandas, polars, Arrow, NumPy, dicts and lists into plain lists, importing none of them."""
 
+import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -11,6 +12,7 @@ class RawColumn(NamedTuple):
     """Plain Python values, with `None` for every kind of gap."""
     declared_categorical: bool = False
     declared_order: list[Any] | None = None
+    duration_unit: str | None = None
 
 
 def read_frame(table: Any) -> dict[str, RawColumn] | None:
@@ -53,13 +55,22 @@ def category_key(value: Any) -> tuple[int, Any]:
 def _read_column(column: Any) -> RawColumn:
     values = read_values(column)
     dtype: Any = getattr(column, "dtype", getattr(column, "type", None))
-    kind = type(dtype).__name__
+    kind, unit = type(dtype).__name__, _duration_unit(dtype)
     if kind == "Enum" or (kind == "CategoricalDtype" and dtype.ordered):
-        return RawColumn(values, True, read_values(dtype.categories))
+        return RawColumn(values, True, read_values(dtype.categories), unit)
     if kind == "DictionaryType" and dtype.ordered:
         whole = column.combine_chunks() if hasattr(column, "chunks") else column
-        return RawColumn(values, True, read_values(whole.dictionary))
-    return RawColumn(values, kind in ("CategoricalDtype", "DictionaryType"))
+        return RawColumn(values, True, read_values(whole.dictionary), unit)
+    return RawColumn(values, kind in ("CategoricalDtype", "DictionaryType"), None, unit)
+
+
+def _duration_unit(dtype: Any) -> str | None:
+    """The unit in the name of a type of durations, as NumPy, Arrow or polars spells it."""
+    name = str(getattr(getattr(dtype, "categories", None), "dtype", dtype))
+    found = re.search(r"(?:timedelta64\[|duration\[|Duration\(time_unit=')(\w+)", name)
+    if found is None:
+        return None
+    return found[1] if found[1] in ("ms", "us", "ns") else "s"
 
 
 def _plain(value: Any) -> Any:

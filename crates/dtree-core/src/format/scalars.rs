@@ -145,7 +145,7 @@ impl From<&input::Time> for Time {
 
 impl From<Time> for input::Time {
     fn from(time: Time) -> Self {
-        Self { kind: time.kind.into(), zone: time.zone }
+        Self { kind: time.kind.into(), zone: time.zone, duration_unit: None }
     }
 }
 

@@ -13,8 +13,8 @@ use self::conversion::Conversion;
 use self::order::{DeclaredOrder, is_ordered};
 use super::arrow_codes::code_rows;
 use super::{
-    Buffer, Categories, CodesBuilder, Column, Data, Dictionary, MISSING, Numbers, Time, TimeKind,
-    Value,
+    Buffer, Categories, CodesBuilder, Column, Data, Dictionary, DurationUnit, MISSING, Numbers,
+    Time, TimeKind, Value,
 };
 use crate::parallel::{map_each, ranges};
 use crate::{Control, Error, Result};
@@ -185,7 +185,14 @@ fn time_of(data_type: &DataType) -> Option<(Time, i64)> {
         DataType::Duration(unit) => (TimeKind::Duration, None, nanoseconds(unit)),
         _ => return None,
     };
-    Some((Time { kind, zone: zone.map(str::to_owned) }, tick))
+    let duration_unit = match data_type {
+        DataType::Duration(TimeUnit::Second) => Some(DurationUnit::S),
+        DataType::Duration(TimeUnit::Millisecond) => Some(DurationUnit::Ms),
+        DataType::Duration(TimeUnit::Microsecond) => Some(DurationUnit::Us),
+        DataType::Duration(TimeUnit::Nanosecond) => Some(DurationUnit::Ns),
+        _ => None,
+    };
+    Some((Time { kind, zone: zone.map(str::to_owned), duration_unit }, tick))
 }
 
 /// The values of a numeric array, as [`typed`] reads them. Halves and decimals become doubles.

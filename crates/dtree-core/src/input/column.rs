@@ -32,11 +32,29 @@ pub struct Categories {
     pub declared: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Time {
     pub kind: TimeKind,
     pub zone: Option<String>,
+    /// The unit that the type of a column of durations declares, if it declares one.
+    pub duration_unit: Option<DurationUnit>,
+}
+
+/// The unit is left out, because values are compared as nanoseconds whatever it is.
+impl PartialEq for Time {
+    fn eq(&self, other: &Self) -> bool {
+        self.kind == other.kind && self.zone == other.zone
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DurationUnit {
+    S,
+    Ms,
+    Us,
+    Ns,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -20,7 +20,7 @@ mod value;
 pub use arrow::ArrowReader;
 pub(crate) use codes::with_codes;
 pub use codes::{Codes, CodesBuilder, MISSING};
-pub use column::{Categories, Column, Data, Time, TimeKind};
+pub use column::{Categories, Column, Data, DurationUnit, Time, TimeKind};
 pub(crate) use consumer::{Collect, Consumer};
 pub use dictionary::Dictionary;
 pub(crate) use keys::Domain;

@@ -11,8 +11,12 @@ pub struct Feature {
     name: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     time: Option<Time>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    duration_unit: Option<DurationUnit>,
     kind: Kind,
 }
+
+named_values!(DurationUnit for input::DurationUnit: S = "s", Ms = "ms", Us = "us", Ns = "ns");
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
@@ -70,12 +74,14 @@ impl Feature {
                 Kind::Withheld { ordered: *ordered, value_type: feature.value_type().into() }
             }
         };
-        Self { name: feature.name.clone(), time: feature.time.as_ref().map(Into::into), kind }
+        let time = feature.time.as_ref();
+        let duration_unit = time.and_then(|time| time.duration_unit).map(Into::into);
+        Self { name: feature.name.clone(), time: time.map(Into::into), duration_unit, kind }
     }
 }
 
 impl From<Feature> for crate::Feature {
-    fn from(Feature { name, time, kind }: Feature) -> Self {
+    fn from(Feature { name, time, duration_unit, kind }: Feature) -> Self {
         let kind = match kind {
             Kind::Numbers { integer } => crate::Kind::Numbers { integer },
             Kind::Intervals { integer, edges, nearest } => crate::Kind::Intervals {
@@ -92,7 +98,8 @@ impl From<Feature> for crate::Feature {
                 crate::Kind::Withheld { ordered, value_type: value_type.into() }
             }
         };
-        Self { name, time: time.map(Into::into), kind }
+        let duration_unit = duration_unit.map(Into::into);
+        Self { name, time: time.map(|time| input::Time { duration_unit, ..time.into() }), kind }
     }
 }
 

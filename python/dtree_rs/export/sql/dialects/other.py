@@ -18,6 +18,18 @@ from dtree_rs.export.sql.dialects.base import Dialect
 _WITHOUT_ZONES = ("doris", "drill", "exasol", "fabric", "hive", "mysql", "starrocks")
 # These store empty text, and empty bytes, as NULL.
 _WITHOUT_EMPTY_TEXT = ("exasol", "oracle")
+# sqlglot writes UNHEX wherever it knows no other function, but only these have it.
+_WITH_UNHEX = (
+    "clickhouse",
+    "databricks",
+    "doris",
+    "dremio",
+    "hive",
+    "mysql",
+    "spark",
+    "spark2",
+    "starrocks",
+)
 
 
 class OtherDialect(Dialect):
@@ -77,7 +89,10 @@ class OtherDialect(Dialect):
         return self._write(self._exp.Literal.string(value))
 
     def bytes_literal(self, value: bytes) -> str:
-        return self._write(self._exp.Unhex(this=self._exp.Literal.string(value.hex())))
+        sql = self._write(self._exp.Unhex(this=self._exp.Literal.string(value.hex())))
+        if sql.startswith("UNHEX") and self.name not in _WITH_UNHEX:
+            raise self.cannot_hold(value)
+        return sql
 
     def time_literal(self, value: Any) -> str:
         if self.name in _WITHOUT_ZONES and getattr(value, "tzinfo", None):

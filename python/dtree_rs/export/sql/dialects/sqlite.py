@@ -69,22 +69,30 @@ class SQLite(Dialect):
         )
 
     def _read_duration(self, feature: Feature, source: str, values: Sequence[Any]) -> Reading:
-        def cut_literal(cut: Any) -> str:
+        # Nothing in the table records the unit, and pandas writes the column's own.
+        named_unit = self.settings.get("duration_unit")
+        unit = named_unit or feature.duration_unit or "ns"
+
+        def literal(value: Any) -> str:
+            if feature.kind != "numeric":
+                return self._duration_literal(value, unit)
             # The column holds whole units, so a cut rounded down to one divides it alike.
-            return self.integer_literal(nanoseconds(cut) // self._duration_unit())
+            return self.integer_literal(nanoseconds(value) // _NANOSECONDS_IN[unit])
 
         whole = self.cast(source, "INTEGER")
-        count, misfit = f"NULLIF({whole}, {_NOT_A_TIME})", f"{source} <> {whole}"
-        literal = cut_literal if feature.kind == "numeric" else self.literal
-        if unit := self.settings.get("duration_unit"):
-            return Reading(count, literal, misfit, f"whole durations in {unit}")
-        misfit += f" OR {_is_in_a_coarser_unit(count, values)}"
-        expected = "whole nanoseconds, or the unit in a dialect such as 'sqlite, duration_unit=us'"
-        return Reading(count, literal, misfit, expected)
+        count, misfits = f"NULLIF({whole}, {_NOT_A_TIME})", [f"{source} <> {whole}"]
+        expected = f"whole durations in {unit}"
+        if not named_unit:
+            misfits += _signs_of_another_unit(count, values, unit)
+            other = "us" if unit == "ns" else "ns"
+            expected += f", or the unit in a dialect such as 'sqlite, duration_unit={other}'"
+        return Reading(count, literal, " OR ".join(misfits), expected)
 
-    def _duration_unit(self) -> int:
-        """The nanoseconds in the unit of the table's durations, which nothing in it records."""
-        return _NANOSECONDS_IN[self.settings.get("duration_unit", "ns")]
+    def _duration_literal(self, value: Any, unit: str) -> str:
+        count, rest = divmod(nanoseconds(value), _NANOSECONDS_IN[unit])
+        if rest:
+            raise self.cannot_hold(value)
+        return self.integer_literal(count)
 
     def is_not_text(self, source: str) -> str:
         return f"typeof({source}) NOT IN ('text', 'null')"
@@ -130,25 +138,29 @@ class SQLite(Dialect):
 
     def time_literal(self, value: Any) -> str:
         if isinstance(value, dt.timedelta | np.timedelta64):
-            count, rest = divmod(nanoseconds(value), self._duration_unit())
-            if rest:
-                raise self.cannot_hold(value)
-            return self.integer_literal(count)
+            return self._duration_literal(value, self.settings.get("duration_unit", "ns"))
         return "'" + str(value).replace("T", " ") + "'"
 
 
-def _is_in_a_coarser_unit(count: str, cuts: Sequence[Any]) -> str:
-    """A condition under which `count` is more likely to be in s, ms or us than in nanoseconds.
+def _signs_of_another_unit(count: str, cuts: Sequence[Any], unit: str) -> list[str]:
+    """Conditions under which `count` is more likely to be in another unit than in `unit`.
 
-    Taken for nanoseconds, such a count is 10**3 to 10**9 times too short. So it lies far below the
-    cuts, and is also finer than they are, since they lie on or half-way between training values.
+    The cuts lie on or half-way between training values, so they show how long and how fine those
+    are. A count of a coarser unit is 10**3 to 10**9 times too short, and finer than the cuts. A
+    count of a finer unit is that many times too long, and that much rounder.
     """
-    lengths = [abs(nanoseconds(cut)) for cut in cuts]
-    halves = (unit // 2 or 1 for unit in _NANOSECONDS_IN.values())
-    step = next(half for half in halves if not any(length % half for length in lengths))
+    tick = _NANOSECONDS_IN[unit]
+    lengths = [abs(nanoseconds(cut)) // tick for cut in cuts]
+    steps = (size // tick for size in _NANOSECONDS_IN.values() if size >= tick)
+    step = next(step for step in steps if not any(length % (step // 2 or 1) for length in lengths))
     longest = max(lengths, default=0)
-    is_short = f"abs({count}) BETWEEN {longest // 10**10} AND {longest // 10**2}"
-    return f"{is_short} AND {count} % {step} <> 0"
+    signs = []
+    if step > 1:
+        is_short = f"abs({count}) BETWEEN {longest // 10**10} AND {longest // 10**2}"
+        signs.append(f"{is_short} AND {count} % {step // 2} <> 0")
+    if unit != "ns" and any(map(nanoseconds, cuts)):
+        signs.append(f"abs({count}) / 1000 > {longest} AND {count} % {1000 * step} = 0")
+    return signs
 
 
 def _parses_exactly(digits: str, value: float) -> bool:
