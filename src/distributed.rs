@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use dtree_core::Control;
-use dtree_core::distributed::{self, Message, pack, unpack};
+use dtree_core::distributed::{self, Message, Outline, pack, unpack};
 use dtree_core::params::Params;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
@@ -23,10 +23,10 @@ fn task<T: Send>(
 }
 
 #[pyclass(frozen, module = "dtree_rs._core")]
-pub struct Part(distributed::Part);
+pub struct Partition(distributed::Partition);
 
 #[pymethods]
-impl Part {
+impl Partition {
     #[new]
     fn unpickle(state: &[u8]) -> PyResult<Self> {
         unpack(state).map(Self).map_err(to_python)
@@ -36,10 +36,15 @@ impl Part {
         (pack(&self.0),)
     }
 
+    /// Tells a scheduler that a partition is dear to move.
+    fn __sizeof__(&self) -> usize {
+        self.0.bytes()
+    }
+
     #[staticmethod]
     fn of(py: Python<'_>, training: &mut Training) -> PyResult<Self> {
         let training = training.take()?;
-        task(py, |_| distributed::Part::new(training)).map(Self)
+        task(py, |_| distributed::Partition::new(training)).map(Self)
     }
 
     #[getter]
@@ -47,45 +52,12 @@ impl Part {
         self.0.rows()
     }
 
-    fn placed(&self, offset: usize, ids: Vec<u16>, class_weights: Vec<f64>) -> Self {
-        Self(self.0.placed(offset, &ids, class_weights))
+    fn placed(&self, offset: usize, ids: Vec<u16>, class_weights: Vec<f64>) -> PyResult<Self> {
+        self.0.placed(offset, &ids, class_weights).map(Self).map_err(to_python)
     }
 
-    fn answer(&self, py: Python<'_>, request: &[u8]) -> PyResult<Message> {
-        task(py, |_| self.0.answer(request))
-    }
-
-    fn merge(
-        &self,
-        py: Python<'_>,
-        request: &[u8],
-        replies: Vec<PyBackedBytes>,
-    ) -> PyResult<Message> {
-        task(py, |_| distributed::Part::merge(request, &replies))
-    }
-
-    fn encode(&self, py: Python<'_>, schema: &[u8]) -> PyResult<Shard> {
-        task(py, |_| self.0.encode(schema)).map(Shard)
-    }
-}
-
-#[pyclass(frozen, module = "dtree_rs._core")]
-pub struct Shard(distributed::Shard);
-
-#[pymethods]
-impl Shard {
-    #[new]
-    fn unpickle(state: &[u8]) -> PyResult<Self> {
-        unpack(state).map(Self).map_err(to_python)
-    }
-
-    fn __getnewargs__(&self) -> (Message,) {
-        (pack(&self.0),)
-    }
-
-    /// Tells a scheduler that a shard is dear to move.
-    fn __sizeof__(&self) -> usize {
-        self.0.bytes()
+    fn advance(&self, py: Python<'_>, message: &[u8]) -> PyResult<Self> {
+        task(py, |_| self.0.advance(message)).map(Self)
     }
 
     fn answer(&self, py: Python<'_>, request: &[u8]) -> PyResult<Message> {
@@ -132,8 +104,8 @@ impl distributed::Cluster for Cluster {
         self.call("ask", request)
     }
 
-    fn encode(&self, schema: Message) -> dtree_core::Result<()> {
-        self.call("encode", schema).map(drop)
+    fn advance(&self, message: Message) -> dtree_core::Result<()> {
+        self.call("advance", message).map(drop)
     }
 
     fn finish(&self, jobs: Vec<(Message, Message)>) -> dtree_core::Result<Vec<Message>> {
@@ -147,15 +119,16 @@ pub fn fit_partitions(
     py: Python<'_>,
     cluster: Py<PyAny>,
     params: &str,
-    rows: usize,
-    classes: Vec<(f64, f64)>,
+    outline: (usize, Vec<f64>, bool, bool),
     progress: Option<Py<PyAny>>,
 ) -> PyResult<Model> {
     let params: Params = serde_json::from_str(params).map_err(from_json)?;
+    let (rows, class_weights, has_weights, has_groups) = outline;
+    let outline = Outline { rows, class_weights, has_weights, has_groups };
     let raised = Arc::default();
     let cluster = Cluster(cluster, Arc::clone(&raised));
     let model = threads::run(py, &threads::new_pool(1)?, progress, move |control| {
-        distributed::fit(&cluster, &params, rows, &classes, control)
+        distributed::fit(&cluster, &params, outline, control)
     });
     let raised = raised.lock().ok().and_then(|mut raised| raised.take());
     raised.map_or(model.map(Model::from), Err)

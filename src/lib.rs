@@ -21,7 +21,7 @@ mod _core {
     use crate::{
         arrow::ArrowStream,
         column::{Column, Levels},
-        distributed::{Part, Shard, fit_partitions},
+        distributed::{Partition, fit_partitions},
         model::{Model, Predictor},
         objects::{read_objects, read_rows},
         training::Training,

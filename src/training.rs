@@ -13,7 +13,7 @@ use crate::error::from_json;
 use crate::model::{FeatureTuple, Model, feature_to_python};
 use crate::threads;
 
-type RankingTuple<'py> = (FeatureTuple<'py>, f64, f64, f64, Option<Bound<'py, PyAny>>);
+type RankingTuple<'py> = (FeatureTuple<'py>, f64, f64, f64, f64, Option<Bound<'py, PyAny>>);
 
 /// Whatever uses it, uses it up, so that its columns are freed as soon as they are encoded.
 #[pyclass(module = "dtree_rs._core")]
@@ -45,11 +45,12 @@ impl Training {
 #[pymethods]
 impl Training {
     #[new]
-    #[pyo3(signature = (inputs, target, weights=None, folds=None, n_jobs=1))]
+    #[pyo3(signature = (inputs, target, weights=None, groups=None, folds=None, n_jobs=1))]
     fn new(
         inputs: Vec<(String, PyRef<'_, Column>, bool)>,
         target: TargetArgument<'_>,
         weights: Option<PyReadonlyArray1<'_, f64>>,
+        groups: Option<PyRef<'_, Column>>,
         folds: Option<Vec<[PyReadonlyArray1<'_, bool>; 2]>>,
         n_jobs: Option<isize>,
     ) -> PyResult<Self> {
@@ -71,6 +72,7 @@ impl Training {
             inputs: inputs.into_iter().map(input).collect(),
             target,
             weights: weights.map(|weights| converted(weights, n_jobs, identity)).transpose()?,
+            groups: groups.map(|column| input(("groups".into(), column, true))),
             folds: folds.map(|folds| folds.into_iter().map(masks).collect()),
         })))
     }
@@ -90,7 +92,7 @@ impl Training {
         .map(Model::from)
     }
 
-    /// For each column: its feature, gain, split information, Gini decrease and best cut.
+    /// For each column: its feature, gain, split information, Gini decrease, C4.5's gain and best cut.
     fn rank_features<'py>(&mut self, py: Python<'py>) -> PyResult<Vec<RankingTuple<'py>>> {
         let training = self.take()?;
         let rankings = threads::run(py, threads::pool(py, None)?, None, |control| {
@@ -103,6 +105,7 @@ impl Training {
                 ranking.gain,
                 ranking.split_information,
                 ranking.gini_decrease,
+                ranking.c45_gain,
                 cut,
             ))
         };

@@ -56,10 +56,13 @@ class Problem:
     parameters: dict
     container: str
     case: Case
+    groups: list | None = None
 
     def fit(self, library, **overrides):
         model = getattr(library, self.estimator)(**{**self.parameters, **overrides})
-        return model.fit(self.hold(self.case.X), self.case.y, self.case.sample_weight)
+        return model.fit(
+            self.hold(self.case.X), self.case.y, self.case.sample_weight, groups=self.groups
+        )
 
     def hold(self, columns):
         """Put a dict of columns into this problem's kind of table."""
@@ -94,6 +97,9 @@ CONTAINERS = {
 def problems(draw, estimator, shape):
     task = "regression" if estimator == "CARTRegressor" else "classification"
     case = draw(tables(task, **SHAPES[shape]))
+    case = with_copies(
+        case, draw(st.sampled_from([None, None, None, "bootstrap", "twice", "relabelled"]))
+    )
     has_mixed = any(name.startswith("mixed") for name in case.X)
     containers = [name for name in CONTAINERS if not (has_mixed and name in ("polars", "arrow"))]
     container = draw(st.sampled_from(containers))
@@ -105,11 +111,30 @@ def problems(draw, estimator, shape):
     options["categorical_features"] = [None] * 9 + ["all", [0], [True] * len(case.X)]
     if task == "classification":
         options["class_weight"] = [None] * 6 + class_weights(case)
+    are_whole = all(weight == int(weight) for weight in case.sample_weight or [])
+    options["weight_kind"] = [None, None, "sampling", "frequency" if are_whole else None]
     options.update(OWN_OPTIONS[estimator])
     drawn = {name: draw(st.sampled_from(values)) for name, values in options.items()}
     parameters = {name: value for name, value in drawn.items() if value is not None}
     parameters.update(draw(st.sampled_from(PRUNING[estimator])))
-    return Problem(estimator, parameters, container, case)
+    size = draw(st.sampled_from([None] * 5 + [1, 3])) if len(case.y) > 50 else None
+    groups = size and [f"group {row // size % 70}" for row in range(len(case.y))]
+    return Problem(estimator, parameters, container, case, groups)
+
+
+def with_copies(case, kind):
+    """The table with its rows repeated, under their own targets or under others."""
+    if kind is None:
+        return case
+    count = len(case.y)
+    # The first row stays, since it is the one that is sure to have weight.
+    rows = [0, *Random(count).choices(range(count), k=count - 1)]
+    if kind != "bootstrap":
+        rows = [*range((count + 1) // 2)] * 2
+    X = {name: [values[row] for row in rows] for name, values in case.X.items()}
+    y = [case.y[at % count if kind == "relabelled" else row] for at, row in enumerate(rows)]
+    weights = case.sample_weight and [case.sample_weight[row] for row in rows]
+    return Case(X, y, weights, case.X_new)
 
 
 class GivenFolds:

@@ -10,6 +10,9 @@ from dtree_rs.testing import assert_same_tree, tables
 from hypothesis import given
 from hypothesis import strategies as st
 
+# The tables are full of identifiers and unseen values on purpose.
+pytestmark = pytest.mark.filterwarnings("ignore::dtree_rs.DataWarning")
+
 
 def assert_same_answers(model, twin, X):
     if hasattr(twin, "predict_proba"):

@@ -28,6 +28,10 @@ class Finished:
         del self.result
 
 
+# The tables are full of identifiers and unseen values on purpose.
+pytestmark = pytest.mark.filterwarnings("ignore::dtree_rs.DataWarning")
+
+
 def results(item):
     if isinstance(item, list):
         return [results(each) for each in item]
@@ -57,11 +61,14 @@ def test_partitions_give_the_tree_of_one_machine(estimator, shape, data):
     if not isinstance(parameters.get("cv", 10), int):
         del parameters["cv"]
     frame = as_pandas(problem.case.X, problem.container == "ordered").assign(y=problem.case.y)
+    roles = {"sample_weight": problem.case.sample_weight, "groups": problem.groups}
+    roles = {role: values for role, values in roles.items() if values}
+    frame, names = frame.assign(**roles), {role: role for role in roles}
     cuts = sorted(data.draw(st.lists(st.integers(0, len(frame)), max_size=10)))
     partitions = [frame[start:end] for start, end in zip([0, *cuts], [*cuts, None], strict=True)]
 
     client = immediate_client(partitions, data.draw(st.booleans()))
     model, local = (getattr(dtree_rs, estimator)(**parameters) for _ in range(2))
     with patch("distributed.get_client", lambda: client):
-        on_dask.fit(model, dd.from_pandas(frame[:0], npartitions=1), "y")
-    assert_same_tree(model, local.fit(frame, "y"))
+        on_dask.fit(model, dd.from_pandas(frame[:0], npartitions=1), "y", **names)
+    assert_same_tree(model, local.fit(frame, "y", **names))

@@ -44,8 +44,24 @@ def test_numbers_and_dates_are_ranked_at_their_best_cut():
         "gain_ratio": 1,
         "gini_decrease": 0.5,
         "best_cut": 2.5,
+        "c45_gain": 1,
+        "c45_gain_ratio": 1,
     }
     assert ranking["best_cut"][1:] == [dt.date(2024, 1, 2), None]
+
+
+def test_quinlans_figures_for_a_missing_outlook():
+    outlook = [*"ssorrrossrs", None, *"or"]
+    row = rank_features({"outlook": outlook}, list("nnyyynynyyyyyn"))[0]
+    names = "gain", "gain_ratio", "split_information", "c45_gain", "c45_gain_ratio"
+    assert [round(row[name], 3) for name in names] == [0.247, 0.136, 1.809, 0.199, 0.110]
+
+
+def test_c45s_gain_is_that_of_the_known_rows_times_their_share():
+    X = {"number": [1, 2, 3, 4, None], "one": [*"pppp", None], "none": [None] * 5}
+    ranking = rank_features(X, list("aabba"))
+    gains = dict(zip(ranking["feature"], ranking["c45_gain"], strict=True))
+    assert gains == pytest.approx({"number": 0.8, "one": 0, "none": 0})
 
 
 def test_weights_count_as_rows():

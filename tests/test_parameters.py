@@ -18,6 +18,7 @@ BAD_VALUES = {
     "min_impurity_decrease": [-1, np.nan, np.inf, 10**400],
     "categorical_features": ["income", 3, iter([0]), ["incom"], [6], [True], [0.5]],
     "class_weight": ["even", [1, 2], {0: -1}, {0: np.nan}, {"no": 2}, {0: 0, 1: 0}],
+    "weight_kind": ["counts", None],
     "max_bins": [1],
     "n_jobs": [0, 1.5],
     "verbose": ["yes", -1],

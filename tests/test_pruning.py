@@ -7,6 +7,7 @@ import pytest
 from dtree_rs import C45Classifier, CARTClassifier, CARTRegressor
 from dtree_rs.testing import assert_same_tree
 from models import each_estimator, loans, reloaded
+from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import KFold
 
 each_cart = pytest.mark.parametrize("kind", [CARTClassifier, CARTRegressor])
@@ -83,18 +84,18 @@ def test_xor_of_four_rows(kind, off, on):
     assert list(kind().fit(X, y).predict(X)) == expected
 
 
-def test_a_scout_fold_shortens_the_path_but_not_the_choice():
+def test_a_pilot_fold_shortens_the_path_but_not_the_choice():
     rng = np.random.default_rng(0)
-    X = rng.integers(0, 6, (100_000, 6))
-    y = (X[:, 0] + X[:, 1] > X[:, 2] + 2) ^ (rng.random(len(X)) < 0.1)
-    scouted = CARTClassifier(cv=3).fit(X, y)
-    in_full = CARTClassifier(cv=3, max_leaf_nodes=len(X)).fit(X, y)  # which has no scout
-    assert scouted.to_dict() == in_full.to_dict()
-    shared = len(scouted.pruning_path_) - 1
+    X = rng.random((100_000, 6))
+    y = (X[:, 0] > 0.5) ^ (X[:, 1] > 0.8) ^ (rng.random(len(X)) < 0.3)
+    piloted = CARTClassifier(cv=3).fit(X, y)
+    in_full = CARTClassifier(cv=3, max_leaf_nodes=len(X)).fit(X, y)  # which has no pilot
+    assert piloted.to_dict() == in_full.to_dict()
+    shared = len(piloted.pruning_path_) - 1
     assert 0 < shared < len(in_full.pruning_path_) - 1
     for column in ("leaves", "cv_loss"):
         expected = in_full.pruning_path_[column][:shared]
-        assert scouted.pruning_path_[column][:shared] == pytest.approx(expected)
+        assert piloted.pruning_path_[column][:shared] == pytest.approx(expected)
 
 
 def test_a_tree_that_errs_least_by_luck_is_not_kept():
@@ -137,3 +138,39 @@ def test_a_leaf_budget_gives_the_best_subtree_of_that_size(kind):
         leaves = full.pruned(leaves=budget).tree_.leaves
         assert len(leaves) == budget
         assert sum(leaf.impurity * leaf.weight for leaf in leaves) == pytest.approx(best[budget])
+
+
+@each_cart
+@pytest.mark.parametrize("seed", range(8))
+def test_a_near_identifier_is_never_split_on(kind, seed):
+    rng = np.random.default_rng(seed)
+    X = {
+        "code": rng.integers(0, 1600, 900).astype(str),
+        "sex": rng.choice(["f", "m"], 900),
+        "deck": rng.choice(list("ABCDE"), 900),
+        "age": rng.integers(1, 70, 900),
+    }
+    odds = 2.5 * (X["sex"] == "f") + 1.5 * (X["deck"] < "C") + 2 * (X["age"] < 12) - 2
+    model = kind().fit(X, (rng.logistic(size=900) < odds).astype(int))
+    assert model.feature_importances_[0] == 0 < model.feature_importances_[1]
+
+
+@pytest.mark.parametrize("cv", [75, 76, 150, 10**12])
+def test_many_folds_still_prune(cv):
+    rng = np.random.default_rng(0)
+    assert (
+        CARTClassifier(cv=cv).fit(rng.random((150, 4)), rng.integers(0, 2, 150)).get_n_leaves() == 1
+    )
+
+
+@each_cart
+def test_a_leaf_of_all_the_rows_leaves_one_leaf(kind):
+    assert kind(min_samples_leaf=1.0).fit(*loans()).get_n_leaves() == 1
+
+
+def test_a_weak_signal_in_a_rare_class_is_kept():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(40_000, 20))
+    y = rng.random(len(X)) < 0.014 * np.exp(0.7 * X[:, 0])
+    model = CARTClassifier().fit(X[:8000], y[:8000])
+    assert roc_auc_score(y[8000:], model.predict_proba(X[8000:])[:, 1]) > 0.6

@@ -44,6 +44,12 @@ def test_ensembles_beat_their_member(kind):
     assert bagged.fit(X, y).score(*later) > stump.score(*later)
 
 
+def test_unpruned_stumps_boost_for_every_round():
+    X, y = noisy_table(600)
+    boosted = AdaBoostClassifier(CARTClassifier(max_depth=1, prune=None), n_estimators=100)
+    assert len(boosted.fit(X, y).estimators_) == 100
+
+
 def test_boosting_a_regressor():
     X, _ = noisy_table(600)
     y, tree = X[:, 0] + X[:, 1], CARTRegressor(max_depth=3)

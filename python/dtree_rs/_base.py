@@ -15,6 +15,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
 from dtree_rs import _core, _saving
+from dtree_rs._diagnostics import warn_of_unknown_labels
 from dtree_rs._files import replacing
 from dtree_rs._fitted import Fitted
 from dtree_rs._input.tables import open_table
@@ -30,10 +31,9 @@ from dtree_rs._kernels import kernel
 from dtree_rs._parameters import RULES, Allowed, check
 from dtree_rs._progress import Progress
 from dtree_rs._views import Views
-from dtree_rs._warnings import warn_about_data
 from dtree_rs.tree import Tree
 
-_LIMITS = (
+_SHARED_SETTINGS = (
     "max_depth",
     "max_leaf_nodes",
     "min_samples_split",
@@ -41,6 +41,7 @@ _LIMITS = (
     "min_weight_fraction_leaf",
     "min_impurity_decrease",
     "max_bins",
+    "weight_kind",
 )
 
 
@@ -54,6 +55,7 @@ class TreeEstimator(Views, BaseEstimator):  # type: ignore[misc]
     min_weight_fraction_leaf: float
     min_impurity_decrease: float
     categorical_features: Any
+    weight_kind: str
     max_bins: int | None
     n_jobs: int | None
     verbose: bool | Literal["auto"]
@@ -72,6 +74,10 @@ class TreeEstimator(Views, BaseEstimator):  # type: ignore[misc]
         """The core's settings that are particular to this estimator."""
         raise NotImplementedError
 
+    def _candidates(self) -> list[dict[str, Any]]:
+        """The other settings that cross-validation tries."""
+        return []
+
     def _target(
         self, table: TrainingTable, weights: Floats | None
     ) -> tuple[Any, NDArray[Any] | None]:
@@ -86,28 +92,51 @@ class TreeEstimator(Views, BaseEstimator):  # type: ignore[misc]
         for name, allowed in self._parameter_rules().items():
             if name in self.__dict__:
                 check(name, self.__dict__[name], *allowed)
-        settings = {name: getattr(self, name) for name in _LIMITS}
-        settings |= {"algorithm": self._algorithm(), "kernel": kernel.get()}
+        settings = {name: getattr(self, name) for name in _SHARED_SETTINGS}
+        settings |= {
+            "algorithm": self._algorithm(),
+            "candidates": self._candidates(),
+            "kernel": kernel.get(),
+        }
         return json.dumps(
             settings,
             default=lambda number: int(number) if isinstance(number, Integral) else float(number),
         )
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, feature_names: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        feature_names: Any = None,
+    ) -> Self:
         """Learn a tree from the table `X`.
 
-        `y` is the target, or the name of its column in `X`. Whole weights count as that many rows,
-        and a row of weight 0 is left out. `feature_names` names the columns of a list or an array.
+        `y`, `sample_weight` and `groups` each have a value for every row, or name a column of `X`,
+        which is then not a feature. `weight_kind` says what a weight means, and a row of weight 0
+        is left out. Cross-validation keeps the rows of a group in one fold. `feature_names` names
+        the columns of a list or an array.
         """
         settings = self._settings()
         with Progress(self.verbose) as progress:
             source = open_table(X)
             source.n_jobs, source.report = self.n_jobs, progress.reading
-            table = read_training(source, y, feature_names, self.categorical_features)
-            weights = read_weights(sample_weight, table.rows, self.n_jobs)
+            table = read_training(
+                source,
+                y,
+                feature_names,
+                self.categorical_features,
+                sample_weight=sample_weight,
+                groups=groups,
+            )
+            weights = read_weights(table.sample_weight, table.rows, self.n_jobs)
             target, classes = self._target(table, weights)
             folds = self._folds(table, target)
-            training = _core.Training(table.inputs, target, weights, folds, self.n_jobs)
+            training = _core.Training(
+                table.inputs, target, weights, table.groups, folds, self.n_jobs
+            )
             about = classes, table.target_name, table.naming, json.loads(settings)["max_bins"]
             del table, target, folds  # so that the core can free each column once it is packed
             progress.training(0.0)
@@ -272,11 +301,7 @@ class TreeClassifier(ClassifierMixin, TreeEstimator):  # type: ignore[misc]
             isinstance(label, str) for label in known
         ):
             raise TypeError(f"y holds {labels[0]!r}, but the classes are {self.classes_!r}")
-        if known.keys().isdisjoint(labels):
-            name = y if isinstance(y, str) else getattr(y, "name", None) or self.target_name_ or "y"
-            warn_about_data(
-                f"no label in {name!r} was seen in training, so the score is 0: "
-                f"it holds {labels[0]!r:.60}, and the classes are {list(known)!r:.200}"
-            )
+        name = y if isinstance(y, str) else getattr(y, "name", None) or self.target_name_ or "y"
+        warn_of_unknown_labels(name, labels, known)
         actual = np.array([known.get(label, -1) for label in labels])[ids]
         return float(np.average(actual == self._fitted.class_ids(predictor), weights=weights))

@@ -11,11 +11,17 @@ from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
 from dtree_rs._base import TreeEstimator
+from dtree_rs._input.columns import distinct_values
 from dtree_rs._input.training import TrainingTable
 from dtree_rs._parameters import NOT_NEGATIVE, check, whole
 from dtree_rs.table import Table
 
 PATH_COLUMNS = ("alpha", "leaves", "training_loss", "cv_loss", "standard_error")
+
+# What cross-validation tries after the parameters as given: the observations that a leaf must have
+# room for, and the category penalty that "auto" then stands for.
+_CANDIDATES: tuple[tuple[int, Any], ...] = ((0, 0), (20, 1))
+_REGRESSION_CANDIDATES = ((20, 0),)
 
 
 class CARTEstimator(TreeEstimator):
@@ -40,11 +46,11 @@ class CARTEstimator(TreeEstimator):
     def _cross_validates(self) -> bool:
         return self.prune is not None and self.ccp_alpha is None and self.cp is None
 
-    def _coarse_penalty(self) -> Any:
-        """The category penalty of the coarse tree that competes in regression, if one does."""
-        if self.criterion != "squared_error" or self.min_samples_leaf != 1:
-            return None
-        return 0 if self.category_penalty == "auto" else self.category_penalty
+    def _candidates(self) -> list[dict[str, Any]]:
+        settings = _REGRESSION_CANDIDATES if self.criterion == "squared_error" else _CANDIDATES
+        if self.category_penalty != "auto":
+            settings = tuple((size, self.category_penalty) for size, _ in settings if size > 0)
+        return [{"leaf_observations": size, "category_penalty": p} for size, p in settings]
 
     def _pruning(self) -> Any:
         if self.ccp_alpha is not None and self.cp is not None:
@@ -59,7 +65,6 @@ class CARTEstimator(TreeEstimator):
                     "folds": folds,
                     "seed": seed,
                     "one_standard_error": self.prune == "cv_1se",
-                    "coarse_penalty": self._coarse_penalty(),
                 }
             }
         if self.cp is not None:
@@ -71,9 +76,13 @@ class CARTEstimator(TreeEstimator):
             return None
         pairs = self.cv
         if hasattr(pairs, "split"):
-            pairs = pairs.split(
-                np.empty((table.rows, 0)), target[0] if isinstance(target, tuple) else target
-            )
+            arguments = [
+                np.empty((table.rows, 0)),
+                target[0] if isinstance(target, tuple) else target,
+            ]
+            if table.groups is not None:
+                arguments.append(distinct_values(table.groups)[1])
+            pairs = pairs.split(*arguments)
         try:
             folds = [[_mask(train, table.rows), _mask(test, table.rows)] for train, test in pairs]
         except (IndexError, TypeError, ValueError) as error:

@@ -74,8 +74,8 @@ class Cluster:
             span *= FAN_IN
         return self._tasks.gather(replies)
 
-    def encode(self, schema: bytes) -> None:
-        self._partitions = self._on_each("encode", schema)
+    def advance(self, message: bytes) -> None:
+        self._partitions = self._on_each("advance", message)
 
     def finish(self, jobs: list[tuple[bytes, bytes]]) -> Any:
         return self._tasks.gather(

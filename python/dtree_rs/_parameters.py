@@ -79,6 +79,7 @@ RULES: dict[str, tuple[Allowed, ...]] = {
             lambda value: isinstance(value, Mapping) and all(map(_WEIGHT.holds, value.values())),
         ),
     ),
+    "weight_kind": one_of("auto", "frequency", "sampling"),
     "max_bins": (NONE, whole(2)),
     "n_jobs": (
         NONE,

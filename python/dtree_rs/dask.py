@@ -24,6 +24,8 @@ from dtree_rs._input.tables import open_table
 from dtree_rs._input.target import (
     Classes,
     RowError,
+    check_largest_weight,
+    read_any_weights,
     read_class_weights,
     read_classes,
     read_responses,
@@ -43,26 +45,34 @@ DEFAULT_BINS = 255
 Estimator = TypeVar("Estimator", bound=TreeEstimator)
 
 
-def fit(estimator: Estimator, frame: Any, target: str) -> Estimator:
+def fit(
+    estimator: Estimator,
+    frame: Any,
+    target: str,
+    *,
+    sample_weight: str | None = None,
+    groups: str | None = None,
+) -> Estimator:
     """Fit `estimator` to the column `target` of `frame`, where the partitions lie, and return it.
 
-    The tree is the one that `estimator.fit` gives with the same `max_bins`. Numbers need bins here,
-    so `max_bins=None` is taken as 255, which `max_bins_` then holds.
+    `sample_weight` and `groups` name columns too. The tree is the one that `estimator.fit` gives
+    with the same `max_bins`. Numbers need bins here, so `max_bins=None` is taken as 255, which
+    `max_bins_` then holds.
     """
     settings = _settings(estimator)
     _check_frame(frame)
     names = open_table(frame._meta).names()
     refuse_repeats(names)
-    position_of(str(target), names, f"target is {target!r}, which is not a column of the frame")
+    given = {"target": target, "sample_weight": sample_weight, "groups": groups}
+    roles = _Roles(*(_column_name(role, label, names) for role, label in given.items()))
     try:
         client = distributed.get_client()
     except ValueError:
         raise ValueError("no Dask client is active; start a distributed.Client first") from None
     with Progress(estimator.verbose) as progress, Tasks(client) as tasks:
-        cluster, labels, classes = _read(tasks, frame, str(target), estimator)
-        model = _core.fit_partitions(
-            cluster, json.dumps(settings), cluster.rows, classes, progress.training
-        )
+        cluster, labels, class_weights = _read(tasks, frame, roles, estimator)
+        outline = cluster.rows, class_weights, sample_weight is not None, groups is not None
+        model = _core.fit_partitions(cluster, json.dumps(settings), outline, progress.training)
     naming = "text" if all(isinstance(label, str) for label in frame.columns) else "labels"
     estimator._adopt(Fitted(model, labels, str(target), naming, settings["max_bins"]))
     return estimator
@@ -127,6 +137,23 @@ def _settings(estimator: TreeEstimator) -> dict[str, Any]:
     return settings | {"max_bins": settings["max_bins"] or DEFAULT_BINS}
 
 
+def _column_name(role: str, label: Any, names: list[str]) -> str | None:
+    if label is None and role != "target":
+        return None
+    if not isinstance(label, str | Integral | float | tuple):
+        raise TypeError(f"{role} must be the name of a column, not a {type(label).__name__}")
+    position_of(str(label), names, f"{role} is {label!r}, which is not a column of the frame")
+    return str(label)
+
+
+class _Roles(NamedTuple):
+    """The names of the columns that are not features."""
+
+    target: str | None
+    sample_weight: str | None
+    groups: str | None
+
+
 class _About(NamedTuple):
     """What the driver learns of a partition."""
 
@@ -135,36 +162,49 @@ class _About(NamedTuple):
     """The rows that count: `length`, less those of weight 0."""
     text: Samples | None = None
     labels: NDArray[Any] | None = None
-    counts: NDArray[np.intp] | None = None
+    totals: NDArray[Any] | None = None
+    """The sample weight of each of `labels`."""
+    largest_weight: float = 0
     bad_row: RowError | None = None
     """Only the driver can give this row its number in the whole frame."""
 
 
 def _read_partition(
-    partition: Any, columns: list[Any], target: str, estimator: Any
-) -> tuple[_core.Part | None, _About]:
+    partition: Any, columns: list[Any], roles: _Roles, estimator: Any
+) -> tuple[_core.Partition | None, _About]:
     if len(partition) == 0:
         return None, _About(0)
     source = open_table(_aligned(partition, columns))
     source.n_jobs = 1
-    table = read_training(source, target, None, estimator.categorical_features, is_partition=True)
+    table = read_training(
+        source,
+        roles.target,
+        None,
+        estimator.categorical_features,
+        sample_weight=roles.sample_weight,
+        groups=roles.groups,
+        is_partition=True,
+    )
     try:
         return _to_part(table, estimator)
     except RowError as error:
         return None, _About(table.rows, bad_row=error.with_traceback(None))
 
 
-def _to_part(table: TrainingTable, estimator: Any) -> tuple[_core.Part, _About]:
-    text = sample_text(table.inputs)
-    if not is_classifier(estimator):
-        part = _core.Part.of(_core.Training(table.inputs, read_responses(table.target)))
-        return part, _About(table.rows, part.rows, text)
-    labels, ids = read_classes(table.y, table.target)
-    given = estimator.class_weight if isinstance(estimator.class_weight, Mapping) else {}
-    part = _core.Part.of(
-        _core.Training(table.inputs, (ids, [given.get(label, 1) for label in labels]))
-    )
-    return part, _About(table.rows, part.rows, text, labels, np.bincount(ids))
+def _to_part(table: TrainingTable, estimator: Any) -> tuple[_core.Partition, _About]:
+    weights = labels = totals = None
+    if table.sample_weight is not None:
+        weights = read_any_weights(table.sample_weight, table.rows)
+    if is_classifier(estimator):
+        labels, ids = read_classes(table.y, table.target)
+        given = estimator.class_weight if isinstance(estimator.class_weight, Mapping) else {}
+        target: Any = ids, [given.get(label, 1) for label in labels]
+        totals = np.bincount(ids, weights)
+    else:
+        target = read_responses(table.target)
+    part = _core.Partition.of(_core.Training(table.inputs, target, weights, table.groups))
+    largest = 1 if weights is None else weights.max()
+    return part, _About(table.rows, part.rows, sample_text(table.inputs), labels, totals, largest)
 
 
 def _check_partitions(abouts: list[_About]) -> None:
@@ -173,6 +213,9 @@ def _check_partitions(abouts: list[_About]) -> None:
         if about.bad_row is not None:
             raise about.bad_row.after(start)
         start += about.length
+    if start == 0:
+        raise ValueError("the frame has no rows")
+    check_largest_weight(max(about.largest_weight for about in abouts))
     refuse_numbers_as_text(about.text for about in abouts if about.text)
 
 
@@ -180,17 +223,17 @@ def _about(read: tuple[Any, _About]) -> _About:
     return read[1]
 
 
-def _place(read: tuple[_core.Part, _About], *place: Any) -> _core.Part:
+def _place(read: tuple[_core.Partition, _About], *place: Any) -> _core.Partition:
     return read[0].placed(*place)
 
 
 def _read(
-    tasks: Tasks, frame: Any, target: str, estimator: Any
-) -> tuple[Cluster, NDArray[Any] | None, list[tuple[float, float]]]:
-    """The partitions as parts of one table; its labels; and each class's weight and rows."""
+    tasks: Tasks, frame: Any, roles: _Roles, estimator: Any
+) -> tuple[Cluster, NDArray[Any] | None, list[float]]:
+    """The partitions as parts of one table; its labels; and each class's weight."""
     partitions = tasks.compute(frame)
     reads = tasks.map(
-        _read_partition, partitions, columns=list(frame.columns), target=target, estimator=estimator
+        _read_partition, partitions, columns=list(frame.columns), roles=roles, estimator=estimator
     )
     del partitions  # so that Dask drops each raw partition once it is read
     abouts = tasks.gather(tasks.map(_about, reads))
@@ -200,20 +243,17 @@ def _read(
         for read, about in zip(reads, abouts, strict=True)
         if about.rows or about.labels is not None
     ]
-    if not found:
-        raise ValueError("the frame has no rows")
 
-    labels, weights, totals = None, [], []
+    labels, weights = None, []
     ids: list[Any] = [np.array([])] * len(found)
     if is_classifier(estimator):
         every = np.concatenate([about.labels for _, about in found])
-        counts = np.concatenate([about.counts for _, about in found]).astype(float)
+        counts = np.concatenate([about.totals for _, about in found]).astype(float)
         classes: Classes = read_classes(every, read_column(every))
         labels, weights = (
             classes.labels,
             read_class_weights(estimator.class_weight, classes, counts),
         )
-        totals = np.bincount(classes.ids, counts).tolist()
         ids = np.split(classes.ids, np.cumsum([len(about.labels) for _, about in found])[:-1])
 
     *offsets, rows = accumulate((about.rows for _, about in found), initial=0)
@@ -221,4 +261,4 @@ def _read(
         tasks.submit(_place, read, offset, own_ids.tolist(), weights)
         for (read, _), offset, own_ids in zip(found, offsets, ids, strict=True)
     ]
-    return Cluster(tasks, parts, rows), labels, list(zip(weights, totals, strict=True))
+    return Cluster(tasks, parts, rows), labels, weights

@@ -16,7 +16,16 @@ from dtree_rs._input.training import read_training
 from dtree_rs._parameters import RULES, check
 from dtree_rs.table import Table
 
-_COLUMNS = ("feature", "gain", "split_information", "gain_ratio", "gini_decrease", "best_cut")
+_COLUMNS = (
+    "feature",
+    "gain",
+    "split_information",
+    "gain_ratio",
+    "gini_decrease",
+    "best_cut",
+    "c45_gain",
+    "c45_gain_ratio",
+)
 
 
 def entropy(labels: Any) -> float:
@@ -53,10 +62,15 @@ def rank_features(
 
     A categorical column has a branch for each value, and a numeric one is cut in two where it gains
     most. Missing values are one more branch. `rows`, a mask or positions, picks a subset of rows.
+
+    `c45_gain` treats missing values as C4.5 does: it is the gain among the rows with a value, times
+    their share of all rows. `c45_gain_ratio` is that over `split_information`.
     """
     check("categorical_features", categorical_features, *RULES["categorical_features"])
-    table = read_training(open_table(X), y, feature_names, categorical_features)
-    weights = read_weights(sample_weight, table.rows)
+    table = read_training(
+        open_table(X), y, feature_names, categorical_features, sample_weight=sample_weight
+    )
+    weights = read_weights(table.sample_weight, table.rows)
     if rows is not None:
         weights = read_weights(
             _chosen(rows, table.rows) * (1 if weights is None else weights), table.rows
@@ -65,12 +79,14 @@ def rank_features(
     check_class_count(len(labels))
     training = _core.Training(table.inputs, (ids, [1.0] * len(labels)), weights)
     ranked = []
-    for index, (feature, gain, information, decrease, cut) in enumerate(training.rank_features()):
+    for index, figures in enumerate(training.rank_features()):
+        feature, gain, information, decrease, c45_gain, cut = figures
         view = FeatureView(index, feature)
         best_cut = None if cut is None else view.cut_value(cut)
-        ranked.append(
-            (view.feature.name, gain, information, gain and gain / information, decrease, best_cut)
-        )
+        ratio = gain and gain / information
+        c45_ratio = c45_gain and c45_gain / information
+        name = view.feature.name
+        ranked.append((name, gain, information, ratio, decrease, best_cut, c45_gain, c45_ratio))
     ranked.sort(key=lambda row: -round(row[1], 12))
     return Table(dict(zip(_COLUMNS, zip(*ranked, strict=True), strict=True)))
 

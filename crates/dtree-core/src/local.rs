@@ -1,5 +1,7 @@
 //! Training rows that lie in this process.
 
+use std::borrow::Cow;
+
 use crate::count::label::{Cell, Label};
 use crate::count::rows::Rows;
 use crate::count::summary::{Outputs, Summary};
@@ -7,12 +9,14 @@ use crate::data::table::Table;
 use crate::fit::Ground;
 use crate::grow::partition::{ListedCodes, Partition};
 use crate::grow::{Bud, Finish, Grower};
+use crate::observations::EffectiveSize;
 use crate::params::{Growth, Params};
-use crate::prune::cross_validation::{Loss, node_losses};
+use crate::plan::TrainingRows;
 use crate::prune::error_based::Pruner;
 use crate::prune::estimate::Estimator;
 use crate::prune::flow::LocalFlow;
 use crate::prune::folds::Folds;
+use crate::prune::loss::{Loss, node_losses};
 use crate::split::{Origin, Rules};
 use crate::tree::Tree;
 use crate::tree::branch::Branch;
@@ -27,12 +31,18 @@ pub struct Local<'a, L> {
     pub params: &'a Params,
     pub control: &'a Control,
     pub folds: &'a Folds,
-    pub rows_per_observation: f64,
+    pub effective_size: &'a EffectiveSize,
 }
 
 impl<'a, L: Label> Local<'a, L> {
+    /// `labels` are those of `rows`, in their own type.
+    pub fn new(rows: &'a TrainingRows, labels: &'a [L], control: &'a Control) -> Self {
+        let TrainingRows { table, outputs, folds, effective_size, params, .. } = rows;
+        Self { table, labels, outputs, params, control, folds, effective_size }
+    }
+
     pub fn rules(&self, origin: Origin, growth: Growth) -> Rules {
-        Rules::new(self.params, self.table, self.outputs, origin, growth)
+        Rules::new(self.params, self.table, self.outputs, self.effective_size, origin, growth)
     }
 
     pub fn flow(&self) -> LocalFlow<'a, L> {
@@ -41,9 +51,26 @@ impl<'a, L: Label> Local<'a, L> {
         LocalFlow { table, labels, outputs, control, kernel, is_partial: false, may_blend }
     }
 
+    /// The labels, with the part of each weight that `fold` trains on, or else that it tests on.
+    fn labels_in(&self, fold: Option<usize>, is_held_out: bool) -> Cow<'a, [L]> {
+        let Some(parts) = fold.and_then(|fold| self.folds.divided_weights(fold)) else {
+            return self.labels.into();
+        };
+        let part =
+            |(row, label): (usize, &L)| label.with_frequency(parts(row)[usize::from(is_held_out)]);
+        self.labels.iter().enumerate().map(part).collect()
+    }
+
     /// The rows that a tree starts from, their totals, and the number of blank rows left out.
     pub fn root(&self, fold: Option<usize>) -> (Rows<'a, L>, Summary, f64) {
-        let rows = Rows::of_table(self.table, self.labels, self.params.kernel.block_rows());
+        let block_rows = self.params.kernel.block_rows();
+        let mut rows = Rows::of_table(self.table, self.labels, block_rows);
+        let labels = self.labels_in(fold, false);
+        if let Cow::Owned(labels) = &labels {
+            for (block, labels) in rows.blocks.iter_mut().zip(labels.chunks(block_rows)) {
+                block.labels = labels.to_vec().into();
+            }
+        }
         let is_chosen = |row| fold.is_none_or(|fold| self.folds.trains_on(fold, row));
         let all = || 0..self.table.rows;
         // Like rpart, surrogates leave out the rows about which nothing is known.
@@ -72,7 +99,7 @@ impl<'a, L: Label> Local<'a, L> {
         });
         let Bud { rows, summary, .. } = parts.swap_remove(0);
         let blanks = all().filter(|&row| is_blank(row) && is_chosen(row));
-        (rows, summary, blanks.map(|row| self.labels[row].cell(0.0).rows()).sum())
+        (rows, summary, blanks.map(|row| labels[row].cell(0.0).rows()).sum())
     }
 }
 
@@ -81,8 +108,8 @@ impl<L: Label> Ground for Local<'_, L> {
         self.table.rows
     }
 
-    fn rows_per_observation(&self) -> f64 {
-        self.rows_per_observation
+    fn effective_size(&self) -> &EffectiveSize {
+        self.effective_size
     }
 
     fn folds(&self) -> usize {
@@ -94,9 +121,8 @@ impl<L: Label> Ground for Local<'_, L> {
         if summary.rows == 0.0 {
             return Ok(None);
         }
-        let (table_rows, rows_per_observation) =
-            (summary.rows + blank_rows, self.rows_per_observation);
-        let origin = Origin { table_rows, rows_per_observation, ..Origin::plain(summary.clone()) };
+        let table_rows = summary.rows + blank_rows;
+        let origin = Origin { table_rows, ..Origin::plain(summary.clone()) };
         let rules = self.rules(origin, growth);
         Grower::new(self.table, &rules, self.control, growth.effort)
             .grow(rows, summary, 0, finish)
@@ -105,7 +131,8 @@ impl<L: Label> Ground for Local<'_, L> {
 
     fn held_out_losses(&self, tree: &Tree, fold: usize) -> Result<Vec<[Loss; 2]>> {
         let held_out = (0..self.table.rows).filter(|&row| self.folds.tests_on(fold, row));
-        Ok(node_losses(tree, self.table, self.labels, self.outputs, Portion::whole(held_out)))
+        let labels = self.labels_in(Some(fold), true);
+        Ok(node_losses(tree, self.table, &labels, self.outputs, Portion::whole(held_out)))
     }
 
     fn prune_by_error(&self, root: Branch, estimator: &Estimator) -> Result<Branch> {

@@ -5,14 +5,15 @@ use crate::count::histogram::{self, Histogram};
 use crate::count::label::Label;
 use crate::count::levels::{Levels, Sequence};
 use crate::count::rows::Rows;
-use crate::count::summary::TIE;
+use crate::count::summary::{Outputs, TIE};
 use crate::criterion::{Criterion, Entropy, ManyLanes, Squares, Sums, WEIGHT, entropy};
 use crate::data::encode::Encoding;
-use crate::data::labels::{Labelled, with_labels};
+use crate::data::labels::{Labels, with_labels};
 use crate::data::scale::Scale;
 use crate::data::table::Table;
 use crate::input::Number;
-use crate::params::{Algorithm, Growth, Kernel, Limits, Params};
+use crate::observations::EffectiveSize;
+use crate::params::{Algorithm, Growth, Kernel, Limits, Params, WeightKind};
 use crate::split::{Origin, Rules, Scan};
 use crate::{Control, Feature, Result, Training};
 
@@ -22,22 +23,33 @@ pub struct Ranking {
     pub gain: f64,
     pub split_information: f64,
     pub gini_decrease: f64,
+    /// C4.5's gain: that among the rows with a value, times their share of the weight.
+    pub c45_gain: f64,
     /// The cut of the greatest gain, on a column that has an order.
     pub cut: Option<Number>,
 }
 
 pub fn rank_features(training: Training, control: &Control) -> Result<Vec<Ranking>> {
     training.check()?;
-    let algorithm = Algorithm::C45 { min_gap: 0.0, pruning: None };
-    let params =
-        Params { algorithm, limits: Limits::default(), max_bins: None, kernel: Kernel::Auto };
+    let params = Params {
+        algorithm: Algorithm::C45 { min_gap: 0.0, pruning: None },
+        limits: Limits::default(),
+        max_bins: None,
+        candidates: Vec::new(),
+        weight_kind: WeightKind::Sampling,
+        kernel: Kernel::Auto,
+    };
     let Training { inputs, target, weights, .. } = training.without_absent_rows();
-    let table = Table::encode(inputs, &target, weights.as_deref(), &params, control)?;
-    let Labelled { labels, outputs, .. } = Labelled::new(target, weights, &table, &params);
+    let table = Table::encode(inputs, target.rows(), weights.as_deref(), &params, control)?;
+    let outputs = Outputs { class_weights: target.class_weights().to_vec() };
+    table.check_cells(outputs.lanes(), false)?;
+    let labels = Labels::new(target, weights, false, &table, &params);
     with_labels!(&labels, labels => {
         let rows = Rows::of_table(&table, labels, params.kernel.block_rows());
         let origin = Origin::plain(rows.summarise(&outputs));
-        Ok(rank_all(&table, &rows, &Rules::new(&params, &table, &outputs, origin, Growth::default())))
+        let size = EffectiveSize::default();
+        let rules = Rules::new(&params, &table, &outputs, &size, origin, Growth::default());
+        Ok(rank_all(&table, &rows, &rules))
     })
 }
 
@@ -47,40 +59,45 @@ fn rank_all<L: Label>(table: &Table, rows: &Rows<L>, rules: &Rules) -> Vec<Ranki
     let counts = Counts::new((table, &rules.shape, &rules.outputs), rows, &histogram, &rules.root);
     let total: ManyLanes = counts.total();
     crate::parallel::map_each(true, table.columns.iter().enumerate(), |(column, encoding)| {
-        let (branches, cut) = if let Some(sorted) = counts.sorted(column) {
+        let (branches, missing, cut) = if let Some(sorted) = counts.sorted(column) {
             best_cut(&sorted, encoding, &total)
         } else {
             let mut levels = Levels::default();
             counts.levels::<ManyLanes>(column, &mut Scratch::default(), &mut levels);
-            match encoding.scale {
-                Scale::Nominal => (levels.iter::<ManyLanes>().map(ManyLanes::from).collect(), None),
-                _ => best_cut(&levels, encoding, &total),
+            if matches!(encoding.scale, Scale::Nominal) {
+                let missing = levels.take_missing(encoding.levels);
+                (levels.iter::<ManyLanes>().map(ManyLanes::from).collect(), missing, None)
+            } else {
+                best_cut(&levels, encoding, &total)
             }
         };
+        let c45_gain = gain::<Entropy>(&branches, &total.less(&missing), total.weight());
+        let branches = [branches, vec![missing]].concat();
         Ranking {
             feature: encoding.feature.clone(),
-            gain: gain::<Entropy>(&branches, &total),
+            gain: gain::<Entropy>(&branches, &total, total.weight()),
             split_information: entropy(branches.iter().map(|branch| branch[WEIGHT]))
                 / total.weight(),
-            gini_decrease: gain::<Squares>(&branches, &total),
+            gini_decrease: gain::<Squares>(&branches, &total, total.weight()),
+            c45_gain,
             cut,
         }
     })
 }
 
-fn gain<C: Criterion>(branches: &[ManyLanes], total: &ManyLanes) -> f64 {
+/// The fall in impurity from dividing `whole` into `branches`, per unit of `weight`.
+fn gain<C: Criterion>(branches: &[ManyLanes], whole: &ManyLanes, weight: f64) -> f64 {
     let filled = branches.iter().filter(|branch| branch.rows() > 0.0);
-    let gain =
-        (filled.map(|branch| C::purity(branch)).sum::<f64>() - C::purity(total)) / total.weight();
+    let gain = (filled.map(|branch| C::purity(branch)).sum::<f64>() - C::purity(whole)) / weight;
     if gain > TIE { gain } else { 0.0 }
 }
 
-/// The sums below the best cut, above it, and without a value.
+/// The sums on the two sides of the best cut, the sums of the rows without a value, and the cut.
 fn best_cut(
     items: &impl Sequence,
     encoding: &Encoding,
     total: &ManyLanes,
-) -> (Vec<ManyLanes>, Option<Number>) {
+) -> (Vec<ManyLanes>, ManyLanes, Option<Number>) {
     let (len, missing) = items.split_off_missing::<ManyLanes>(encoding.levels, total.len());
     let (known, mut below) = (total.less(&missing), ManyLanes::zeros(total.len()));
     let margin = TIE * total.weight();
@@ -99,5 +116,5 @@ fn best_cut(
     let cut = place.map(|index| {
         encoding.scale.midpoint(items.code(index - 1), items.code(index)).value.number()
     });
-    (vec![known.less(&below), below, missing], cut)
+    (vec![known.less(&below), below], missing, cut)
 }

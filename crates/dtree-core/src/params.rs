@@ -2,14 +2,51 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::data::encode::Encoding;
+use crate::data::table::Table;
+use crate::observations::EffectiveSize;
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Params {
     pub algorithm: Algorithm,
     #[serde(flatten)]
     pub limits: Limits,
     pub max_bins: Option<usize>,
+    /// The settings that CART's cross-validation tries after the parameters as they are.
+    #[serde(default)]
+    pub candidates: Vec<Candidate>,
+    #[serde(default)]
+    pub weight_kind: WeightKind,
     #[serde(default)]
     pub kernel: Kernel,
+}
+
+impl Params {
+    /// Whether any rule of a fit on `table` depends on how much evidence there is.
+    pub(crate) fn weighs_evidence(&self, table: &Table) -> bool {
+        let mut columns = table.columns.iter();
+        match self.algorithm {
+            Algorithm::Id3 { .. } => columns.any(Encoding::is_numeric),
+            Algorithm::C45 { .. } => true,
+            Algorithm::Cart { category_penalty, .. } => {
+                self.algorithm.cross_validates()
+                    || category_penalty > 0.0 && columns.any(Encoding::has_subsets)
+            }
+        }
+    }
+}
+
+/// What a sample weight means.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WeightKind {
+    /// Whole weights are frequencies where that is believable; others are sampling weights.
+    #[default]
+    Auto,
+    /// A row stands for that many rows.
+    Frequency,
+    /// A row is one observation, and the scale of the weights means nothing.
+    Sampling,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -48,9 +85,17 @@ pub enum CostPruning {
         folds: usize,
         seed: u64,
         one_standard_error: bool,
-        /// If it is set, a coarse tree with this category penalty competes too.
-        coarse_penalty: Option<f64>,
     },
+}
+
+/// Another way to grow a tree. Pruning cannot take back a split that only set a few odd rows apart,
+/// but a tree of large leaves never makes one.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Candidate {
+    /// The effective observations that a leaf must have room for: of any kind in regression, and
+    /// otherwise of the classes other than the commonest, at their share of the root.
+    pub leaf_observations: f64,
+    pub category_penalty: f64,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -97,6 +142,16 @@ impl Algorithm {
         matches!(self, Self::Cart { surrogates: true, .. })
     }
 
+    pub(crate) fn cross_validates(&self) -> bool {
+        matches!(self, Self::Cart { pruning: CostPruning::CrossValidation { .. }, .. })
+    }
+
+    /// What weights are multiplied by while a tree grows. C4.5 takes a unit of weight for an
+    /// observation.
+    pub(crate) fn weight_scale(&self, effective_size: &EffectiveSize) -> f64 {
+        if matches!(self, Self::C45 { .. }) { effective_size.per_row() } else { 1.0 }
+    }
+
     pub(crate) fn impurity(&self) -> Impurity {
         match *self {
             Self::Id3 { impurity, .. } | Self::Cart { impurity, .. } => impurity,
@@ -112,8 +167,8 @@ pub(crate) struct Growth {
     pub fold: Option<usize>,
     /// Splits that could not be dearer than this are not made.
     pub least_price: f64,
-    /// If it is set, leaves are kept large, and this is the category penalty.
-    pub coarse_penalty: Option<f64>,
+    /// The setting to grow by, if it is not the parameters' own.
+    pub candidate: Option<Candidate>,
     /// This tree's share of the whole job.
     pub effort: f64,
 }

@@ -145,28 +145,41 @@ def read_responses(column: _core.Column, n_jobs: int | None = 1) -> Floats:
     return responses
 
 
-def read_weights(sample_weight: Any, rows: int, n_jobs: int | None = 1) -> Floats | None:
-    if sample_weight is None:
-        return None
+def read_any_weights(sample_weight: Any, rows: int, n_jobs: int | None = 1) -> Floats:
+    """Each row's weight, without the checks that only a whole table can fail."""
     if isinstance(sample_weight, int | float | np.number):
         sample_weight = np.full(rows, sample_weight)
-    weights = _floats("sample_weight", named("sample_weight", read_column, sample_weight), n_jobs)
+    if not isinstance(sample_weight, _core.Column):
+        sample_weight = named("sample_weight", read_column, sample_weight)
+    weights = _floats("sample_weight", sample_weight, n_jobs)
     if len(weights) != rows:
         raise ValueError(f"sample_weight has {len(weights)} values, but X has {rows} rows")
-    least, most = weights.min(), weights.max()
-    if not (least >= 0 and most < np.inf):
+    if not (weights.min() >= 0 and weights.max() < np.inf):
         row = np.argmin((weights >= 0) & np.isfinite(weights))
         raise RowError(
             f"sample_weight must be finite and not negative, but row {{row}} has {weights[row]}",
             row,
         )
+    return weights
+
+
+def check_largest_weight(most: float) -> None:
     if most == 0:
         raise ValueError(
             "sample_weight is zero for every row; at least one weight must be non-zero"
         )
     if not WEIGHT_RANGE[0] <= most <= WEIGHT_RANGE[1]:
         raise ValueError(f"the largest sample_weight is {most}, outside the range {WEIGHT_RANGE}")
-    return None if least == most == 1 else weights
+
+
+def read_weights(sample_weight: Any, rows: int, n_jobs: int | None = 1) -> Floats | None:
+    """Each row's weight; `None` if all are 1."""
+    if sample_weight is None:
+        return None
+    weights = read_any_weights(sample_weight, rows, n_jobs)
+    most = weights.max()
+    check_largest_weight(most)
+    return None if most == 1 == weights.min() else weights
 
 
 def read_class_weights(class_weight: Any, classes: Classes, weights: Floats | None) -> list[float]:

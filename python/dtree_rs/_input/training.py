@@ -17,7 +17,7 @@ from dtree_rs._input.tables import Source
 from dtree_rs._input.target import as_vector
 
 MAX_ROWS = 2**31 - 1
-_STORED_INDEX = re.compile(r"__index_level_\d+__")
+_STORED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 
 
 class TrainingTable(NamedTuple):
@@ -30,6 +30,9 @@ class TrainingTable(NamedTuple):
     target_name: str | None
     naming: str
     """Where the names came from: `"text"` labels, other `"labels"`, or `"position"`."""
+    sample_weight: Any
+    """The weights as they were given, or the column that was named."""
+    groups: _core.Column | None
 
 
 def position_of(name: str, names: Sequence[str], problem: str) -> int:
@@ -39,8 +42,8 @@ def position_of(name: str, names: Sequence[str], problem: str) -> int:
     raise ValueError(problem + (f"; did you mean {close[0]!r}?" if close else ""))
 
 
-def target_position(y: str, source: Source) -> int:
-    return position_of(y, source.names(), f"y is {y!r}, which is not a column of X")
+def target_position(name: str, source: Source, role: str = "y") -> int:
+    return position_of(name, source.names(), f"{role} is {name!r}, which is not a column of X")
 
 
 def refuse_repeats(names: Sequence[str]) -> None:
@@ -56,34 +59,47 @@ def read_training(
     feature_names: Any = None,
     categorical: Any = "from_dtype",
     *,
+    sample_weight: Any = None,
+    groups: Any = None,
     is_partition: bool = False,
 ) -> TrainingTable:
-    """The caller checks a partition for numbers as text, together with the other partitions."""
+    """A column that `y`, `sample_weight` or `groups` names is not a feature.
+
+    The caller checks a partition for numbers as text, together with the other partitions.
+    """
     if y is None:
         raise ValueError("fit requires y to be passed, but the target y is None")
     if feature_names is not None:
         _give_names(source, feature_names)
     names = source.names()
     refuse_repeats(names)
-    target_at = [target_position(y, source)] if isinstance(y, str) else []
+    arguments = {"y": y, "sample_weight": sample_weight, "groups": groups}
+    roles = {
+        role: target_position(name, source, role)
+        for role, name in arguments.items()
+        if isinstance(name, str)
+    }
+    if len(set(roles.values())) < len(roles):
+        raise ValueError(f"{' and '.join(roles)} must name different columns")
     features = [
         index
         for index, name in enumerate(names)
-        if index not in target_at and not is_stored_index(name)
+        if index not in roles.values() and not is_stored_index(name)
     ]
     _check_shape(getattr(source.data, "shape", (0,))[0], len(features))
     names = [names[index] for index in features]
-    if not target_at:
+    if "y" not in roles:
         y = as_vector(y)
     # A column with the name of `y` may be the target itself, which only its values can show.
-    namesake = None if target_at else _namesake(y, names, source)
+    namesake = None if "y" in roles else _namesake(y, names, source)
     flags = _categorical_flags(categorical, names) if namesake is None else None
 
-    columns, rows = source.read(features + target_at)
+    columns, rows = source.read([*features, *roles.values()])
+    by_role = {role: columns.pop() for role in reversed(roles)}
     if rows == 0:
         raise ValueError("X has no rows")
-    if target_at:
-        target_name, y, target = y, source.given(*target_at), columns.pop()
+    if "y" in roles:
+        target_name, y, target = y, source.given(roles["y"]), by_role["y"]
     else:
         target_name, target = getattr(y, "name", None), read_target(y, rows)
     if namesake is not None and _have_same_values(columns[namesake], target):
@@ -95,11 +111,16 @@ def read_training(
     inputs = list(zip(names, columns, flags or _categorical_flags(categorical, names), strict=True))
     if not is_partition:
         refuse_numbers_as_text([sample_text(inputs)])
-    return TrainingTable(inputs, rows, y, target, target_name, _naming(source))
+    sample_weight = by_role.get("sample_weight", sample_weight)
+    if groups is not None:
+        groups = by_role["groups"] if "groups" in roles else read_target(groups, rows, "groups")
+    return TrainingTable(
+        inputs, rows, y, target, target_name, _naming(source), sample_weight, groups
+    )
 
 
 def is_stored_index(name: str) -> bool:
-    """Whether pandas made this column to keep an unnamed index in Arrow or Parquet."""
+    """Whether pandas or Dask made this column to keep an unnamed index in Arrow or Parquet."""
     return _STORED_INDEX.fullmatch(name) is not None
 
 
@@ -118,11 +139,12 @@ def _have_same_values(one: _core.Column, other: _core.Column) -> bool:
     return values == other_values and np.array_equal(ids, other_ids)
 
 
-def read_target(y: Any, rows: int) -> _core.Column:
-    target = named("y", read_column, y)
-    if len(target) != rows:
-        raise ValueError(f"X has {rows} rows, but y has {len(target)}")
-    return target
+def read_target(values: Any, rows: int, name: str = "y") -> _core.Column:
+    """An argument that has a value for each of the `rows` of X."""
+    column = named(name, read_column, values)
+    if len(column) != rows:
+        raise ValueError(f"X has {rows} rows, but {name} has {len(column)}")
+    return column
 
 
 def _check_shape(rows: int, features: int) -> None:

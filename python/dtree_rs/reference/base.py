@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from math import ceil, inf
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from dtree_rs.export.text import to_text
 from dtree_rs.export.textbook import to_dict
@@ -14,6 +14,7 @@ from dtree_rs.reference.columns import Column
 from dtree_rs.reference.frames import RawColumn, category_key, read_frame, read_rows, read_values
 from dtree_rs.reference.grow import Limits
 from dtree_rs.reference.nodes import Draft, most_probable
+from dtree_rs.reference.observations import Observations
 from dtree_rs.reference.publish import importances, publish
 from dtree_rs.reference.routing import answer
 from dtree_rs.reference.rows import Row, class_factors, read_sample_weights, total_copies
@@ -28,6 +29,7 @@ class Estimator(ABC):
     min_weight_fraction_leaf: float = 0.0
     min_impurity_decrease: float = 0.0
     categorical_features: Any = "from_dtype"
+    weight_kind: Literal["auto", "frequency", "sampling"] = "auto"
     max_bins: int | None = None
     # These two are accepted, and ignored, so that one set of parameters suits both twins.
     n_jobs: int | None = None
@@ -48,11 +50,19 @@ class Estimator(ABC):
         y: Any,
         sample_weight: Any = None,
         *,
+        groups: Any = None,
         feature_names: Sequence[str] | None = None,
     ) -> Self:
-        """Learn a tree. `y` is the targets, or the name of the column of `X` that holds them."""
+        """Learn a tree. `y`, `sample_weight` and `groups` may each name a column of `X`."""
+        require_one_of("weight_kind", self.weight_kind, "auto", "frequency", "sampling")
         table = _named_columns(X, feature_names)
         labels = table.pop(y).values if isinstance(y, str) else read_values(y)
+        if isinstance(sample_weight, str):
+            sample_weight = table.pop(sample_weight).values
+        if groups is not None:
+            groups = (
+                table.pop(groups) if isinstance(groups, str) else RawColumn(read_values(groups))
+            )
         table = _features(table, y, labels)
         if not table or any(len(column.values) != len(labels) for column in table.values()):
             raise ValueError("X needs at least one column, and as many rows as y")
@@ -68,14 +78,12 @@ class Estimator(ABC):
         self._columns = self._make_columns(table, kept)
 
         raw_values = [column.values for column in table.values()]
-        are_counts = all(sample_weights[at].is_integer() for at in kept)
-        are_counts &= sum(sample_weights[at] for at in kept) <= 2**52
         rows = [
             Row(
                 values=self._encode([values[at] for values in raw_values]),
                 target=targets[at],
                 weight=sample_weights[at],
-                copies=int(sample_weights[at]) if are_counts else 1,
+                copies=1,
                 number=at,
             )
             for at in kept
@@ -83,10 +91,19 @@ class Estimator(ABC):
         if self.max_bins is not None:
             for column in self._columns:
                 limit_bins(column, rows, self.max_bins)
-        rows = self._weigh(rows, [factors[at] for at in kept])
+        self._groups = None if groups is None else _group_numbers(groups, range(len(labels)))
+        self._observations = observations = Observations(
+            rows,
+            [factors[at] for at in kept],
+            self._columns,
+            None if groups is None else _group_numbers(groups, kept),
+            self.weight_kind,
+        )
+        rows = self._weigh(observations.rows, [factors[at] for at in kept])
         factor_of = dict(zip(labels, factors, strict=True))
         applied = [factor_of[label] for label in getattr(self, "classes_", ())]
-        self._adopt(self._learn(rows, labels), applied, has_sampling_weights=not are_counts)
+        has_sampling_weights = not observations.has_frequencies and set(sample_weights) != {1}
+        self._adopt(self._learn(rows, labels), applied, has_sampling_weights)
         return self
 
     def to_dict(self) -> Any:
@@ -134,9 +151,9 @@ class Estimator(ABC):
         self.n_features_in_ = len(self._columns)
         self.feature_importances_ = importances(self.tree_)
 
-    def _limits(self, rows: list[Row]) -> Limits:
+    def _limits(self, rows: list[Row], scale: float = 1) -> Limits:
         def in_rows(size: float) -> int:
-            return ceil(size * total_copies(rows)) if isinstance(size, float) else size
+            return ceil(size * (total_copies(rows) * scale)) if isinstance(size, float) else size
 
         return Limits(
             max_depth=inf if self.max_depth is None else self.max_depth,
@@ -218,9 +235,18 @@ def _features(table: dict[str, RawColumn], y: Any, labels: list[Any]) -> dict[st
     return {
         name: column
         for name, column in table.items()
-        if not re.fullmatch(r"__index_level_\d+__", name)
+        if not re.fullmatch(r"__index_level_\d+__|__null_dask_index__", name)
         and (name, column.values) != (target_name, labels)
     }
+
+
+def _group_numbers(groups: RawColumn, positions: Sequence[int]) -> list[int]:
+    """Number the groups of the rows at `positions`, in order of value."""
+    values = [groups.values[at] for at in positions]
+    if None in values:
+        raise ValueError("groups has a missing value (None or NaN); every row needs a group")
+    column = Column(0, "groups", groups._replace(values=values), categorical=True)
+    return [column.encode(value) for value in values]
 
 
 def _chosen_names(choice: Any, names: list[str]) -> list[str]:

@@ -41,10 +41,10 @@ def quantile_edges(column: Column, weights: Mapping[Any, float], n_bins: int) ->
     return edges
 
 
-def fayyad_irani_edges(column: Column, tallies: Mapping[Any, Tally]) -> list[Any]:
+def fayyad_irani_edges(column: Column, tallies: Mapping[Any, Tally], per_row: float) -> list[Any]:
     """Cut where entropy falls most, and so on each side, while a cut pays for its description."""
     known = combined(list(tallies.values()))
-    scale = known.rows / known.weight  # Description length is reckoned in rows.
+    scale = known.rows * per_row / known.weight  # Description length is reckoned in observations.
     edges, pending = [], [list(tallies)]
     while pending:
         levels = pending.pop()

@@ -29,7 +29,7 @@ class Test(NamedTuple):
 
 
 class C45(Grower):
-    def learn(self, min_gap: float) -> Draft:
+    def learn(self, min_gap: float, observations_per_row: float) -> Draft:
         self._min_gap = min_gap
         self._min_weight = max(self.limits.min_samples_leaf, self.min_leaf_weight)
         self._n_classes = len({row.target for row in self.root.rows})
@@ -38,7 +38,7 @@ class C45(Grower):
             column.index
             for column in self.columns
             if column.feature.kind == "categorical"
-            and at_least(len(column.distinct), 0.3 * self.root.total.rows)
+            and at_least(len(column.distinct), 0.3 * self.root.total.rows * observations_per_row)
         }
         if len(self._many_valued) == len(self.columns):
             self._many_valued.clear()

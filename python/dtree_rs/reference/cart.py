@@ -8,11 +8,14 @@ from dtree_rs.reference.columns import Column
 from dtree_rs.reference.cost_complexity import risk
 from dtree_rs.reference.grow import Grower, first_near_best, record_holder
 from dtree_rs.reference.nodes import TIE, Draft, Tally, combined, partitions
+from dtree_rs.reference.observations import Observations
 from dtree_rs.reference.subsets import subsets
 from dtree_rs.reference.surrogates import divide_with_surrogates
 from dtree_rs.tree import Branch, Split
 
 T = TypeVar("T")
+
+FEW_LEVELS = 8
 
 
 @dataclass(frozen=True)
@@ -20,8 +23,8 @@ class CARTOptions:
     use_surrogates: bool
     category_penalty: float
     cp: float | None
-    row_unit: int
-    """What divides every row's count. Doubling each weight adds no evidence."""
+    observations: Observations
+    is_cross_validated: bool
 
 
 class CART(Grower):
@@ -61,7 +64,11 @@ class CART(Grower):
         kind: Literal["subset", "threshold"]
         if column.feature.kind == "categorical":
             kind, found = "subset", self._best_subset(node, levels, scored)
-            penalty = self._options.category_penalty * (len(levels) - 2) * self._chance_gain(node)
+            penalty = self._options.category_penalty * self._chance_gain(node, len(levels))
+            # Pruning cannot undo a split that only chance explains, since its gain is large.
+            must_pay = self._options.is_cross_validated and len(levels) > FEW_LEVELS
+            if found and must_pay and found[0] < penalty - node.tolerance:
+                return
         else:
             kind, found, penalty = "threshold", self._best_cut(node, column, levels, scored), 0.0
         if found:
@@ -119,14 +126,17 @@ class CART(Grower):
         )
         return record_holder(gains, node.tolerance)
 
-    def _chance_gain(self, node: Draft) -> float:
-        """About what one more level would add to the gain of a column of pure noise."""
+    def _chance_gain(self, node: Draft, n_levels: int) -> float:
+        """About what a column of pure noise gains by having more than two levels."""
         noise = node.impurity / node.weight
         if self.criterion.name == "gini":
             noise = max(2 * share * (1 - share) for share in node.answer)
         elif self.criterion.name == "entropy":
             noise = min(noise, 1)
-        return noise * node.weight / (node.total.rows / self._options.row_unit)
+        observation_weight = self._options.observations.observation_weight_at(node)
+        size = node.weight / observation_weight
+        crowding = max(min(n_levels, size) - 1, 0) / size
+        return (n_levels - 2) * noise * observation_weight / (1 - crowding**8)
 
 
 def _larger_side(first_rows: int, scored: Tally) -> int:

@@ -2,9 +2,9 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
-from math import fsum, gcd
+from math import ceil, fsum
 from statistics import fmean
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from dtree_rs.reference.base import Classifier, Estimator, require_one_of
 from dtree_rs.reference.c45 import C45
@@ -17,13 +17,9 @@ from dtree_rs.reference.cost_complexity import (
     rpart_path,
     weakest_link_path,
 )
-from dtree_rs.reference.cross_validation import (
-    choose_step,
-    cross_validate,
-    folds,
-    is_clearly_better,
-)
+from dtree_rs.reference.cross_validation import best_step, cross_validate, one_standard_error
 from dtree_rs.reference.error_pruning import collapse, prune
+from dtree_rs.reference.folds import Fold, dealt_folds, given_folds
 from dtree_rs.reference.id3 import ID3
 from dtree_rs.reference.nodes import Criterion, Draft
 from dtree_rs.reference.rows import Row, total_copies, total_weight
@@ -40,7 +36,7 @@ class ID3Classifier(Classifier):
         require_one_of("criterion", self.criterion, "entropy", "gain_ratio", "gini")
         criterion = Criterion("gini" if self.criterion == "gini" else "entropy", len(self.classes_))
         grower = ID3(rows, self._columns, criterion, self._limits(rows))
-        return grower.learn(by_ratio=self.criterion == "gain_ratio")
+        return grower.learn(self.criterion == "gain_ratio", self._observations.per_row)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -62,19 +58,35 @@ class C45Classifier(Classifier):
         return [factor * scale for factor in factors]
 
     def _weigh(self, rows: list[Row], factors: list[float]) -> list[Row]:
-        """C4.5's rules take weights for numbers of rows, so their total must be that number."""
+        """C4.5's rules take a unit of weight for an observation."""
         rows = super()._weigh(rows, factors)
-        scale = total_copies(rows) / total_weight(rows)
+        scale = total_copies(rows) / total_weight(rows) * self._observations.per_row
         return super()._weigh(rows, [scale] * len(rows))
 
     def _learn(self, rows: list[Row], labels: list[Any]) -> Draft:
         require_one_of("prune", self.prune, "error", None)
         criterion = Criterion("entropy", len(self.classes_))
-        root = C45(rows, self._columns, criterion, self._limits(rows)).learn(self.min_gap)
+        per_row = self._observations.per_row
+        grower = C45(rows, self._columns, criterion, self._limits(rows, per_row))
+        root = grower.learn(self.min_gap, per_row)
         collapse(root)
         if self.prune:
             prune(root, self.confidence, self.subtree_raising, self.max_leaf_nodes is None)
-        return root
+        return _in_rows(root, per_row)
+
+
+class _Setting(NamedTuple):
+    leaf_observations: float
+    penalty: float
+
+
+class _Trial(NamedTuple):
+    """A setting's pruned tree and its path, with its held-out score."""
+
+    root: Draft
+    steps: list[Step]
+    score: float = 0
+    tolerance: float = 0
 
 
 @dataclass(kw_only=True, eq=False)
@@ -95,57 +107,83 @@ class _CART(Estimator):
         require_one_of("missing", self.missing, "learned", "surrogate")
         if self.cp is not None and self.ccp_alpha is not None:
             raise ValueError("cp and ccp_alpha cannot both be set")
-        row_unit = gcd(*(row.copies for row in rows))
-        root, steps = self._grow_and_prune(rows, labels, row_unit)
-        if (
-            steps[0].cv_loss is not None
-            and root.criterion.is_regression
-            and self.min_samples_leaf == 1
-        ):
-            # Means of few rows follow noise, so large leaves are kept unless they clearly do worse.
-            penalty = 0 if self.category_penalty == "auto" else self.category_penalty
-            coarse = replace(self, min_samples_leaf=10 * row_unit, category_penalty=penalty)
-            coarse._columns = self._columns
-            coarse_root, coarse_steps = coarse._grow_and_prune(rows, labels, row_unit)
-            if not is_clearly_better(steps, coarse_steps):
-                root, steps = coarse_root, coarse_steps
-        self.pruning_path_ = Table(dict(zip(Step._fields, zip(*steps, strict=True), strict=True)))
-        return root
+        folds = self._folds(rows, labels)
+        settings = self._settings()
+        trial = self._try(settings[0], rows, folds)
+        for setting in settings[1:] if folds else []:
+            rival = self._try(setting, rows, folds)
+            if rival.score < trial.score - trial.tolerance:
+                trial = rival
+        columns = zip(*trial.steps, strict=True)
+        self.pruning_path_ = Table(dict(zip(Step._fields, columns, strict=True)))
+        return trial.root
 
-    def _grow_and_prune(
-        self, rows: list[Row], labels: list[Any], row_unit: int
-    ) -> tuple[Draft, list[Step]]:
-        path = self._grow(rows, row_unit)
+    def _settings(self) -> list[_Setting]:
+        """The parameters as given, and then the settings that compete with them."""
+        if self.category_penalty != "auto":
+            return [_Setting(0, self.category_penalty), _Setting(20, self.category_penalty)]
+        if self._criterion().is_regression:
+            return [_Setting(0, 1), _Setting(20, 0)]
+        return [_Setting(0, 1), _Setting(0, 0), _Setting(20, 1)]
+
+    def _cross_validates(self) -> bool:
+        return bool(self.prune) and self.cp is None and self.ccp_alpha is None
+
+    def _folds(self, rows: list[Row], labels: list[Any]) -> list[Fold]:
+        """The folds that have rows on both sides."""
+        if not self._cross_validates():
+            return []
+        if isinstance(self.cv, int):
+            folds = dealt_folds(self.cv, self.random_state, rows, self._observations)
+        else:
+            folds = given_folds(self.cv, rows, labels, self._groups)
+        return list(filter(all, folds))
+
+    def _try(self, setting: _Setting, rows: list[Row], folds: list[Fold]) -> _Trial:
+        path = self._grow(setting, rows)
         if self.cp is not None:
             unit, alpha = risk(path.root) or 1, self.cp
         else:
             unit, alpha = path.root.weight, self.ccp_alpha or 0
         steps = path.steps(unit, alpha)
-        root = path.tree_at(alpha * unit) if alpha else path.root
+        if not folds:
+            return _Trial(path.tree_at(alpha * unit) if alpha else path.root, steps)
 
-        if self.prune and self.cp is None and self.ccp_alpha is None:
-            trials = [
-                (self._grow(training, row_unit), held_out)
-                for training, held_out in folds(self.cv, self.random_state, rows, labels)
-            ]
-            if trials:
-                scores = cross_validate([step.alpha for step in steps], trials, row_unit)
-                steps = [
-                    step._replace(cv_loss=score.loss, standard_error=score.standard_error)
-                    for step, score in zip(steps, scores, strict=True)
-                ]
-                chosen = choose_step(scores, self.prune == "cv_1se", root)
-                root = path.tree_at(steps[chosen].alpha * unit)
-        return root, steps
+        losses = cross_validate(
+            [step.alpha for step in steps],
+            [(self._grow(setting, training), held_out) for training, held_out in folds],
+            self._observations.observation_weight,
+        )
+        errors = [loss.error for loss in losses]
+        steps = [
+            step._replace(cv_loss=error.mean, standard_error=error.standard_error)
+            for step, error in zip(steps, errors, strict=True)
+        ]
+        held_out_weight = sum(total_weight(held_out) for _, held_out in folds)
+        observations = held_out_weight / self._observations.observation_weight
+        chosen, score, tolerance = best_step([step.leaves for step in steps], losses, observations)
+        if self.prune == "cv_1se":
+            chosen = one_standard_error(errors)
+        return _Trial(path.tree_at(steps[chosen].alpha * unit), steps, score, tolerance)
 
-    def _grow(self, rows: list[Row], row_unit: int) -> Path:
+    def _grow(self, setting: _Setting, rows: list[Row]) -> Path:
         """Grow a tree in full, and price its splits."""
-        limits = self._limits(rows)
+        limits, criterion = self._limits(rows), self._criterion()
         if self.missing == "surrogate":
             rows = [row for row in rows if any(value is not None for value in row.values)] or rows
-        penalty = 1.0 if self.category_penalty == "auto" else self.category_penalty
-        options = CARTOptions(self.missing == "surrogate", penalty, self.cp, row_unit)
-        root = CART(rows, self._columns, self._criterion(), limits).learn(options)
+        share = 1 if criterion.is_regression else 1 - max(Draft(rows, criterion).answer)
+        if share > 0:
+            leaf_rows = setting.leaf_observations * self._observations.design_effect / share
+            least = max(limits.min_samples_leaf, ceil(leaf_rows - 1e-6))
+            limits = replace(limits, min_samples_leaf=least)
+        options = CARTOptions(
+            self.missing == "surrogate",
+            setting.penalty,
+            self.cp,
+            self._observations,
+            self._cross_validates(),
+        )
+        root = CART(rows, self._columns, criterion, limits).learn(options)
         if self.cp is None:
             return weakest_link_path(root, impurity)
         return rpart_path(root, self.cp * risk(root))
@@ -186,3 +224,17 @@ class CARTRegressor(_CART):
     def _criterion(self) -> Criterion:
         require_one_of("criterion", self.criterion, "squared_error")
         return Criterion(self.criterion, 0)
+
+
+def _in_rows(root: Draft, per_row: float) -> Draft:
+    """The tree with its weights turned back from observations into rows."""
+    converted = {
+        node: Draft(
+            [row._replace(weight=row.weight / per_row) for row in node.rows], node.criterion
+        )
+        for node in root.top_down()
+    }
+    for node, new in converted.items():
+        new.split = node.split and replace(node.split, gain=node.split.gain / per_row)
+        new.children = [converted[child] for child in node.children]
+    return converted[root]

@@ -15,8 +15,8 @@ RATIO_TIE = 1e-9
 
 
 class ID3(Grower):
-    def learn(self, by_ratio: bool) -> Draft:
-        self._by_ratio = by_ratio
+    def learn(self, by_ratio: bool, observations_per_row: float) -> Draft:
+        self._by_ratio, self._observations_per_row = by_ratio, observations_per_row
         self._branches = [self._make_branches(column) for column in self.columns]
         return self.grow()
 
@@ -72,7 +72,7 @@ class ID3(Grower):
             return []
         weights = {level: tally.weight for level, tally in tallies.items()}
         return (
-            fayyad_irani_edges(column, tallies)
+            fayyad_irani_edges(column, tallies, self._observations_per_row)
             or quantile_edges(column, weights, 4)
             or [column.cut(*list(tallies)[-2:])]
         )

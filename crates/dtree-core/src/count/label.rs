@@ -127,6 +127,11 @@ pub trait Label: Copy + Send + Sync + Serialize + DeserializeOwned + 'static {
         unreachable!("only weighted classes are divided among branches")
     }
 
+    /// This row with another frequency weight.
+    fn with_frequency(self, _rows: f64) -> Self {
+        unreachable!("only weighted rows are divided among folds")
+    }
+
     fn summarise(labels: &[Self], outputs: &Outputs) -> Summary {
         if Self::REGRESSION {
             Summary::of_responses(labels)
@@ -146,12 +151,23 @@ fn count_classes<L: Label>(labels: &[L], outputs: &Outputs) -> Summary {
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Class(pub u16);
 
+/// The bits of a weighted class's word that hold the class.
+const CLASS_BITS: u32 = 14;
+/// The most rows that one row can stand for.
+pub const MAX_ROW_COUNT: u64 = u64::MAX >> CLASS_BITS;
+
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct WeightedClass {
-    pub class: u16,
-    /// How many rows this one stands for.
-    pub rows: f32,
-    pub weight: f64,
+    /// How many rows this one stands for, above its class. Sharing a word keeps a label at 16 bytes.
+    rows_and_class: u64,
+    weight: f64,
+}
+
+impl WeightedClass {
+    #[inline]
+    pub fn new(class: usize, rows: f64, weight: f64) -> Self {
+        Self { rows_and_class: (rows as u64) << CLASS_BITS | class as u64, weight }
+    }
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -160,7 +176,7 @@ pub struct Response(pub f64);
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct WeightedResponse {
     pub response: f64,
-    pub rows: f32,
+    pub rows: f64,
     pub weight: f64,
 }
 
@@ -195,17 +211,21 @@ impl Label for WeightedClass {
 
     #[inline]
     fn lane(self) -> usize {
-        self.class.into()
+        (self.rows_and_class % (1 << CLASS_BITS)) as usize
     }
 
     #[inline]
     fn cell(self, _: f64) -> Self::Cell {
-        Floats([self.rows.into(), self.weight])
+        Floats([(self.rows_and_class >> CLASS_BITS) as i64 as f64, self.weight])
     }
 
     #[inline]
     fn fragment(self, share: f64) -> Self {
         Self { weight: self.weight * share, ..self }
+    }
+
+    fn with_frequency(self, rows: f64) -> Self {
+        Self::new(self.lane(), rows, rows)
     }
 }
 
@@ -240,11 +260,15 @@ impl Label for WeightedResponse {
 
     #[inline]
     fn cell(self, centre: f64) -> Self::Cell {
-        Floats([self.rows.into(), self.weight, self.weight * (self.response - centre)])
+        Floats([self.rows, self.weight, self.weight * (self.response - centre)])
     }
 
     #[inline]
     fn response(self) -> f64 {
         self.response
+    }
+
+    fn with_frequency(self, rows: f64) -> Self {
+        Self { rows, weight: rows, ..self }
     }
 }

@@ -2,61 +2,84 @@
 
 mod fayyad_irani;
 
+use serde::{Deserialize, Serialize};
+
 use super::bins::quantile_ends;
-use super::encode::{Encoded, Encoding};
+use super::dataset::Dataset;
+use super::encode::Encoding;
 use super::feature::Kind;
-use super::labels::are_counts;
 use super::scale::Scale;
-use super::training::Target;
-use crate::input::Codes;
+use crate::memory::ensure_memory;
+use crate::observations::Observations;
+use crate::observations::census::Census;
+use crate::parallel::map_each;
 use crate::{Control, Result};
 
 /// A column of this many distinct numbers, or fewer, gets an interval for each.
 const FEW_NUMBERS: usize = 8;
+/// About the most levels times classes that are counted at once.
+const BATCH_CELLS: usize = 1 << 20;
 
-pub fn discretised(
-    column: Encoded,
-    target: &Target,
-    weights: Option<&[f64]>,
-    control: &Control,
-) -> Result<Encoded> {
-    let (by_level, rows) = weights_by_level(&column, target, weights);
-    let raw = Codes::I32(column.codes().into_iter().map(|code| code as i32).collect());
-    let mut encoding = column.encoding;
-    let intervals =
-        make_intervals(&mut encoding, &by_level, target.class_weights().len(), rows, control)?;
-    Ok(Encoded::new(encoding, raw, intervals))
+/// What a column of numbers becomes.
+#[derive(Serialize, Deserialize)]
+pub struct Intervals {
+    pub column: usize,
+    pub encoding: Encoding,
+    /// The interval of each of its old codes.
+    pub of_code: Vec<u32>,
 }
 
-/// The weight of each class at each level of `column`, and the number of rows that have a value.
-pub fn weights_by_level(
-    column: &Encoded,
-    target: &Target,
-    weights: Option<&[f64]>,
-) -> (Vec<f64>, f64) {
-    let Target::Classes { ids, weights: class_weights } = target else { return (Vec::new(), 0.0) };
-    let (levels, classes) = (column.encoding.levels as usize, class_weights.len());
-    let counts = weights.filter(|weights| are_counts(weights));
-    let (mut by_level, mut rows) = (vec![0.0; levels * classes], 0.0);
-    for (row, (code, &class)) in column.codes().into_iter().zip(ids).enumerate() {
-        let (code, class) = (code as usize, usize::from(class));
-        if code < levels {
-            by_level[code * classes + class] +=
-                weights.map_or(1.0, |all| all[row]) * class_weights[class];
-            rows += counts.map_or(1.0, |counts| counts[row]);
+/// The intervals of every numeric column of `outline`, whose rows `census` can count.
+pub fn discretise_all(
+    outline: &Dataset,
+    census: &dyn Census,
+    observations: &Observations,
+    control: &Control,
+) -> Result<Vec<Intervals>> {
+    let columns = &outline.table.columns;
+    let classes = outline.target.class_weights().len();
+    let numeric = Vec::from_iter((0..columns.len()).filter(|&column| columns[column].is_numeric()));
+    let most_levels = numeric.iter().map(|&column| columns[column].slots()).max().unwrap_or(0);
+    let at_once = rayon::current_num_threads().min(numeric.len());
+    ensure_memory(at_once * 20 * most_levels * (classes + 2), "discretising")?;
+
+    let discretise = |(&column, mut weights): (&usize, Vec<f64>)| {
+        let known_rows = weights.pop().unwrap_or(0.0);
+        let evidence = known_rows * observations.effective_size.per_row();
+        let mut encoding = columns[column].clone();
+        let of_code = make_intervals(&mut encoding, &weights, classes, evidence, control)?;
+        Ok(Intervals { column, encoding, of_code })
+    };
+    let parallel = most_levels * numeric.len() >= 1 << 12;
+    let batches = numeric.chunks((BATCH_CELLS / (most_levels * classes).max(1)).max(1));
+    let batches = map_each(parallel, batches, |batch| {
+        let counts = census.class_counts(batch, observations.has_frequencies)?;
+        map_each(parallel, batch.iter().zip(counts), discretise).into_iter().collect()
+    });
+    Ok(batches.into_iter().collect::<Result<Vec<Vec<_>>>>()?.into_iter().flatten().collect())
+}
+
+/// The weight of each class at each level of `column`, and then the rows that have a value.
+pub fn weights_by_level(dataset: &Dataset, column: usize, has_frequencies: bool) -> Vec<f64> {
+    let class_weights = dataset.target.class_weights();
+    let levels = dataset.table.columns[column].levels as usize;
+    let mut by_level = Vec::with_capacity(levels * class_weights.len() + 1);
+    by_level.resize(levels * class_weights.len(), 0.0);
+    let mut rows = 0.0;
+    for (row, code) in dataset.table.codes(column, 0..dataset.table.rows).enumerate() {
+        if (code as usize) < levels {
+            let (class, weight) = (dataset.target.class(row), dataset.weight(row));
+            by_level[code as usize * class_weights.len() + class] += weight * class_weights[class];
+            rows += if has_frequencies { weight } else { 1.0 };
         }
     }
-    (by_level, rows)
-}
-
-/// [`make_intervals`] for a column of bins, which are too few to need a way to cancel.
-pub fn discretise(encoding: &mut Encoding, weights: &[f64], classes: usize, rows: f64) {
-    make_intervals(encoding, weights, classes, rows, &Control::default())
-        .expect("nothing else holds the control that could cancel it");
+    by_level.push(rows);
+    by_level
 }
 
 /// Makes `encoding` a column of intervals, and returns the interval of each of its old codes.
-/// `weights` has a row for each level and a column for each class; `rows` is the known rows.
+/// `weights` has a row for each level and a column for each class; `rows` is the effective number of
+/// observations that have a value.
 fn make_intervals(
     encoding: &mut Encoding,
     weights: &[f64],

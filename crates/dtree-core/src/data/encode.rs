@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::bins;
 use super::feature::{Feature, Kind};
-use super::rank::{Entry, codes_by_row, rank};
+use super::rank::{Entry, rank};
 use super::scale::Scale;
 use super::training::Input;
 use crate::input::{Codes, Collect, Data, Domain, Numbers, Recoded, Threshold};
@@ -23,6 +23,15 @@ impl Encoding {
     /// How many different codes occur.
     pub fn slots(&self) -> usize {
         self.levels as usize + usize::from(self.has_missing)
+    }
+
+    pub fn is_numeric(&self) -> bool {
+        matches!(self.feature.kind, Kind::Numbers { .. })
+    }
+
+    /// Whether its levels can be divided in two in more than one way, other than by cuts.
+    pub fn has_subsets(&self) -> bool {
+        matches!(self.scale, Scale::Nominal) && self.slots() > 2
     }
 }
 
@@ -49,14 +58,6 @@ impl Encoded {
 
     pub fn is_sorted(&self) -> bool {
         matches!(self.stored, Stored::Sorted(_))
-    }
-
-    /// Every row's code.
-    pub fn codes(&self) -> Vec<u32> {
-        match &self.stored {
-            Stored::Counted(codes) => codes.to_vec(false),
-            Stored::Sorted(list) => codes_by_row(list),
-        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 pub mod aliases;
 pub mod bins;
+pub mod dataset;
 pub mod discretise;
 pub mod encode;
 pub mod feature;

@@ -2,21 +2,20 @@
 
 use std::sync::OnceLock;
 
-use super::discretise::discretised;
+use super::discretise::Intervals;
 use super::encode::{Encoded, Encoding, Stored, encode, encoding_bytes};
-use super::feature::Kind;
 use super::layout::Layout;
 use super::rank::{Entry, codes_by_row};
-use super::training::{Input, Target, check_cells};
+use super::training::{Input, check_cells};
 use crate::input::{Consumer, Data, code_small_integers};
 use crate::memory::ensure_memory;
 use crate::parallel::{by_stretches, map_each};
-use crate::params::{Algorithm, Params};
+use crate::params::Params;
 use crate::tree::route::Source;
 use crate::{Control, Result};
 
 /// Only a table without sorted lists is ever sent to another process.
-#[derive(serde::Serialize, serde::Deserialize)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub struct Table {
     pub rows: usize,
     pub columns: Vec<Encoding>,
@@ -24,7 +23,7 @@ pub struct Table {
     pub planes: Vec<Vec<u32>>,
     #[serde(skip)]
     pub lists: Vec<Vec<Entry>>,
-    /// The codes of each list by row, which only pruning asks for.
+    /// The codes of each list by row, made when they are first asked for.
     #[serde(skip)]
     listed_codes: Vec<OnceLock<Vec<u32>>>,
 }
@@ -32,13 +31,12 @@ pub struct Table {
 impl Table {
     pub fn encode(
         mut inputs: Vec<Input>,
-        target: &Target,
+        rows: usize,
         weights: Option<&[f64]>,
         params: &Params,
         control: &Control,
     ) -> Result<Self> {
         let columns = inputs.len();
-        let (rows, classes) = (target.rows(), target.class_weights().len());
         let parallel = params.kernel.is_task(rows, columns / 4);
         // Every number takes at least a byte once it is coded, so a hopeless table is refused at once.
         let numeric = inputs.iter().filter(|input| matches!(input.column.data, Data::Numbers(_)));
@@ -49,23 +47,7 @@ impl Table {
             control.check()?;
             let at_once = rayon::current_num_threads().min(columns);
             ensure_memory(at_once * encoding_bytes(&input, params), "encoding the table")?;
-            let encoded = encode(&input, weights, params);
-            let Encoding { feature, levels, .. } = &encoded.encoding;
-            let is_discretised = matches!(
-                (params.algorithm, &feature.kind),
-                (Algorithm::Id3 { .. }, Kind::Numbers { .. })
-            );
-            if is_discretised || !encoded.is_sorted() {
-                check_cells(&feature.name, *levels as usize, classes)?;
-            }
-            if !is_discretised {
-                return Ok(encoded);
-            }
-            ensure_memory(
-                at_once * 20 * (*levels as usize * (classes + 2) + rows),
-                "discretising",
-            )?;
-            discretised(encoded, target, weights, control)
+            Ok(encode(&input, weights, params))
         };
         let encoded =
             map_each(parallel, inputs, encode_column).into_iter().collect::<Result<_>>()?;
@@ -103,6 +85,31 @@ impl Table {
         Ok(Self { rows, columns, layout, planes, lists, listed_codes })
     }
 
+    /// The table with intervals in place of its columns of numbers.
+    pub fn discretised(self, intervals: &[Intervals]) -> Result<Self> {
+        let mut columns = self.columns.clone();
+        let mut new_codes = vec![None; columns.len()];
+        for Intervals { column, encoding, of_code } in intervals {
+            columns[*column] = encoding.clone();
+            new_codes[*column] = Some(of_code);
+        }
+        let mut table = Self { rows: self.rows, ..Self::without_rows(columns) };
+        ensure_memory(self.rows * table.planes.len() * size_of::<u32>(), "packing the table")?;
+        let parallel = self.rows >= 1 << 15;
+        table.planes = map_each(parallel, &table.layout.planes, |columns| {
+            by_stretches(parallel, self.rows, |first, words| {
+                for &column in columns {
+                    let shift = table.layout.fields[column].shift;
+                    let codes = self.codes(column, first..first + words.len());
+                    for (word, code) in words.iter_mut().zip(codes) {
+                        *word |= new_codes[column].map_or(code, |all| all[code as usize]) << shift;
+                    }
+                }
+            })
+        });
+        Ok(table)
+    }
+
     /// The outline of a table whose rows are elsewhere.
     pub fn without_rows(columns: Vec<Encoding>) -> Self {
         let layout =
@@ -122,6 +129,31 @@ impl Table {
             Some(list) => self.listed_codes[list].get_or_init(|| codes_by_row(&self.lists[list])),
             None => &self.planes[self.layout.fields[column].plane],
         }
+    }
+
+    /// A column's code in each of `rows`.
+    #[inline]
+    pub fn codes(
+        &self,
+        column: usize,
+        rows: impl Iterator<Item = usize>,
+    ) -> impl Iterator<Item = u32> {
+        let (field, words) = (self.layout.fields[column], self.words(column));
+        rows.map(move |row| field.code(words[row]))
+    }
+
+    /// Arrays of a word for each row, which between them hold every code.
+    pub fn all_words(&self) -> impl Iterator<Item = &[u32]> {
+        let listed = (0..self.columns.len()).filter(|&column| self.layout.lists[column].is_some());
+        self.planes.iter().map(Vec::as_slice).chain(listed.map(|column| self.words(column)))
+    }
+
+    /// Refuses a column that has too many levels to count for each of `classes`. Sorted lists are
+    /// counted only where they are discretised.
+    pub fn check_cells(&self, classes: usize, counts_lists: bool) -> Result<()> {
+        let columns = self.columns.iter().zip(&self.layout.lists);
+        let mut counted = columns.filter(|(_, list)| counts_lists || list.is_none());
+        counted.try_for_each(|(it, _)| check_cells(&it.feature.name, it.levels as usize, classes))
     }
 
     pub fn has_missing(&self) -> bool {

@@ -32,6 +32,8 @@ pub struct Training {
     pub target: Target,
     /// Finite and not negative.
     pub weights: Option<Vec<f64>>,
+    /// Each row's group, as categories. Cross-validation keeps a group in one fold.
+    pub groups: Option<Input>,
     /// For each fold, which rows it trains on and which it tests on. Otherwise folds are dealt.
     pub folds: Option<Vec<[Vec<bool>; 2]>>,
 }
@@ -41,6 +43,15 @@ impl Target {
         match self {
             Self::Classes { ids, .. } => ids.len(),
             Self::Numbers(responses) => responses.len(),
+        }
+    }
+
+    /// A row's class; 0 in regression.
+    #[inline]
+    pub(crate) fn class(&self, row: usize) -> usize {
+        match self {
+            Self::Classes { ids, .. } => ids[row].into(),
+            Self::Numbers(_) => 0,
         }
     }
 
@@ -60,6 +71,8 @@ impl Training {
             format!("column '{}' has {} rows, but y has {rows}", input.name, input.column.rows())
         } else if let Some(weights) = self.weights.as_ref().filter(|all| all.len() != rows) {
             format!("sample_weight has {} values, but y has {rows}", weights.len())
+        } else if let Some(groups) = self.groups.as_ref().filter(|it| it.column.rows() != rows) {
+            format!("groups has {} values, but y has {rows}", groups.column.rows())
         } else if rows > MAX_ROWS {
             format!("X has {rows} rows, and the limit is {MAX_ROWS}")
         } else if classes > MAX_CLASSES {
@@ -91,7 +104,7 @@ impl Training {
         fn keep<T: Copy>(values: &mut Vec<T>, rows: &[u32]) {
             *values = rows.iter().map(|&row| values[row as usize]).collect();
         }
-        crate::parallel::map_each(true, &mut self.inputs, |input| {
+        crate::parallel::map_each(true, self.inputs.iter_mut().chain(&mut self.groups), |input| {
             input.column = input.column.take(&rows)
         });
         match &mut self.target {

@@ -5,26 +5,29 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use serde::de::DeserializeOwned;
 
-use super::schema::{self, Schema};
-use super::shard::{History, Job, NodeCounts, Request, Shard, Step};
+use super::census::RemoteCensus;
+use super::schema;
+use super::shard::{History, Job, NodeCounts, Request, Step};
 use super::{Cluster, Reply, pack, unpack};
 use crate::count::counts::Counts;
 use crate::count::histogram::Histogram;
 use crate::count::label::Label;
 use crate::count::rows::Rows;
-use crate::count::summary::{Outputs, Summary};
-use crate::data::labels::{Labels, keep_total_weight, with_labels};
+use crate::count::summary::Summary;
+use crate::data::dataset::Dataset;
+use crate::data::labels::with_labels;
 use crate::data::table::Table;
 use crate::fit::{Ground, learn};
 use crate::grow::Finish;
 use crate::grow::rounds::{Site, grow_in_rounds};
+use crate::local::Local;
+use crate::observations::EffectiveSize;
 use crate::params::{Growth, Params};
-use crate::prune::cross_validation::Loss;
+use crate::plan::{Plan, TrainingRows};
 use crate::prune::error_based::Pruner;
 use crate::prune::estimate::Estimator;
-use crate::prune::folds::Folds;
+use crate::prune::loss::Loss;
 use crate::split::{self, Choice, Origin, Rules, Workspace};
-use crate::tree::Weighting;
 use crate::tree::branch::Branch;
 use crate::tree::{Model, Node, Split, Tree};
 use crate::{Control, Error, Result, Target};
@@ -37,42 +40,51 @@ const REPLY_CELLS: usize = 1 << 22;
 /// Moving rows takes one more round of messages, which costs more than this many cells.
 const ROUND_CELLS: f64 = 16_384.0;
 
-/// Trains on the cluster's `rows`. `classes` has each class's weight and number of rows.
+/// What the driver is told of the whole table.
+pub struct Outline {
+    pub rows: usize,
+    /// Empty in regression.
+    pub class_weights: Vec<f64>,
+    pub has_weights: bool,
+    pub has_groups: bool,
+}
+
+/// Trains on the cluster's partitions.
 pub fn fit(
     cluster: &dyn Cluster,
     params: &Params,
-    rows: usize,
-    classes: &[(f64, f64)],
+    outline: Outline,
     control: &Control,
 ) -> Result<Model> {
     if params.algorithm.has_surrogates() {
         return Err(Error::Invalid("surrogates cannot be trained on partitions".into()));
     }
-    let columns = schema::agree(cluster, params, rows, classes.len())?;
-    let (mut class_weights, class_rows): (Vec<f64>, Vec<f64>) = classes.iter().copied().unzip();
-    keep_total_weight(&mut class_weights, || class_rows, params);
-    let target = match classes {
-        [] => Target::Numbers(Vec::new()),
-        _ => Target::Classes { ids: Vec::new(), weights: class_weights.clone() },
-    };
-    let weighting = Weighting { class_weights: class_weights.clone(), has_sampling_weights: false };
-    let schema =
-        Schema { columns, params: params.clone(), outputs: Outputs { class_weights }, rows };
-    cluster.encode(pack(&schema))?;
+    let Outline { rows, class_weights, has_weights, has_groups } = outline;
+    let mut columns = schema::agree(cluster, params, rows)?;
+    cluster.advance(pack(&columns))?;
 
-    let table = Table::without_rows(schema.columns);
-    let labels = Labels::new(target, None, false, &table, params);
-    let folds = Folds::dealt(params, 0..0, rows);
-    let outline = Shard::new(table, labels, schema.outputs, params.clone(), folds);
-    let (tree, path) = with_labels!(&outline.labels, labels => learn(&Driver::new(cluster, &outline, labels, rows, control), params)?);
+    let groups = has_groups.then(|| Table::without_rows(columns.split_off(columns.len() - 1)));
+    let target = match class_weights.is_empty() {
+        true => Target::Numbers(Vec::new()),
+        false => Target::Classes { ids: Vec::new(), weights: class_weights },
+    };
+    let table = Table::without_rows(columns);
+    let outline = Dataset { table, target, weights: has_weights.then(Vec::new), groups, offset: 0 };
+    let plan = Plan::new(&outline, &RemoteCensus(cluster), rows, params, control)?;
+    cluster.advance(pack(&plan))?;
+
+    let outline = plan.apply(outline)?;
+    let (tree, path) = with_labels!(&outline.labels, labels => {
+        learn(&Driver::new(cluster, &outline, labels, rows, control), &outline.params)?
+    });
     let features = outline.table.columns.into_iter().map(|column| column.feature).collect();
-    Ok(Model::new(features, weighting, params, tree, path))
+    Ok(Model::new(features, plan.weighting(), params, tree, path))
 }
 
 pub(super) struct Driver<'a, L> {
     cluster: &'a dyn Cluster,
-    /// A shard without rows.
-    outline: &'a Shard,
+    /// The columns and the settings, without any row.
+    outline: &'a TrainingRows,
     rows: usize,
     control: &'a Control,
     serials: AtomicUsize,
@@ -82,7 +94,7 @@ pub(super) struct Driver<'a, L> {
 impl<'a, L: Label> Driver<'a, L> {
     fn new(
         cluster: &'a dyn Cluster,
-        outline: &'a Shard,
+        outline: &'a TrainingRows,
         _: &[L],
         rows: usize,
         control: &'a Control,
@@ -137,12 +149,12 @@ impl<L: Label> Ground for Driver<'_, L> {
         self.rows
     }
 
-    fn rows_per_observation(&self) -> f64 {
-        1.0
+    fn effective_size(&self) -> &EffectiveSize {
+        &self.outline.effective_size
     }
 
     fn folds(&self) -> usize {
-        self.outline.local::<L>(&[], self.control).folds()
+        self.outline.folds.count()
     }
 
     fn grow(&self, growth: Growth, _: Finish) -> Result<Option<Branch>> {
@@ -183,7 +195,7 @@ struct Remote<'a, L> {
 impl<L: Label> Remote<'_, L> {
     /// Whether a node's rows cost less to move than the counts of its subtree might.
     fn is_better_moved(&self, rows: f64, depth: usize, cells: usize) -> bool {
-        let Shard { table, params, .. } = self.driver.outline;
+        let TrainingRows { table, params, .. } = self.driver.outline;
         let levels_left = params.limits.max_depth.map_or(64, |deepest| (deepest - depth).min(64));
         let subtree_cells = cells as f64 * 2f64.powi(levels_left as i32 - 1);
         // A limit on leaves needs every split to wait its turn.
@@ -217,7 +229,7 @@ impl<L: Label> Remote<'_, L> {
         summary: &Summary,
         cells: usize,
     ) -> bool {
-        let outline = self.driver.outline.local::<L>(&[], self.driver.control);
+        let outline = Local::<L>::new(self.driver.outline, &[], self.driver.control);
         let rules = self
             .rules
             .get_or_insert_with(|| outline.rules(Origin::plain(summary.clone()), self.growth));
@@ -238,7 +250,7 @@ impl<L: Label> Site for Remote<'_, L> {
         mut fresh: Vec<(usize, usize)>,
         nodes: &mut [Node],
     ) -> Result<Vec<(usize, usize, Choice)>> {
-        let Shard { table, params, outputs, .. } = self.driver.outline;
+        let TrainingRows { table, params, outputs, .. } = self.driver.outline;
         let cells =
             table.columns.iter().map(|column| column.slots() * outputs.lanes()).sum::<usize>();
         let batch_size = (REPLY_CELLS / cells.max(1)).max(1);

@@ -4,31 +4,32 @@
 //! replies. A reply depends on the partition and the request alone, so any may be asked for again.
 //! How messages travel, and what happens when a worker dies, is the [`Cluster`]'s business.
 
+mod census;
 mod driver;
 mod part;
+mod partition;
 mod pruning;
 mod schema;
 mod shard;
 
-pub use driver::fit;
-pub use part::Part;
+pub use driver::{Outline, fit};
+pub use partition::Partition;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-pub use shard::Shard;
 
 use crate::{Error, Result};
 
 pub type Message = Vec<u8>;
 
-/// The partitions: each a [`Part`] at first, and a [`Shard`] once they are encoded.
+/// Wherever the [`Partition`]s are.
 pub trait Cluster: Sync {
     /// Every partition's `answer` to `request`, in order. Neighbours may have been `merge`d.
     fn ask(&self, request: Message) -> Result<Vec<Message>>;
 
-    /// Replaces each part by its [`Part::encode`].
-    fn encode(&self, schema: Message) -> Result<()>;
+    /// Replaces each partition by its [`Partition::advance`].
+    fn advance(&self, message: Message) -> Result<()>;
 
-    /// For each pair, some shard's [`Shard::finish`] of the second and of every shard's `answer`
+    /// For each pair, some [`Partition::finish`] of the second and of every partition's `answer`
     /// to the first.
     fn finish(&self, jobs: Vec<(Message, Message)>) -> Result<Vec<Message>>;
 }

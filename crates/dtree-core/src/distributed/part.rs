@@ -2,23 +2,24 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::schema::{Profile, Sample, Schema};
-use super::{Message, Reply, Shard, pack, unpack};
-use crate::data::discretise::weights_by_level;
+use super::schema::{Profile, Sample};
+use super::{Message, Reply, pack, unpack};
+use crate::data::dataset::Dataset;
 use crate::data::encode::{Encoded, Encoding, sample};
-use crate::data::labels::Labels;
 use crate::data::scale::Scale;
 use crate::data::table::Table;
 use crate::input::Numbers;
 use crate::input::Threshold;
-use crate::prune::folds::Folds;
 use crate::tree::prepare::{Prepared, prepare};
 use crate::{Control, Input, Result, Target, Training};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Part {
+    /// The features, and then the groups if there are any.
     inputs: Vec<Input>,
+    has_groups: bool,
     target: Target,
+    weights: Option<Vec<f64>>,
     /// The position of the first row in the whole table.
     offset: usize,
 }
@@ -29,15 +30,19 @@ pub(super) enum Question {
     Profiles { max_bins: usize, mixed: Vec<usize> },
     /// For each of these columns, its part of the sample of a table of `rows`.
     Samples { columns: Vec<usize>, rows: usize },
-    /// For each of these columns, the weight of each class at each level, and then its known rows.
-    Weights(Vec<(usize, Encoding)>),
 }
 
 impl Part {
     pub fn new(training: Training) -> Result<Self> {
         training.check()?;
-        let Training { inputs, target, .. } = training.without_absent_rows();
-        Ok(Self { inputs, target, offset: 0 })
+        let Training { mut inputs, target, weights, groups, .. } = training.without_absent_rows();
+        let has_groups = groups.is_some();
+        inputs.extend(groups);
+        Ok(Self { inputs, has_groups, target, weights, offset: 0 })
+    }
+
+    pub fn columns(&self) -> usize {
+        self.inputs.len()
     }
 
     pub fn rows(&self) -> usize {
@@ -53,7 +58,7 @@ impl Part {
             },
             numbers => numbers.clone(),
         };
-        Self { inputs: self.inputs.clone(), target, offset }
+        Self { inputs: self.inputs.clone(), target, weights: self.weights.clone(), offset, ..*self }
     }
 
     pub fn answer(&self, request: &[u8]) -> Result<Message> {
@@ -66,22 +71,13 @@ impl Part {
             Question::Samples { columns, rows } => {
                 let of_column = |column: usize| {
                     let numbers = self.inputs[column].column.to_numbers().ok()?;
-                    let keys = sample(&numbers, None, self.offset, rows).into_iter();
-                    Some(Sample(keys.map(|(key, _)| numbers.domain().number(key)).collect()))
+                    let keys =
+                        sample(&numbers, self.weights.as_deref(), self.offset, rows).into_iter();
+                    Some(Sample(
+                        keys.map(|(key, weight)| (numbers.domain().number(key), weight)).collect(),
+                    ))
                 };
                 pack(&Vec::from_iter(columns.into_iter().map(of_column)))
-            }
-            Question::Weights(columns) => {
-                let of_column = |(column, encoding): (usize, Encoding)| {
-                    let (mut weights, rows) = weights_by_level(
-                        &encode_as(&self.inputs[column], encoding)?,
-                        &self.target,
-                        None,
-                    );
-                    weights.push(rows);
-                    Ok(weights)
-                };
-                pack(&columns.into_iter().map(of_column).collect::<Result<Vec<_>>>()?)
             }
         })
     }
@@ -90,19 +86,21 @@ impl Part {
         Ok(match unpack(request)? {
             Question::Profiles { .. } => pack(&Vec::<Profile>::total(replies)?),
             Question::Samples { .. } => pack(&Vec::<Option<Sample>>::total(replies)?),
-            Question::Weights(_) => pack(&Vec::<Vec<f64>>::total(replies)?),
         })
     }
 
-    pub fn encode(&self, schema: &[u8]) -> Result<Shard> {
-        let Schema { columns, params, outputs, rows } = unpack(schema)?;
-        let encoded =
-            self.inputs.iter().zip(columns).map(|(input, encoding)| encode_as(input, encoding));
-        let table =
-            Table::pack(encoded.collect::<Result<_>>()?, self.rows(), true, &Control::default())?;
-        let labels = Labels::new(self.target.clone(), None, false, &table, &params);
-        let folds = Folds::dealt(&params, self.offset..self.offset + self.rows(), rows);
-        Ok(Shard::new(table, labels, outputs, params, folds))
+    pub fn encode(&self, columns: Vec<Encoding>) -> Result<Dataset> {
+        let encoded = self.inputs.iter().zip(columns).map(|(input, it)| encode_as(input, it));
+        let mut encoded = encoded.collect::<Result<Vec<_>>>()?;
+        let pack = |columns| Table::pack(columns, self.rows(), true, &Control::default());
+        let groups = self.has_groups.then(|| pack(encoded.split_off(encoded.len() - 1)));
+        Ok(Dataset {
+            groups: groups.transpose()?,
+            table: pack(encoded)?,
+            target: self.target.clone(),
+            weights: self.weights.clone(),
+            offset: self.offset,
+        })
     }
 }
 

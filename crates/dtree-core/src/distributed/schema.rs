@@ -4,23 +4,12 @@ use serde::{Deserialize, Serialize};
 
 use super::part::Question;
 use super::{Cluster, Reply, pack};
-use crate::count::summary::Outputs;
-use crate::data::discretise::discretise;
 use crate::data::encode::Encoding;
 use crate::data::scale::Scale;
-use crate::data::training::check_cells;
 use crate::data::{bins, sorted_union};
 use crate::input::{Data, Domain, Number, Time, Value};
-use crate::params::{Algorithm, Params};
+use crate::params::Params;
 use crate::{Error, Feature, Input, Kind, Result};
-
-#[derive(Serialize, Deserialize)]
-pub struct Schema {
-    pub columns: Vec<Encoding>,
-    pub params: Params,
-    pub outputs: Outputs,
-    pub rows: usize,
-}
 
 /// What a column holds.
 #[derive(Serialize, Deserialize)]
@@ -42,7 +31,7 @@ enum Holds {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Sample(pub Vec<Number>);
+pub struct Sample(pub Vec<(Number, f64)>);
 
 impl Reply for Sample {
     fn merge(mut self, other: Self) -> Result<Self> {
@@ -166,13 +155,8 @@ impl Reply for Profile {
     }
 }
 
-/// The encoding of each column of a table of `rows`.
-pub fn agree(
-    cluster: &dyn Cluster,
-    params: &Params,
-    rows: usize,
-    classes: usize,
-) -> Result<Vec<Encoding>> {
+/// The encoding of each column of a table of `rows`, and then that of its groups if it has any.
+pub fn agree(cluster: &dyn Cluster, params: &Params, rows: usize) -> Result<Vec<Encoding>> {
     let max_bins = params
         .max_bins
         .ok_or_else(|| Error::Invalid("training on partitions needs max_bins".into()))?;
@@ -201,7 +185,7 @@ pub fn agree(
             let keys = sample
                 .into_iter()
                 .flat_map(|sample| sample.0)
-                .filter_map(|number| Some((domain.floor_key(number)?, 1.0)));
+                .filter_map(|(number, weight)| Some((domain.floor_key(number)?, weight)));
             let edges = bins::edges(
                 keys.collect(),
                 domain,
@@ -210,23 +194,6 @@ pub fn agree(
             );
             (columns[column].levels, columns[column].scale) =
                 (edges.len() as u32 + 1, Scale::Bins { edges });
-        }
-    }
-    for column in &columns {
-        check_cells(&column.feature.name, column.levels as usize, classes)?;
-    }
-
-    let numeric = columns
-        .iter()
-        .cloned()
-        .enumerate()
-        .filter(|(_, column)| matches!(column.feature.kind, Kind::Numbers { .. }));
-    let numeric: Vec<_> = numeric.collect();
-    if matches!(params.algorithm, Algorithm::Id3 { .. }) && !numeric.is_empty() {
-        let all_weights = Vec::<Vec<f64>>::total(&ask(Question::Weights(numeric.clone()))?)?;
-        for ((column, _), mut weights) in numeric.into_iter().zip(all_weights) {
-            let known_rows = weights.pop().unwrap_or(0.0);
-            discretise(&mut columns[column], &weights, classes, known_rows);
         }
     }
     Ok(columns)

@@ -1,4 +1,4 @@
-//! An encoded partition: it follows the driver's splits, counts, and finishes small nodes.
+//! A partition in training: it follows the driver's splits, counts, and finishes small nodes.
 
 use std::any::Any;
 use std::sync::Mutex;
@@ -10,17 +10,17 @@ use super::{Message, Reply, pack, unpack};
 use crate::count::histogram;
 use crate::count::label::{Cell, Label};
 use crate::count::rows::Rows;
-use crate::count::summary::{Outputs, Summary};
-use crate::data::labels::{Labels, with_labels};
+use crate::count::summary::Summary;
+use crate::data::labels::with_labels;
 use crate::data::table::Table;
 use crate::fit::Ground;
 use crate::grow::{Bud, Grower};
 use crate::local::Local;
-use crate::params::{ErrorPruning, Growth, Params};
-use crate::prune::cross_validation::Loss;
+use crate::params::{ErrorPruning, Growth};
+use crate::plan::TrainingRows;
 use crate::prune::estimate::Estimator;
 use crate::prune::flow::{Flow, LocalFlow};
-use crate::prune::folds::Folds;
+use crate::prune::loss::Loss;
 use crate::split::{Choice, Origin};
 use crate::tree::Tree;
 use crate::tree::branch::Branch;
@@ -29,11 +29,7 @@ use crate::{Control, Result};
 
 #[derive(Serialize, Deserialize)]
 pub struct Shard {
-    pub(super) table: Table,
-    pub(super) labels: Labels,
-    pub(super) outputs: Outputs,
-    pub(super) params: Params,
-    folds: Folds,
+    pub(super) rows: TrainingRows,
     /// The last [`Frontier`]. It only saves time: any history can be followed from the root.
     #[serde(skip)]
     cache: Mutex<Option<Box<dyn Any + Send>>>,
@@ -127,28 +123,12 @@ struct Frontier<L: Label> {
 }
 
 impl Shard {
-    pub(super) fn new(
-        table: Table,
-        labels: Labels,
-        outputs: Outputs,
-        params: Params,
-        folds: Folds,
-    ) -> Self {
-        Self { table, labels, outputs, params, folds, cache: Mutex::default() }
-    }
-
-    pub(super) fn local<'a, L>(&'a self, labels: &'a [L], control: &'a Control) -> Local<'a, L> {
-        let Self { table, outputs, params, folds, .. } = self;
-        Local { table, labels, outputs, params, control, folds, rows_per_observation: 1.0 }
-    }
-
-    /// About how much memory the rows take.
-    pub fn bytes(&self) -> usize {
-        self.table.rows * (self.table.planes.len() + 2) * size_of::<u32>()
+    pub(super) fn new(rows: TrainingRows) -> Self {
+        Self { rows, cache: Mutex::default() }
     }
 
     pub fn answer(&self, request: &[u8], control: &Control) -> Result<Message> {
-        with_labels!(&self.labels, labels => self.answer_with(&self.local(labels, control), unpack(request)?))
+        with_labels!(&self.rows.labels, labels => self.answer_with(&Local::new(&self.rows, labels, control), unpack(request)?))
     }
 
     pub fn merge(&self, request: &[u8], replies: &[impl AsRef<[u8]>]) -> Result<Message> {
@@ -164,7 +144,7 @@ impl Shard {
                 Request::Losses(..) => pack(&Vec::<[Loss; 2]>::total(replies)?),
             })
         }
-        with_labels!(&self.labels, labels => merge_with(labels, unpack(request)?, replies))
+        with_labels!(&self.rows.labels, labels => merge_with(labels, unpack(request)?, replies))
     }
 
     /// Grows or prunes the nodes whose rows are in `exports`.
@@ -174,11 +154,11 @@ impl Shard {
         exports: &[impl AsRef<[u8]>],
         control: &Control,
     ) -> Result<Message> {
-        with_labels!(&self.labels, labels => finish_with(&self.local(labels, control), unpack(job)?, Vec::total(exports)?))
+        with_labels!(&self.rows.labels, labels => finish_with(&Local::new(&self.rows, labels, control), unpack(job)?, Vec::total(exports)?))
     }
 
     fn answer_with<L: Label>(&self, local: &Local<L>, request: Request) -> Result<Message> {
-        let planes = self.table.planes.len();
+        let planes = local.table.planes.len();
         let piece = |bud: Option<&Bud<L>>| {
             let block = Rows::joined(bud.map_or(&[], |bud| &bud.rows.blocks), planes);
             Piece {
@@ -204,7 +184,7 @@ impl Shard {
             Request::Refit(history, node, subtree) => {
                 self.at_frontier(local, history, |_, buds| {
                     let Piece { planes, labels } = piece(buds.get(&node));
-                    let table = &self.table.with_rows(planes, labels.len());
+                    let table = &local.table.with_rows(planes, labels.len());
                     let flow = LocalFlow {
                         is_partial: true,
                         ..Local { table, labels: &labels, ..*local }.flow()

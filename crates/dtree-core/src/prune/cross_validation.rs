@@ -1,108 +1,37 @@
-//! Chooses a tree's size by how the trees of other folds do on rows that they have not seen.
+//! Chooses a tree by how the trees of other folds do on rows that they have not seen.
+//!
+//! Each candidate setting gives a path of nested trees, and [`Loss::score`] judges them all. One
+//! tree's score is noisy, and the least of many is lucky, so each is averaged with those of the trees
+//! of about its size. The least average shows where to look, and the nearest dip in the scores
+//! themselves is the tree to keep, if it is clearly better than no tree.
 
 use super::cost_complexity::{PathStep, Prices};
-use crate::count::label::{Cell, Label};
-use crate::count::summary::{Outputs, Summary, TIE};
-use crate::data::table::Table;
-use crate::params::Impurity;
+use super::loss::{Estimate, Loss};
+use crate::count::summary::TIE;
 use crate::tree::Tree;
-use crate::tree::portion::Portion;
-use crate::tree::route::Event;
 
-/// Error rates within this many standard errors of the least are told apart by Brier loss.
-const NEAR_TIE: f64 = 0.5;
-/// An error rate this many standard errors below the root's training error is not luck.
-const BEYOND_LUCK: f64 = 3.0;
-/// A tree this many of one fold's standard errors worse than its best will not be chosen.
-const HOPELESS: f64 = 2.0;
-
-/// Weighted sums over held-out rows.
-#[derive(Clone, Copy, Default, serde::Serialize, serde::Deserialize)]
-pub struct Loss {
-    rows: f64,
-    weight: f64,
-    /// Of the errors, or squared errors.
-    error: f64,
-    error_squared: f64,
-    /// Of the squared errors of the class probabilities.
-    brier: f64,
-}
-
-impl Loss {
-    pub fn add(&mut self, other: &Self, sign: f64) {
-        self.rows += sign * other.rows;
-        self.weight += sign * other.weight;
-        self.error += sign * other.error;
-        self.error_squared += sign * other.error_squared;
-        self.brier += sign * other.brier;
-    }
-
-    fn mean(&self) -> f64 {
-        (self.error / self.weight).max(0.0)
-    }
-
-    fn standard_error(&self, rows_per_observation: f64) -> f64 {
-        let variance = (self.error_squared / self.weight - self.mean().powi(2)).max(0.0);
-        (variance * rows_per_observation / self.rows).sqrt()
-    }
-
-    /// The loss from giving `rows` the answer of `node`.
-    fn of<L: Label>(node: &Summary, rows: &Portion, labels: &[L], outputs: &Outputs) -> Self {
-        if !L::REGRESSION {
-            return Self::of_classes(
-                node,
-                &L::summarise(&rows.indices().map(|row| labels[row]).collect::<Vec<_>>(), outputs),
-            );
-        }
-        let mut loss = Self::default();
-        for label in rows.indices().map(|row| labels[row]) {
-            let weight = outputs.weight(label);
-            let error = (label.response() - node.values[0] - node.remainder).powi(2);
-            loss.rows += label.cell(0.0).rows();
-            loss.weight += weight;
-            loss.error += weight * error;
-            loss.error_squared += weight * error * error;
-        }
-        loss
-    }
-
-    fn of_classes(node: &Summary, held_out: &Summary) -> Self {
-        let Summary { rows, weight, ref values, .. } = *held_out;
-        let error = weight - values[node.majority()];
-        let shares = node.values.iter().map(|value| value / node.weight);
-        let brier = weight
-            + shares
-                .zip(values)
-                .map(|(share, class)| share * (share * weight - 2.0 * class))
-                .sum::<f64>();
-        Self { rows, weight, error, error_squared: error, brier }
-    }
-}
-
-/// By node: the loss of the held-out rows that arrive, were it a leaf; and of those that end there.
-pub fn node_losses<L: Label>(
-    tree: &Tree,
-    table: &Table,
-    labels: &[L],
-    outputs: &Outputs,
-    held_out: Portion,
-) -> Vec<[Loss; 2]> {
-    let mut losses = vec![[Loss::default(); 2]; tree.nodes.len()];
-    tree.walk(table, held_out, |id, event, rows| {
-        let node = &tree.nodes[id];
-        if event == Event::Arrive || node.split.is_some() {
-            losses[id][usize::from(event == Event::End)] =
-                Loss::of(&node.summary, rows, labels, outputs);
-        }
-    });
-    losses
-}
+/// A score is averaged with those of trees up to this many times larger or smaller.
+const SIZE_RATIO: f64 = 3.0;
+/// A tree is kept only if it removes this many observations' worth of the root's squared error. On
+/// noise, the luckiest tree seldom does.
+const MIN_IMPROVEMENT: f64 = 3.0;
+/// A tree this many of the pilot fold's standard errors worse than its best will not be chosen.
+const PILOT_STANDARD_ERRORS: f64 = 2.0;
 
 /// One fold's held-out loss as its tree grows back, split by split.
 pub struct Curve {
     root: Loss,
     /// Each split's price, falling, and what it changes.
     steps: Vec<(f64, Loss)>,
+}
+
+/// The best tree of a path.
+pub struct Selection {
+    pub step: usize,
+    /// The least of the averaged scores, or the root's own if the root is kept.
+    score: f64,
+    /// What one observation adds to the least squared error. Scores closer than this are tied.
+    tolerance: f64,
 }
 
 impl Curve {
@@ -115,34 +44,91 @@ impl Curve {
             (prices.of_node[id] - prices.tolerance, change)
         };
         let steps = prices.splits().into_iter().map(step).collect();
-        (losses[0][0].rows > 0.0).then_some(Self { root: losses[0][0], steps })
+        (losses[0][0].weight > 0.0).then_some(Self { root: losses[0][0], steps })
     }
 
-    /// The price below which every tree is hopeless: far worse than the best. 0 if there is none.
-    pub fn hopeless_price(&self, rows_per_observation: f64) -> f64 {
-        let (mut loss, mut best, mut price) = (self.root, self.root, None);
-        for (step_price, change) in &self.steps {
+    /// The loss of the root, and then after each split.
+    fn losses(&self) -> Vec<Loss> {
+        let changes = std::iter::once(&self.root).chain(self.steps.iter().map(|(_, it)| it));
+        let add = |loss: &mut Loss, change| {
             loss.add(change, 1.0);
-            if loss.error < best.error {
-                best = loss;
-            }
-            let is_hopeless =
-                loss.mean() > best.mean() + HOPELESS * best.standard_error(rows_per_observation);
-            price = if is_hopeless { price.or(Some(*step_price)) } else { None };
-        }
-        price.map_or(0.0, |price| price.max(0.0))
+            Some(*loss)
+        };
+        changes.scan(Loss::default(), add).collect()
+    }
+
+    /// The best of this fold's own trees.
+    pub fn select(&self, observation_weight: f64) -> Selection {
+        Selection::new(1..=self.steps.len() + 1, &self.losses(), observation_weight)
+    }
+
+    /// The price below which every tree is far worse than the best. 0 if there is none.
+    pub fn price_floor(&self, observation_weight: f64) -> f64 {
+        let scores = Vec::from_iter(self.losses().iter().map(|it| it.score(observation_weight)));
+        let limit = bound(&scores, PILOT_STANDARD_ERRORS);
+        let last_good = scores.iter().rposition(|score| score.mean <= limit).unwrap_or(0);
+        self.steps.get(last_good).map_or(0.0, |(price, _)| price.max(0.0))
     }
 }
 
-/// Writes the cross-validated losses into `path`, and returns the step to keep.
-pub fn select(
-    path: &mut [PathStep],
-    curves: &[Curve],
-    rows_per_observation: f64,
-    one_standard_error: bool,
-    impurity: Impurity,
-    root: &Summary,
-) -> usize {
+/// The least mean plus so many of its standard errors, and a margin for rounding.
+fn bound(estimates: &[Estimate], standard_errors: f64) -> f64 {
+    let tolerance = TIE * estimates[0].mean;
+    let least = estimates.iter().map(|it| it.mean).fold(f64::INFINITY, f64::min);
+    let best = estimates.iter().find(|it| it.mean <= least + tolerance).unwrap_or(&estimates[0]);
+    best.mean + standard_errors * best.standard_error + tolerance
+}
+
+impl Selection {
+    /// `leaves` rises, and has the size of the tree that has each of `losses`.
+    fn new(leaves: impl Iterator<Item = usize>, losses: &[Loss], observation_weight: f64) -> Self {
+        let observations = losses[0].weight / observation_weight;
+        let scores = Vec::from_iter(losses.iter().map(|loss| loss.score(observation_weight).mean));
+        let squared_errors = Vec::from_iter(losses.iter().map(Loss::mean_squared_error));
+        let sizes: Vec<f64> = leaves.map(|leaves| (leaves as f64).log(SIZE_RATIO)).collect();
+        let sums = triangular_sums(&sizes, scores.iter().copied());
+        let weights = triangular_sums(&sizes, std::iter::repeat(1.0));
+        let averages = Vec::from_iter(sums.iter().zip(weights).map(|(sum, weight)| sum / weight));
+
+        let least = |figures: &[f64]| figures.iter().copied().fold(f64::INFINITY, f64::min);
+        let tolerance = least(&squared_errors) / observations + TIE * scores[0];
+        let score = least(&averages);
+        let mut step = averages.iter().position(|&it| it <= score + tolerance).unwrap_or(0);
+        // An average blames the trees just past a steep fall for those before it, and so overshoots.
+        while step > 0 && scores[step - 1] < scores[step] - tolerance {
+            step -= 1;
+        }
+        if squared_errors[step] > squared_errors[0] * (1.0 - MIN_IMPROVEMENT / observations) {
+            return Self { step: 0, score: scores[0], tolerance };
+        }
+        Self { step, score, tolerance }
+    }
+
+    pub fn beats(&self, rival: &Self) -> bool {
+        self.score < rival.score - rival.tolerance
+    }
+}
+
+/// At each of the rising `positions` x, the sum of each value times max(0, 1 − |its position − x|).
+fn triangular_sums(positions: &[f64], values: impl Iterator<Item = f64>) -> Vec<f64> {
+    // Running totals of the values, and of each times its position, make the time linear.
+    let mut totals = vec![(0.0, 0.0)];
+    for (position, value) in positions.iter().zip(values) {
+        let (plain, moment) = totals[totals.len() - 1];
+        totals.push((plain + value, moment + value * position));
+    }
+    let between =
+        |from: usize, to: usize| (totals[to].0 - totals[from].0, totals[to].1 - totals[from].1);
+    let sum_at = |(index, &x): (usize, &f64)| {
+        let below = between(positions.partition_point(|&it| it < x - 1.0), index);
+        let above = between(index, positions.partition_point(|&it| it < x + 1.0));
+        (1.0 - x) * below.0 + below.1 + (1.0 + x) * above.0 - above.1
+    };
+    positions.iter().enumerate().map(sum_at).collect()
+}
+
+/// Writes the cross-validated errors into `path`, and returns its best tree.
+pub fn select(path: &mut [PathStep], curves: &[Curve], observation_weight: f64) -> Selection {
     let mut totals = vec![Loss::default(); path.len()];
     for curve in curves {
         let (mut loss, mut steps) = (curve.root, curve.steps.iter().peekable());
@@ -156,44 +142,19 @@ pub fn select(
             total.add(&loss, 1.0);
         }
     }
-    let weight = totals[0].weight;
-    let error = |step: usize| totals[step].mean();
-    let spread = |step: usize| totals[step].standard_error(rows_per_observation);
-    for (index, step) in path.iter_mut().enumerate() {
-        (step.cv_loss, step.standard_error) = (Some(error(index)), Some(spread(index)));
+    for (step, total) in path.iter_mut().zip(&totals) {
+        let Estimate { mean, standard_error } = total.error(observation_weight);
+        (step.cv_loss, step.standard_error) = (Some(mean), Some(standard_error));
     }
-    let tolerance = TIE * error(0).max(totals[0].brier / weight);
-    let first_least = |score: &dyn Fn(usize) -> Option<f64>| {
-        let least = (0..totals.len()).filter_map(score).fold(f64::INFINITY, f64::min);
-        (0..totals.len())
-            .find(|&step| score(step).is_some_and(|score| score <= least + tolerance))
-            .unwrap_or(0)
-    };
-    let is_within =
-        |step, best, spreads: f64| error(step) <= error(best) + spreads * spread(best) + tolerance;
-    if one_standard_error || impurity == Impurity::SquaredError {
-        let best = first_least(&|step| Some(error(step)));
-        return (0..best)
-            .find(|&step| one_standard_error && is_within(step, best, 1.0))
-            .unwrap_or(best);
-    }
-    // On noise some tree errs least by luck, but its probabilities are worse than the root's.
-    let brier = |step: usize| totals[step].brier / weight;
-    let is_credible = |step| {
-        brier(step) <= brier(0) + tolerance
-            || error(step) < root.risk(false) / root.weight - BEYOND_LUCK * spread(0)
-    };
-    let best = first_least(&|step| is_credible(step).then(|| error(step)));
-    // Errors cannot see a split that moves probabilities but no label, as a rare class needs.
-    first_least(&|step| is_within(step, best, NEAR_TIE).then(|| brier(step)))
+    Selection::new(path.iter().map(|step| step.leaves), &totals, observation_weight)
 }
 
-/// Whether the least loss on `path` is below that on `rival` by more than its standard error.
-pub fn is_clearly_better(path: &[PathStep], rival: &[PathStep]) -> bool {
-    let least = |path: &[PathStep], margins: f64| {
-        let losses = path.iter().filter_map(|step| step.cv_loss.zip(step.standard_error));
-        let (loss, error) = losses.min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default();
-        loss - margins * error
+/// Breiman's rule: the smallest tree whose error is within one standard error of the least.
+pub fn one_standard_error(path: &[PathStep]) -> usize {
+    let estimate = |step: &PathStep| {
+        Some(Estimate { mean: step.cv_loss?, standard_error: step.standard_error? })
     };
-    least(path, 0.0) < least(rival, 1.0) - 1e-9 * rival[0].cv_loss.unwrap_or(0.0)
+    let errors = Vec::from_iter(path.iter().filter_map(estimate));
+    let limit = bound(&errors, 1.0);
+    errors.iter().position(|error| error.mean <= limit).unwrap_or(0)
 }

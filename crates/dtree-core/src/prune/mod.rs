@@ -7,5 +7,7 @@ pub mod estimate;
 pub mod flow;
 pub mod folds;
 pub mod leaf_budget;
+pub mod loss;
+pub mod tuning;
 
 pub use cost_complexity::{PathStep, Size};

@@ -1,15 +1,16 @@
 //! CART: the best two-way split, by a cut or by a subset of levels.
 
 use super::ceiling::Ceiling;
+use super::penalty::{CategoryPenalty, FEW_LEVELS};
 use super::scan::Scan;
 use super::subset::Subset;
 use super::{Choice, Search, Workspace, first_best};
 use crate::count::label::Label;
 use crate::count::levels::Sequence;
 use crate::count::sorted::Sorted;
-use crate::criterion::{Criterion, LANES, ROWS, Sums};
+use crate::criterion::{Criterion, ROWS, Sums};
 use crate::data::scale::Scale;
-use crate::params::{Algorithm, CostPruning, Impurity};
+use crate::params::{Algorithm, CostPruning};
 use crate::tree::{Missing, Rule, Split, Test};
 
 /// The tolerances by which rounding might lower a ceiling, many times over.
@@ -42,12 +43,13 @@ fn larger_side(first: f64, all: f64) -> u32 {
 
 impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
     pub(super) fn cart(&self, workspace: &mut Workspace<L>) -> Option<Choice> {
-        let (charge, rows) = (self.charge_per_level(), self.counts.rows_held());
+        let (charge, rows) =
+            (CategoryPenalty::new(self.rules, self.counts.summary), self.counts.rows_held());
         let mut candidates = Vec::new();
         if self.table.lists.len() < 2 || !self.rules.params.kernel.is_bounded(rows) {
             // A high record lets columns be skipped. Those of many levels tend to set one, except in a
             // tiny node or under a penalty, where an early column's perfect split ends the search.
-            let order = if rows < 16 || charge > 0.0 {
+            let order = if rows < 16 || charge.per_level > 0.0 {
                 &self.rules.in_order
             } else {
                 &self.rules.widest_first
@@ -60,7 +62,7 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
                 .widest_first
                 .split_at(self.rules.widest_first.partition_point(is_counted));
             self.search(counted, |_| f64::INFINITY, charge, &mut candidates, workspace);
-            self.search_lists(listed, &mut candidates, workspace);
+            self.search_lists(listed, charge, &mut candidates, workspace);
         }
         let best = first_best(candidates, self.tolerance, |candidate| {
             (candidate.column, candidate.score)
@@ -72,6 +74,7 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
     fn search_lists(
         &self,
         columns: &[usize],
+        charge: CategoryPenalty,
         candidates: &mut Vec<Candidate>,
         workspace: &mut Workspace<L>,
     ) {
@@ -89,7 +92,7 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
         let ceiling = |column| ceilings[ceilings.partition_point(|&(other, _)| other < column)].1;
         let (first, others) = order.split_at(order.len().min(1));
         for columns in [first, others] {
-            self.search(columns, ceiling, 0.0, candidates, workspace);
+            self.search(columns, ceiling, charge, candidates, workspace);
         }
     }
 
@@ -98,7 +101,7 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
         &self,
         columns: &[usize],
         ceiling: impl Fn(usize) -> f64 + Sync,
-        charge: f64,
+        charge: CategoryPenalty,
         candidates: &mut Vec<Candidate>,
         workspace: &mut Workspace<L>,
     ) {
@@ -167,27 +170,11 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
         missing.rows() > 0.0 && !self.rules.params.algorithm.has_surrogates()
     }
 
-    /// What each level adds to a two-way gain by chance alone, times the category penalty.
-    fn charge_per_level(&self) -> f64 {
-        let (node, impurity) = (self.counts.summary, self.rules.params.algorithm.impurity());
-        let noise = match impurity {
-            Impurity::SquaredError => node.squares,
-            // Two sides can tell apart only one contrast of the classes.
-            Impurity::Entropy => node.impurity(impurity).min(node.weight),
-            Impurity::Gini => {
-                let against_the_rest =
-                    |&class: &f64| 2.0 * class / node.weight * (node.weight - class);
-                self.total.as_ref()[LANES..].iter().map(against_the_rest).fold(0.0, f64::max)
-            }
-        };
-        self.rules.category_penalty * noise * self.rules.rows_per_observation / node.rows
-    }
-
     /// The column's best split, unless it plainly cannot score `needed`.
     fn cart_column(
         &self,
         column: usize,
-        charge: f64,
+        charge: CategoryPenalty,
         needed: f64,
         workspace: &mut Workspace<L>,
     ) -> Option<Candidate> {
@@ -199,35 +186,47 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
             return self.cart_cut(column, self.count(column, workspace), needed);
         }
         let mut known = None;
-        let penalty = self.counts.tally(column, &mut workspace.scratch, |mut tally| {
-            let mut gain = -self.purity;
-            if self.rules.params.algorithm.has_surrogates() {
-                gain = -C::purity(
-                    known.insert(self.total.less(&tally.take_missing(encoding.levels))).as_ref(),
+        let (penalty, needed) =
+            self.counts.tally(column, &mut workspace.scratch, |mut tally| {
+                let mut gain = -self.purity;
+                if self.rules.params.algorithm.has_surrogates() {
+                    gain = -C::purity(
+                        known
+                            .insert(self.total.less(&tally.take_missing(encoding.levels)))
+                            .as_ref(),
+                    );
+                }
+                // No grouping of the levels gains more than a branch for each.
+                let (mut levels, mut purity) = (0usize, 0.0);
+                tally.each_level::<C, S>(
+                    #[inline(always)]
+                    |level| {
+                        levels += usize::from(level.rows > 0.0);
+                        purity += level.purity;
+                    },
                 );
-            }
-            // No grouping of the levels gains more than a branch for each.
-            let (mut levels, mut purity) = (0usize, 0.0);
-            tally.each_level::<C, S>(
-                #[inline(always)]
-                |level| {
-                    levels += usize::from(level.rows > 0.0);
-                    purity += level.purity;
-                },
-            );
-            let penalty = charge * levels.checked_sub(2)? as f64;
-            (gain + purity - penalty >= needed).then(|| {
-                tally.gather::<S>(&mut workspace.levels);
-                penalty
-            })
-        })?;
+                let penalty = charge.of(levels)?;
+                // Pruning cannot undo a split that only chance explains, since its gain is large.
+                let must_pay = levels > FEW_LEVELS && self.rules.params.algorithm.cross_validates();
+                let needed = if must_pay { needed.max(-self.tolerance) } else { needed };
+                (gain + purity - penalty >= needed).then(|| {
+                    tally.gather::<S>(&mut workspace.levels);
+                    (penalty, needed)
+                })
+            })?;
         let whole = known.as_ref().unwrap_or(&self.total);
         let (gain, subset) = self.best_subset(
             &workspace.levels,
             self.scan(whole, needed + penalty),
             &mut workspace.subsets,
         )?;
-        Some(Candidate { column, gain, score: gain - penalty, division: Division::Subset(subset) })
+        let score = gain - penalty;
+        (score >= needed).then_some(Candidate {
+            column,
+            gain,
+            score,
+            division: Division::Subset(subset),
+        })
     }
 
     /// A scan that passes over gains well below `needed`.

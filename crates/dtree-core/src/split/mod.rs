@@ -5,6 +5,7 @@ mod cart;
 mod ceiling;
 mod id3;
 mod orders;
+mod penalty;
 mod rules;
 mod scan;
 mod subset;

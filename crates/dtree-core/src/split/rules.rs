@@ -4,10 +4,8 @@ use super::c45::{averaged_columns, exceeds};
 use crate::count::histogram::Shape;
 use crate::count::summary::{Outputs, Summary, TIE};
 use crate::data::table::Table;
+use crate::observations::EffectiveSize;
 use crate::params::{Algorithm, CostPruning, Growth, Impurity, Params};
-
-/// A mean of fewer rows than this follows their noise.
-const COARSE_LEAF_ROWS: f64 = 10.0;
 
 pub struct Rules {
     pub params: Params,
@@ -21,8 +19,7 @@ pub struct Rules {
     pub root: Summary,
     /// The classes that have weight at the root.
     pub classes: usize,
-    /// The rows that one observation stands for: the common factor of whole weights.
-    pub rows_per_observation: f64,
+    pub effective_size: EffectiveSize,
     pub category_penalty: f64,
     pub leaf_rows: f64,
     pub leaf_weight: f64,
@@ -43,14 +40,13 @@ pub struct Origin {
     pub root: Summary,
     /// What fractional limits are fractions of.
     pub table_rows: f64,
-    pub rows_per_observation: f64,
     pub is_partial: bool,
 }
 
 impl Origin {
-    /// Rows that each count once, and are all of their table.
+    /// Rows that are all of their table.
     pub fn plain(root: Summary) -> Self {
-        Self { table_rows: root.rows, root, rows_per_observation: 1.0, is_partial: false }
+        Self { table_rows: root.rows, root, is_partial: false }
     }
 }
 
@@ -59,10 +55,12 @@ impl Rules {
         params: &Params,
         table: &Table,
         outputs: &Outputs,
+        effective_size: &EffectiveSize,
         origin: Origin,
         growth: Growth,
     ) -> Self {
-        let Origin { root, table_rows, rows_per_observation, is_partial } = origin;
+        let Origin { root, table_rows, is_partial } = origin;
+        let scale = params.algorithm.weight_scale(effective_size);
         let limits = &params.limits;
         let least_risk = match params.algorithm {
             Algorithm::Cart { pruning: CostPruning::Cp(cp), impurity, .. } => {
@@ -70,13 +68,18 @@ impl Rules {
             }
             _ => f64::NEG_INFINITY,
         };
-        let (leaf_rows, category_penalty) = match (growth.coarse_penalty, params.algorithm) {
-            (Some(penalty), _) => (COARSE_LEAF_ROWS * rows_per_observation, penalty),
-            (None, Algorithm::Cart { category_penalty, .. }) => {
-                (limits.min_samples_leaf.out_of(table_rows), category_penalty)
-            }
-            (None, _) => (limits.min_samples_leaf.out_of(table_rows), 0.0),
+        let mut leaf_rows = limits.min_samples_leaf.out_of(table_rows * scale);
+        let mut category_penalty = match params.algorithm {
+            Algorithm::Cart { category_penalty, .. } => category_penalty,
+            _ => 0.0,
         };
+        if let Some(candidate) = growth.candidate {
+            let is_regression = outputs.class_weights.is_empty();
+            let share = if is_regression { 1.0 } else { root.risk(false) / root.weight };
+            let rows = candidate.leaf_observations * effective_size.design_effect / share;
+            leaf_rows = leaf_rows.max((rows.min(root.rows) - 1e-6).ceil());
+            category_penalty = candidate.category_penalty;
+        }
         let counted =
             table.columns.iter().zip(&table.layout.lists).filter(|(_, list)| list.is_none());
         let in_order: Vec<usize> =
@@ -88,16 +91,16 @@ impl Rules {
         Self {
             in_order,
             widest_first,
-            is_averaged: averaged_columns(table, root.rows),
+            is_averaged: averaged_columns(table, root.rows * scale),
             params: params.clone(),
             outputs: outputs.clone(),
             shape: Shape::new(table, outputs.lanes(), params.kernel),
             classes: root.classes_present(),
-            rows_per_observation,
+            effective_size: effective_size.clone(),
             category_penalty,
             leaf_rows,
             leaf_weight: limits.min_weight_fraction_leaf * root.weight,
-            split_rows: limits.min_samples_split.out_of(table_rows).max(2.0),
+            split_rows: limits.min_samples_split.out_of(table_rows * scale).max(2.0),
             least_gain: limits.min_impurity_decrease * root.weight,
             least_risk,
             least_impurity: growth.least_price * root.weight,

@@ -119,8 +119,8 @@ fn relabel<'b, L: Label>(
         let (side, weight) = ((side as usize).min(NO_SIDE), rules.outputs.weight(label));
         leanings[side] += weight
             * if L::REGRESSION { label.response() - node.values[0] } else { label.lane() as f64 };
-        let rows = if side == NO_SIDE { 0.0 } else { label.cell(0.0).rows() as f32 };
-        WeightedClass { class: side as u16, rows, weight }
+        let rows = if side == NO_SIDE { 0.0 } else { label.cell(0.0).rows() };
+        WeightedClass::new(side, rows, weight)
     });
     (block.relabel(labels.collect()), [leanings[0], leanings[1]])
 }

@@ -157,6 +157,18 @@ impl Tree {
         Self { nodes }
     }
 
+    /// Divides every class weight, and so every gain, by `divisor`.
+    pub(crate) fn divide_weights(&mut self, divisor: f64) {
+        if divisor == 1.0 {
+            return;
+        }
+        for Node { summary, split, .. } in &mut self.nodes {
+            summary.weight /= divisor;
+            summary.values.iter_mut().for_each(|weight| *weight /= divisor);
+            split.iter_mut().for_each(|split| split.gain /= divisor);
+        }
+    }
+
     pub(crate) fn splits(&self) -> impl Iterator<Item = &Split> {
         self.nodes.iter().filter_map(|node| node.split.as_deref())
     }

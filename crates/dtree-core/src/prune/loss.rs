@@ -1,0 +1,125 @@
+//! What a tree loses on held-out rows.
+
+use serde::{Deserialize, Serialize};
+
+use crate::count::label::Label;
+use crate::count::summary::{Outputs, Summary};
+use crate::data::table::Table;
+use crate::tree::Tree;
+use crate::tree::portion::Portion;
+use crate::tree::route::Event;
+
+/// The weighted sums of a figure over some rows, and of its square.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Moments {
+    sum: f64,
+    squares: f64,
+}
+
+impl Moments {
+    fn add_rows(&mut self, weight: f64, figure: f64) {
+        self.sum += weight * figure;
+        self.squares += weight * figure * figure;
+    }
+}
+
+/// Weighted sums over held-out rows.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Loss {
+    pub weight: f64,
+    /// Of 1 for each wrong label, or of the squared errors in regression.
+    error: Moments,
+    /// Of the squared errors: of the class probabilities, which is the Brier loss, or of the responses.
+    squared_error: f64,
+    /// Of the squared errors, plus 1 for each wrong label. The Brier loss alone favours trees with
+    /// cautious probabilities over those that label more rows rightly.
+    score: Moments,
+}
+
+/// A mean over held-out rows.
+#[derive(Clone, Copy)]
+pub struct Estimate {
+    pub mean: f64,
+    pub standard_error: f64,
+}
+
+impl Loss {
+    pub fn add(&mut self, other: &Self, sign: f64) {
+        self.weight += sign * other.weight;
+        self.squared_error += sign * other.squared_error;
+        for (sums, more) in [(&mut self.error, other.error), (&mut self.score, other.score)] {
+            sums.sum += sign * more.sum;
+            sums.squares += sign * more.squares;
+        }
+    }
+
+    /// The error rate, or the mean squared error.
+    pub fn error(&self, observation_weight: f64) -> Estimate {
+        self.estimate(self.error, observation_weight)
+    }
+
+    pub fn mean_squared_error(&self) -> f64 {
+        (self.squared_error / self.weight).max(0.0)
+    }
+
+    /// The figure that trees are compared by.
+    pub fn score(&self, observation_weight: f64) -> Estimate {
+        self.estimate(self.score, observation_weight)
+    }
+
+    fn estimate(&self, moments: Moments, observation_weight: f64) -> Estimate {
+        let mean = (moments.sum / self.weight).max(0.0);
+        let variance = (moments.squares / self.weight - mean * mean).max(0.0);
+        Estimate { mean, standard_error: (variance * observation_weight / self.weight).sqrt() }
+    }
+
+    /// The loss from giving `rows` the answer of `node`.
+    fn of<L: Label>(node: &Summary, rows: &Portion, labels: &[L], outputs: &Outputs) -> Self {
+        let labels = rows.indices().map(|row| labels[row]);
+        if !L::REGRESSION {
+            return Self::of_classes(node, &L::summarise(&Vec::from_iter(labels), outputs));
+        }
+        let mut loss = Self::default();
+        for label in labels {
+            let weight = outputs.weight(label);
+            loss.weight += weight;
+            loss.error
+                .add_rows(weight, (label.response() - node.values[0] - node.remainder).powi(2));
+        }
+        Self { squared_error: loss.error.sum, score: loss.error, ..loss }
+    }
+
+    fn of_classes(node: &Summary, held_out: &Summary) -> Self {
+        let shares = || node.values.iter().map(|weight| weight / node.weight);
+        let (squared_shares, predicted) =
+            (shares().map(|it| it * it).sum::<f64>(), node.majority());
+        let mut loss = Self { weight: held_out.weight, ..Self::default() };
+        for (class, (share, &weight)) in shares().zip(&held_out.values).enumerate() {
+            let is_wrong = f64::from(class != predicted);
+            loss.error.add_rows(weight, is_wrong);
+            let brier = 1.0 - 2.0 * share + squared_shares;
+            loss.squared_error += weight * brier;
+            loss.score.add_rows(weight, brier + is_wrong);
+        }
+        loss
+    }
+}
+
+/// By node: the loss of the held-out rows that arrive, were it a leaf; and of those that end there.
+pub fn node_losses<L: Label>(
+    tree: &Tree,
+    table: &Table,
+    labels: &[L],
+    outputs: &Outputs,
+    held_out: Portion,
+) -> Vec<[Loss; 2]> {
+    let mut losses = vec![[Loss::default(); 2]; tree.nodes.len()];
+    tree.walk(table, held_out, |id, event, rows| {
+        let node = &tree.nodes[id];
+        if event == Event::Arrive || node.split.is_some() {
+            losses[id][usize::from(event == Event::End)] =
+                Loss::of(&node.summary, rows, labels, outputs);
+        }
+    });
+    losses
+}
