@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import ast
 import json
+from functools import partial
 from pathlib import Path
 from statistics import fmean, geometric_mean
 from typing import Any, NamedTuple
@@ -13,7 +14,7 @@ import dtree_rs
 import numpy as np
 from sklearn.model_selection import PredefinedSplit
 
-from benchmarks import tables
+from benchmarks import everyday, tables
 from benchmarks.job import OURS
 from benchmarks.manual import DOCS, markdown_table, replace_block
 from tests import datasets
@@ -42,14 +43,15 @@ def main() -> None:
     options = parser.parse_args()
     if datasets.ROOT is None:
         parser.error("set DTREE_SHARED to the folder of outside tables and results")
-    if unknown := set(options.tables) - set(datasets.INDEX):
+    if unknown := set(options.tables) - set(datasets.INDEX) - set(everyday.EVERYDAY):
         parser.error(f"no such table: {', '.join(sorted(unknown))}")
     if options.write and (options.set or options.tables or options.skip_large):
         parser.error("--write publishes the defaults on every table, so it takes no other option")
     parameters = dict(options.set)
     stored = json.loads((datasets.ROOT / "oracles/accuracy.json").read_text())
     names = options.tables or [
-        name for name in stored["results"] if datasets.INDEX[name]["rows"] >= FEWEST_ROWS
+        *(name for name in stored["results"] if datasets.INDEX[name]["rows"] >= FEWEST_ROWS),
+        *everyday.EVERYDAY,
     ]
 
     parts = []
@@ -58,10 +60,19 @@ def main() -> None:
             name: {OURS: _cross_validate(name, parameters)}
             | _stored_scores(stored["results"][name], metric)
             for name in names
-            if datasets.INDEX[name]["task"] == task
+            if name in datasets.INDEX and datasets.INDEX[name]["task"] == task
         }
         if scores:
             parts.append(_table(scores, metric))
+            print(parts[-1], end="\n\n", flush=True)
+    for is_class in (True, False):
+        sources = {
+            name: source
+            for name, source in everyday.EVERYDAY.items()
+            if name in names and source.is_class == is_class
+        }
+        if sources:
+            parts.append(_everyday_table(sources, parameters))
             print(parts[-1], end="\n\n", flush=True)
     if not options.skip_large:
         parts.append(_many_levels(parameters))
@@ -134,6 +145,42 @@ def _table(scores: Scores, metric: str) -> str:
     return markdown_table(
         ["accuracy (leaves)" if is_accuracy else "RMSE (leaves)", *programs], rows
     )
+
+
+def _everyday_table(sources: dict[str, everyday.Source], parameters: dict[str, Any]) -> str:
+    """All of `sources` have classes, or all have numbers."""
+    is_class = next(iter(sources.values())).is_class
+    make_model = partial(
+        dtree_rs.CARTClassifier if is_class else dtree_rs.CARTRegressor, **parameters
+    )
+    stored = json.loads((datasets.ROOT / "bench/field.json").read_text())
+    figures = {}
+    for name, source in sources.items():
+        table = everyday.load(source)
+        clean = everyday.cross_validate(make_model, *table)
+        resampled = everyday.cross_validate(make_model, *table, bootstrap=True)
+        figures[name] = {
+            "skill": clean.skill,
+            **({"AUC": clean.auc} if is_class else {}),
+            "skill from a bootstrap sample": resampled.skill,
+            "LightGBM's skill": stored[name]["lightgbm"]["skill"],
+            "leaves": clean.leaves,
+        }
+    columns = list(figures[name])
+    figures["mean (geometric for leaves)"] = {
+        column: (geometric_mean if column == "leaves" else fmean)(
+            [row[column] for row in figures.values()]
+        )
+        for column in columns
+    }
+    rows = [
+        [
+            name,
+            *(format(row[column], ",.1f" if column == "leaves" else ".4f") for column in columns),
+        ]
+        for name, row in figures.items()
+    ]
+    return markdown_table([f"everyday {'classes' if is_class else 'numbers'}", *columns], rows)
 
 
 def _many_levels(parameters: dict[str, Any]) -> str:

@@ -1,0 +1,1 @@
+"""The tests. Being a package lets the benchmarks import their tables."""
