@@ -17,7 +17,7 @@ from sklearn.model_selection import PredefinedSplit
 from benchmarks import everyday, tables
 from benchmarks.job import OURS
 from benchmarks.manual import DOCS, markdown_table, replace_block
-from tests import datasets
+from tests.support import datasets
 
 FOLDS = 10
 FEWEST_ROWS = 100

@@ -10,7 +10,7 @@ from typing import Any
 from dtree_rs import C45Classifier, CARTClassifier, ID3Classifier
 
 from benchmarks.meters import MemoryGauge, time_once
-from tests.shaped_tables import customers, day_and_night, one_hot
+from tests.support.shaped_tables import customers, day_and_night, one_hot
 
 ALL = (ID3Classifier(), C45Classifier(), CARTClassifier(prune=None))
 

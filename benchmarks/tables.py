@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.workloads import LOW, SHAPES, Shape, generate
-from tests import datasets
+from tests.support import datasets
 
 MOST_TEST_ROWS = 250_000
 OUTSIDE = ("adult", "connect-4")

@@ -1,1 +1,1 @@
-"""The tests. Being a package lets the benchmarks import their tables."""
+"""The tests. Those directly in this folder check the package as a whole."""

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 from dtree_rs.cli import main
-from models import REPOSITORY
+
+from tests.support.models import REPOSITORY
 
 PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
 BLOCK = re.compile(

@@ -6,7 +6,8 @@ import sys
 import tomllib
 
 import pytest
-from models import REPOSITORY
+
+from tests.support.models import REPOSITORY
 
 OPTIONAL = ["dask", "distributed", "duckdb", "hypothesis", "pygraphviz", "sqlglot"]
 FRAMES = ["pandas", "polars", "pyarrow"]

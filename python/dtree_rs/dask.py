@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from sklearn.base import is_classifier
 
 from dtree_rs import _core
-from dtree_rs._base import TreeEstimator
 from dtree_rs._cluster import Cluster, Tasks
 from dtree_rs._extras import require
 from dtree_rs._fitted import Fitted
@@ -32,6 +31,7 @@ from dtree_rs._input.target import (
 )
 from dtree_rs._input.training import TrainingTable, position_of, read_training, refuse_repeats
 from dtree_rs._progress import Progress
+from dtree_rs.estimators.base import TreeEstimator
 
 dataframe = require("dask.dataframe", "dask")
 distributed = require("distributed", "dask")

@@ -11,12 +11,12 @@ from typing import Any
 
 import dtree_rs
 from dtree_rs.cli.arguments import FORMAT_SUFFIXES
-from dtree_rs.cli.columns import ColumnReader
-from dtree_rs.cli.delimited import TextOptions
 from dtree_rs.cli.examples import Examples, labelled
-from dtree_rs.cli.files import local_file, open_source
 from dtree_rs.cli.output import STANDARD_STREAM, counted, draft_of, is_standard_output, write_csv
 from dtree_rs.cli.predictions import check_output, predict_rows, write_predictions
+from dtree_rs.cli.reading.columns import ColumnReader
+from dtree_rs.cli.reading.delimited import TextOptions
+from dtree_rs.cli.reading.files import local_file, open_source
 from dtree_rs.cli.scores import score
 from dtree_rs.cli.training import train
 from dtree_rs.tree import Feature, ValueType

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from dtree_rs.cli.output import counted, tell
-from dtree_rs.cli.source import POSITION, Column, Source
+from dtree_rs.cli.reading.source import POSITION, Column, Source
 
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 

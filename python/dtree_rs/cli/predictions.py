@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtree_rs.cli.output import python_values, write_csv
-from dtree_rs.cli.source import Column, Source, copy_to_parquet, identifier
+from dtree_rs.cli.reading.source import Column, Source, copy_to_parquet, identifier
 
 Answers = list[tuple[str, NDArray[Any]]]
 """The output's columns, by name. A classifier's first holds positions among its classes."""

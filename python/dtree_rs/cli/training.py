@@ -9,12 +9,12 @@ from typing import Any
 import dtree_rs
 from dtree_rs._input.numerals import NumbersAsTextError
 from dtree_rs.cli.arguments import ESTIMATOR_PARAMETERS, REFIT_ROWS
-from dtree_rs.cli.columns import ColumnReader
-from dtree_rs.cli.delimited import TextOptions
 from dtree_rs.cli.examples import Examples, labelled
 from dtree_rs.cli.output import counted
+from dtree_rs.cli.reading.columns import ColumnReader
+from dtree_rs.cli.reading.delimited import TextOptions
+from dtree_rs.cli.reading.source import Column, Source
 from dtree_rs.cli.scores import score
-from dtree_rs.cli.source import Column, Source
 
 _MOST_NUMBERED_CLASSES = 10
 _ESTIMATORS = {

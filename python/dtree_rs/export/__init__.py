@@ -1,1 +1,1 @@
-"""Views and exports of a fitted tree. Each reads only `dtree_rs.tree`."""
+"""A fitted tree in forms that other programs run."""

@@ -7,8 +7,6 @@ from dataclasses import dataclass, fields
 from math import ceil, inf
 from typing import Any, Literal, Self
 
-from dtree_rs.export.text import to_text
-from dtree_rs.export.textbook import to_dict
 from dtree_rs.reference.bins import limit_bins
 from dtree_rs.reference.columns import Column
 from dtree_rs.reference.frames import RawColumn, category_key, read_frame, read_rows, read_values
@@ -18,6 +16,8 @@ from dtree_rs.reference.observations import Observations
 from dtree_rs.reference.publish import importances, publish
 from dtree_rs.reference.routing import answer
 from dtree_rs.reference.rows import Row, class_factors, read_sample_weights, total_copies
+from dtree_rs.render.text import to_text
+from dtree_rs.render.textbook import to_dict
 
 
 @dataclass(kw_only=True, eq=False)

@@ -1,0 +1,52 @@
+"""The C4.5 estimator."""
+
+from __future__ import annotations
+
+from statistics import NormalDist
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from dtree_rs._parameters import NONE, one_of
+from dtree_rs.estimators.classifier import TreeClassifier
+
+
+class C45Classifier(TreeClassifier):
+    """Quinlan's C4.5, as Weka's J48 has it: gain ratio, numeric cuts and error-based pruning.
+
+    A row that lacks a value goes down every branch in part. A lower `confidence` prunes more, and
+    `prune=None` is J48's `-U`. Values closer than `min_gap` are not cut apart; J48 has `1e-5`.
+    """
+
+    _own_rules: ClassVar = {"prune": (*one_of("error"), NONE)}
+
+    def __init__(
+        self,
+        *,
+        prune: Literal["error"] | None = "error",
+        confidence: float = 0.25,
+        subtree_raising: bool = True,
+        min_gap: float = 0,
+        max_depth: int | None = None,
+        max_leaf_nodes: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 2,
+        min_weight_fraction_leaf: float = 0.0,
+        min_impurity_decrease: float = 0.0,
+        categorical_features: Any = "from_dtype",
+        class_weight: Any = None,
+        weight_kind: Literal["auto", "frequency", "sampling"] = "auto",
+        max_bins: int | None = None,
+        n_jobs: int | None = None,
+        verbose: bool | Literal["auto"] = "auto",
+    ) -> None:
+        self._keep_parameters(locals())
+
+    def _algorithm(self) -> dict[str, Any]:
+        confidence = float(np.float32(self.confidence))  # as J48 keeps it
+        pruning = {
+            "confidence": confidence,
+            "deviations": -NormalDist().inv_cdf(confidence),
+            "subtree_raising": bool(self.subtree_raising),
+        }
+        return {"name": "c45", "min_gap": self.min_gap, "pruning": self.prune and pruning}

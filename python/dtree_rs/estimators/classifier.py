@@ -1,0 +1,64 @@
+"""What the classifiers share: labels, probabilities and accuracy."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin
+
+from dtree_rs._diagnostics import warn_of_unknown_labels
+from dtree_rs._input.target import (
+    Floats,
+    read_class_weights,
+    read_classes,
+    read_labels,
+)
+from dtree_rs._input.training import TrainingTable
+from dtree_rs.estimators.base import TreeEstimator
+
+
+class TreeClassifier(ClassifierMixin, TreeEstimator):  # type: ignore[misc]
+    class_weight: Any
+
+    def _target(self, table: TrainingTable, weights: Floats | None) -> tuple[Any, NDArray[Any]]:
+        classes = read_classes(table.y, table.target, self.n_jobs)
+        factors = read_class_weights(self.class_weight, classes, weights)
+        return (classes.ids, factors), classes.labels
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        """The labels in order, as the columns of `predict_proba` have them."""
+        assert self._fitted.classes is not None
+        return self._fitted.classes
+
+    @property
+    def n_classes_(self) -> int:
+        return len(self.classes_)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The most probable label of each row; the first, on a tie."""
+        return self._fitted.labels(self._predictor(X))
+
+    def predict_proba(self, X: Any) -> Floats:
+        """A row of class probabilities for each row of `X`."""
+        return self._fitted.probabilities(self._predictor(X))
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows predicted rightly. `y` may be the name of a column of `X`."""
+        predictor, target, weights = self._to_score(X, y, sample_weight)
+        labels, ids = read_labels(target)
+        known = {label: place for place, label in enumerate(self._fitted.plain_classes)}
+        if {isinstance(label, str) for label in labels}.isdisjoint(
+            isinstance(label, str) for label in known
+        ):
+            raise TypeError(f"y holds {labels[0]!r}, but the classes are {self.classes_!r}")
+        name = y if isinstance(y, str) else getattr(y, "name", None) or self.target_name_ or "y"
+        warn_of_unknown_labels(name, labels, known)
+        actual = np.array([known.get(label, -1) for label in labels])[ids]
+        return float(np.average(actual == self._fitted.class_ids(predictor), weights=weights))

@@ -1,0 +1,1 @@
+"""Questions about a fitted model: its rules, and why a row gets its prediction."""

@@ -1,0 +1,252 @@
+"""Why one row gets its prediction."""
+
+from __future__ import annotations
+
+import datetime as dt
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from html import escape
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtree_rs import _core
+from dtree_rs._fitted import Fitted
+from dtree_rs._input.columns import distinct_values, plain_value
+from dtree_rs.render.captions import Captions, deviation
+from dtree_rs.render.conditions import (
+    Condition,
+    category_key,
+    shown_condition,
+    surrogate_conditions,
+)
+from dtree_rs.render.wording import (
+    count_text,
+    label_text,
+    mean_text,
+    name_text,
+    percent_text,
+    short_value_text,
+)
+from dtree_rs.table import Table
+from dtree_rs.tree import Branch, Feature, Node, Split, Tree
+
+Reason = Literal["value", "default", "surrogate", "blend", "stop"]
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """One test that a row met, and one way that it went from there."""
+
+    node: Node = field(repr=False)
+    column: str
+    value: Any
+    """The row's own; `None` if it is missing."""
+    reason: Reason
+    """`"value"`: the branch holds the value. Otherwise no branch does, and the row took the
+    `"default"` branch for missing values, followed a `"surrogate"`, was shared out in a `"blend"`,
+    or came to a `"stop"`."""
+    condition: str | None
+    """That of the branch taken; `None` at a stop."""
+    child: Node | None = field(repr=False)
+    share: float
+    """The part of the row that takes this step: below 1 after a blend."""
+    note: str
+    """The reason in words; empty if the value simply met the condition."""
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Explanation:
+    """The tests that one row met, in order, and where it ended."""
+
+    prediction: Any
+    """What `predict` gives."""
+    probabilities: dict[Any, float]
+    """By class; empty for regression."""
+    steps: tuple[Step, ...]
+    leaf: Node
+    """The node that `apply` gives: the heaviest if the row is blended, an inner one if it stops."""
+    ends: dict[int, float]
+    """The share of the row that ends at each node, by the node's id."""
+    _captions: Captions = field(compare=False)
+
+    def to_table(self) -> Table:
+        """The steps in words, a row each."""
+        steps, reached = self.steps, [step.child or step.node for step in self.steps]
+        columns: dict[str, list[Any]] = {
+            "column": [name_text(step.column) for step in steps],
+            "value": [_value_text(step.value) for step in steps],
+            "branch": [step.condition for step in steps],
+            "because": [step.note for step in steps],
+            "from node": [step.node.id for step in steps],
+            "share": [percent_text(step.share) for step in steps],
+            "node": [node.id for node in reached],
+            "in training": [self._captions.figures(node) for node in reached],
+        }
+        if not any(columns["because"]):
+            del columns["because"]
+        if len(self.ends) == 1:
+            del columns["from node"], columns["share"]
+        return Table(columns)
+
+    def __repr__(self) -> str:
+        return f"{self._headline()}\n\n{self.to_table()!r}" if self.steps else self._headline()
+
+    def _repr_html_(self) -> str:
+        table = self.to_table()._repr_html_() if self.steps else ""
+        return f"<p><b>{escape(self._headline())}</b></p>{table}"
+
+    def _headline(self) -> str:
+        captions = self._captions
+        if self.probabilities:
+            mark = "weighted " if captions.weight_notes() else ""
+            shares = captions.shares(self.probabilities.values())
+            answer = f"{label_text(plain_value(self.prediction))} ({mark}{shares})"
+        else:
+            answer = mean_text(self.prediction, deviation(self.leaf.parent or self.leaf))
+        if len(self.ends) > 1:
+            return (
+                f"Prediction: {answer}, blended from {count_text(len(self.ends), 'node', 'nodes')}"
+            )
+        return (
+            f"Prediction: {answer}, from {'leaf' if self.leaf.is_leaf else 'node'} {self.leaf.id}"
+        )
+
+
+def explain(fitted: Fitted, row: Any, estimator_name: str) -> Explanation:
+    """Explain one row: a dict, a sequence, a pandas Series or a table of one row.
+
+    The core says where the row goes. The row's values serve only to say why.
+    """
+    tree = fitted.tree
+    columns, rows = fitted.tested_columns(_as_table(row, fitted.names), 1, estimator_name)
+    if rows != 1:
+        raise ValueError(f"row must be a single row, but it is a table of {rows}")
+    values = {
+        feature: next(iter(distinct_values(column)[0]), None)
+        for feature, column in zip(fitted.used_features, columns, strict=True)
+    }
+    predictor = _core.Predictor(fitted.model, columns, rows, 1)
+    shares = fitted.visits(predictor, only_ends=True).tocoo()
+    ends = dict(zip(shares.col.tolist(), shares.data.tolist(), strict=True))
+    leaf = tree.nodes[predictor.nodes()[0]]
+    probabilities = fitted.probabilities(predictor)[0].tolist() if tree.classes else []
+    return Explanation(
+        prediction=_label(fitted.labels(predictor)) if tree.classes else leaf.prediction,
+        probabilities=dict(zip(tree.classes, probabilities, strict=True)),
+        steps=_steps(tree, _passing_shares(tree, ends), ends, values),
+        leaf=leaf,
+        ends=ends,
+        _captions=Captions(tree),
+    )
+
+
+def _label(labels: NDArray[Any]) -> Any:
+    """The only label, as a Python value unless that would turn a time into an integer."""
+    return labels[0] if labels.dtype.kind in "mM" else labels.item()
+
+
+def _as_table(row: Any, names: Sequence[str]) -> Any:
+    """What already is a table stays as it is."""
+    if hasattr(row, "columns") or getattr(row, "ndim", 1) == 2:
+        return row
+    if isinstance(row, np.void):  # a row of a structured array
+        return np.array([row])
+    if hasattr(row, "items"):
+        # In training order, for a model that was given no names and so goes by position.
+        order = {name: position for position, name in enumerate(names)}
+        return [dict(sorted(row.items(), key=lambda cell: order.get(str(cell[0]), len(order))))]
+    if isinstance(row, str | bytes) or not isinstance(row, Iterable):
+        raise TypeError(f"row must be a dict, a sequence, a Series or a frame, not {row!r}")
+    cells = row if isinstance(row, tuple) else list(row)  # a named tuple keeps its names
+    is_table = all(isinstance(cell, list | tuple | dict) for cell in cells)
+    return list(cells) if is_table else [cells]
+
+
+def _passing_shares(tree: Tree, ends: dict[int, float]) -> dict[int, float]:
+    """The share of the row that reaches each node that it visits."""
+    visited: set[int] = set()
+    for end in ends:
+        node: Node | None = tree.nodes[end]
+        while node and node.id not in visited:
+            visited.add(node.id)
+            node = node.parent
+    shares = dict.fromkeys(visited, 0.0) | ends
+    for visit in sorted(visited, reverse=True):
+        if parent := tree.nodes[visit].parent:
+            shares[parent.id] += shares[visit]
+    return shares
+
+
+def _steps(
+    tree: Tree, shares: dict[int, float], ends: dict[int, float], values: Mapping[int, Any]
+) -> tuple[Step, ...]:
+    steps = []
+    pending: list[tuple[Node, int | None]] = [(tree.root, None)]
+    while pending:
+        node, position = pending.pop()
+        if node.parent and position is not None:
+            steps.append(_step(node.parent, position, shares[node.id], values))
+        if node.id in ends and not node.is_leaf:
+            steps.append(_step(node, None, ends[node.id], values))
+        taken = [(child, at) for at, child in enumerate(node.children) if child.id in shares]
+        pending += reversed(taken)
+    return tuple(steps)
+
+
+def _step(node: Node, position: int | None, share: float, values: Mapping[int, Any]) -> Step:
+    split = node.split
+    assert split is not None
+    reason, note = _why(split, position, values)
+    condition = None if position is None else shown_condition(split, position).text()
+    child = None if position is None else node.children[position]
+    feature = split.feature
+    return Step(node, feature.name, values[feature.index], reason, condition, child, share, note)
+
+
+def _why(split: Split, position: int | None, values: Mapping[int, Any]) -> tuple[Reason, str]:
+    feature, value = split.feature, values[split.feature.index]
+    if position is not None and _holds(feature, split.branches[position], value):
+        return "value", ""
+    if value is None:
+        cause = "missing"
+    elif feature.kind == "numeric" or _holds(feature, Branch(feature.categories), value):
+        cause = "no branch for it"
+    else:
+        cause = "not seen in training"
+    if position is None:
+        return "stop", f"{cause}: stops here"
+    for condition in surrogate_conditions(split, position):
+        if _holds(condition.feature, condition.known, other := values[condition.feature.index]):
+            return "surrogate", f"{cause}: {_surrogate_text(condition, other)}"
+    if split.missing == "blend":
+        return "blend", f"{cause}: takes every branch"
+    return "default", cause if value is None else f"{cause}: goes as missing"
+
+
+def _holds(feature: Feature, branch: Branch, value: Any) -> bool:
+    """Whether the branch that the row took holds its value. A number lies in the one it takes."""
+    if value is None:
+        return False
+    if branch.values is None:
+        return True
+    value = dict(feature.aliases).get(value, value)
+    if feature.type == "mixed":
+        return category_key(value) in map(category_key, branch.values)
+    if feature.type in ("date", "datetime"):
+        return _moment(value) in map(_moment, branch.values)
+    return value in branch.values
+
+
+def _moment(value: Any) -> Any:
+    """A date is the same category as its midnight."""
+    return dt.datetime.combine(value, dt.time()) if type(value) is dt.date else value
+
+
+def _surrogate_text(condition: Condition, value: Any) -> str:
+    return f"surrogate {condition.text()} (it is {_value_text(value)})"
+
+
+def _value_text(value: Any) -> str:
+    return "missing" if value is None else short_value_text(value)

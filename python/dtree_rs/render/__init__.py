@@ -1,0 +1,1 @@
+"""A fitted tree as people read it: text, Graphviz, pictures and HTML."""

@@ -1,0 +1,1 @@
+"""The `dtree` command."""

@@ -1,0 +1,231 @@
+"""Files as people save them give the clean file's values, or a message that names the cause."""
+
+import gzip
+import os
+from datetime import date, datetime, time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+import pytest
+from dtree_rs.cli.reading.columns import ColumnReader
+from dtree_rs.cli.reading.delimited import TextOptions
+from dtree_rs.cli.reading.files import open_source
+from dtree_rs.tree import Feature
+
+CLEAN = 'code,city,rate,ok\n007,Zürich,1.5,yes\n012,"Oslo, NO",,no\n300,None,-20.25,yes\n'
+VALUES = {
+    "code": ["007", "012", "300"],
+    "city": ["Zürich", "Oslo, NO", "None"],
+    "rate": [1.5, None, -20.25],
+    "ok": ["yes", "no", "yes"],
+}
+SEMICOLONS = "code;city;rate;ok\n007;Zürich;1,5;yes\n012;Oslo, NO;;no\n300;None;-20,25;yes\n"
+MANY_NUMBERS = [f"{number}.5" for number in range(40)]
+
+
+def read_file(path, features=None, **options):
+    text = TextOptions(**options)
+    with TemporaryDirectory() as scratch, open_source(str(path), text, Path(scratch)) as source:
+        reader = ColumnReader(source, text)
+        columns = (
+            reader.as_trained(features) if features else reader.inferred(source.columns, [], [])
+        )
+        for column in columns:
+            reader.note_spellings(column)
+        return {column.name: [value for (value,) in source.rows([column])] for column in columns}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, features=None, **options):
+        path = tmp_path / "table.csv"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_file(path, features, **options)
+
+    return read
+
+
+@pytest.fixture
+def column(read):
+    def column(cells, separator=",", feature=None, **options):
+        rows = "".join(f'"{cell}"{separator}a\n' for cell in cells)
+        return read(f"x{separator}y\n{rows}", feature and [feature], **options)["x"]
+
+    return column
+
+
+SAME_TABLE = {
+    "clean": CLEAN,
+    "gzip": gzip.compress(CLEAN.encode()),
+    "byte-order mark": "\ufeff" + CLEAN,
+    "windows line ends": CLEAN.replace("\n", "\r\n"),
+    "mac line ends": CLEAN.replace("\n", "\r"),
+    "mixed line ends": CLEAN.replace("\n", "\r\n", 2),
+    "no last line end": CLEAN.rstrip(),
+    "decimal commas": SEMICOLONS,
+    "tabs": SEMICOLONS.replace(";", "\t"),
+    "bars": SEMICOLONS.replace(";", "|"),
+    "spaces": CLEAN.replace(",", ", ").replace(",  ", ", "),
+    "separate accents": CLEAN.replace("ü", "u\u0308"),
+    "blank lines": "\n" + CLEAN.replace("\n", "\n\n  \n"),
+    "empty rows": CLEAN.replace("\n", "\n,,,\n"),
+    "trailing separators": CLEAN.replace("\n", ",,\n"),
+    "title": "Loans, 2024\n\n" + CLEAN,
+    "padded title": "Loans,,,\n,,,\n" + CLEAN,
+    "separator line": "sep=;\n" + SEMICOLONS,
+    "totals": CLEAN + "Total,,-18.75,\n",
+    "unnamed index": "".join(f"{n or ''},{row}\n" for n, row in enumerate(CLEAN.splitlines())),
+}
+
+
+@pytest.mark.parametrize("content", SAME_TABLE.values(), ids=SAME_TABLE)
+def test_ways_of_saving_one_table(read, content):
+    assert read(content) == VALUES
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_another_encoding_must_be_named(read, encoding):
+    with pytest.raises(ValueError, match="--encoding"):
+        read(CLEAN.encode(encoding))
+    assert read(CLEAN.encode(encoding), encoding=encoding) == VALUES
+
+
+def test_the_layout_can_be_given(read):
+    assert read("a,b,c,d\n" + CLEAN, skip=1) == VALUES
+    assert read(SEMICOLONS.replace(";", ":"), separator=":") == VALUES
+    assert read(CLEAN, na=("None",))["city"] == ["Zürich", "Oslo, NO", None]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        ("a,b\n1,2\n3,4,5\n", r"line 3 \('3,4,5'\): it does not have the 2 cells"),
+        ("a,b\n1,5,2\n", r"line 2 \('1,5,2'\): .* header on line 1"),
+        ("Title\n\na,b,c\n1,2,3\n4,5\n", r"line 5 \('4,5'\): .* header on line 3"),
+        ('a,b\n1,2\n3,"open\n5,6\n', "line 3 .* quote"),
+        ("a,b,a\n1,2,3\n", "repeats 'a'"),
+        (gzip.compress(CLEAN.encode())[:-12], "cannot read"),
+        (b"PAR1 and no more", "cannot read"),
+        (b"PK\x03\x04", "workbook"),
+    ],
+)
+def test_a_broken_file_is_refused(read, content, message):
+    with pytest.raises(ValueError, match=message):
+        read(content)
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["1", "?", "NA", "#DIV/0!", "", " 2 "], [1, None, None, None, None, 2]),
+        (["None", "NA", "?", "red", ""], ["None", "NA", "?", "red", None]),
+        (["12.0", "1e3"], [12, 1000]),
+        (["0.1", "1e-300", "-inf"], [0.1, 1e-300, float("-inf")]),
+        (["9007199254740993", "1"], [2**53 + 1, 1]),
+        (["123456789012345678901", "1"], ["123456789012345678901", "1"]),
+        (["1,234.5", "\N{MINUS SIGN}2"], [1234.5, -2.0]),
+        (["1.234,5", "2"], [1234.5, 2.0]),
+        (["1\N{NO-BREAK SPACE}234,5"], [1234.5]),
+        (["1,234,567", "1,234"], [1234567, 1234]),
+        (["1.234", "5.678"], [1.234, 5.678]),
+        (["2", "3", "4", "more"], ["2", "3", "4", "more"]),
+        (["TRUE", "false", "NA"], [True, False, None]),
+        (["y", "n", "t", "f"], ["y", "n", "t", "f"]),
+        (["2024-01-31", "2024/2/1"], [date(2024, 1, 31), date(2024, 2, 1)]),
+        (["31/01/2024", "01/02/2024"], [date(2024, 1, 31), date(2024, 2, 1)]),
+        (["1/31/2024", "2/1/2024"], [date(2024, 1, 31), date(2024, 2, 1)]),
+        (["01.02.2024"], [date(2024, 2, 1)]),
+        (["31 Jan 2024", "February 1, 2024"], [date(2024, 1, 31), date(2024, 2, 1)]),
+        (["2024-01-31T08:30", "2024-01-31"], [datetime(2024, 1, 31, 8, 30), datetime(2024, 1, 31)]),
+        (["1/31/2024 8:30 PM"], [datetime(2024, 1, 31, 20, 30)]),
+        (["8:30", "21:05:09"], [time(8, 30), time(21, 5, 9)]),
+    ],
+)
+def test_a_column_is_typed_by_its_values(column, cells, values):
+    assert repr(column(cells)) == repr(values)
+
+
+@pytest.mark.parametrize(
+    ("cells", "separator", "option", "values"),
+    [
+        (["1,234"], ",", {"decimal": "."}, [1234]),
+        (["1,234"], ";", {"decimal": ","}, [1.234]),
+        (["1.234"], ";", {"decimal": ","}, [1234]),
+        (["01/02/2024"], ",", {"date_format": "%d/%m/%Y"}, [date(2024, 2, 1)]),
+    ],
+)
+def test_an_ambiguous_column_needs_an_option(column, cells, separator, option, values):
+    flag = "--" + next(iter(option)).replace("_", "-")
+    with pytest.raises(ValueError, match=f"'x' can be read in two ways: .*{cells[0]}.*{flag}"):
+        column(cells, separator)
+    assert column(cells, separator, **option) == values
+
+
+def test_other_columns_settle_an_ambiguous_one(read):
+    table = read("a;b;c;d\n1.234;0,5;01/02/2024;31/01/2024\n")
+    assert (table["a"], table["c"]) == ([1234], [date(2024, 2, 1)])
+
+
+def test_two_digit_years_are_not_guessed(column):
+    cells = [f"{day}/01/24" for day in range(1, 29)]
+    with pytest.raises(ValueError, match="--date-format"):
+        column(cells)
+    assert column(cells, date_format="%d/%m/%y")[-1] == date(2024, 1, 28)
+
+
+@pytest.mark.parametrize("cell", ["about 4", "$5", "(3.5)", "4,5"])
+def test_a_stray_cell_among_numbers_is_named(column, cell):
+    with pytest.raises(ValueError, match="column 'x' is mostly numbers, but data row 41") as error:
+        column([*MANY_NUMBERS, cell])
+    assert repr(cell) in str(error.value)
+
+
+def test_text_far_down_a_column_of_numbers_is_named(column):
+    cells = [*range(150_001), "unknown"]
+    with pytest.raises(ValueError, match="data row 150,002 holds 'unknown'"):
+        column(cells)
+    assert column(cells, na=("unknown",))[-2:] == [150_000, None]
+
+
+def test_a_column_that_is_nearly_all_empty_is_typed(column):
+    assert column(["", "1.5", *[""] * 5000])[:2] == [None, 1.5]
+
+
+def test_an_empty_row_of_a_single_column_is_a_missing_value(read):
+    assert read('x\n1\n""\n\n2\n') == {"x": [1, None, None, 2]}
+
+
+def test_a_wide_file_keeps_its_rows_in_order(read):
+    rows = [[f"c{index}" for index in range(200)], ["a"] * 200, ["b"] * 200]
+    assert read("\n".join(map(",".join, rows)))["c199"] == ["a", "b"]
+
+
+def test_doubts_are_noted(column, capsys):
+    column(["1", "2", "three"])
+    assert "'x' is read as text: data row 3 holds 'three'" in capsys.readouterr().err
+    column(["Yes", "yes", "no"])
+    assert "'Yes' and 'yes' count as different values of 'x'" in capsys.readouterr().err
+
+
+def test_columns_are_read_as_in_training(column, capsys):
+    text = Feature(0, "x", "categorical", "text", ("007", "12", "a", "A", "yes"))
+    assert column(["007", "12"], feature=text) == ["007", "12"]
+    assert column(["YES", "A", "7"], feature=text) == ["yes", "A", "7"]
+    assert "1 value not seen in training, such as '7'" in capsys.readouterr().err
+
+    number = Feature(0, "x", "numeric", "integer")
+    assert column(["007", "2.5", "?"], feature=number) == [7, 2.5, None]
+    with pytest.raises(ValueError, match="'x' must be numbers, but data row 2 holds 'many'"):
+        column(["1", "many"], feature=number)
+
+
+@pytest.mark.parametrize("name", ["t*.parquet", "t[1].parquet", "t?.parquet", "x=9/it's.parquet"])
+def test_a_path_names_one_file(tmp_path, name):
+    if os.name == "nt" and {"*", "?"} & set(name):
+        pytest.skip("Windows allows no such name")
+    (tmp_path / "x=9").mkdir()
+    pd.DataFrame({"x": [1]}).to_parquet(tmp_path / "t1.parquet")
+    pd.DataFrame({"x": [2]}, index=[5]).to_parquet(tmp_path / name, index=True)
+    assert read_file(tmp_path / name) == {"x": [2]}

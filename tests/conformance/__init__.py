@@ -1,0 +1,1 @@
+"""The learners against textbooks, other programs and real tables."""

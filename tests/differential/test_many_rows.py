@@ -1,0 +1,120 @@
+"""Many rows go through a compiled form of the tree, and get the answers that a few rows get."""
+
+import dtree_rs
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.support.differential import ESTIMATORS, SHAPES, problems, seeded
+
+METHODS = ("predict", "predict_proba", "apply")
+
+
+def assert_same_in_bulk(model, few, repeat):
+    """`repeat(copies)` is the table `few` that many times over."""
+    rows = len(model.predict(few))
+    copies = 1 + (1100 + 8 * len(model.tree_.nodes)) // rows
+    for method in filter(lambda name: hasattr(model, name), METHODS):
+        answers = getattr(model, method)(few)
+        np.testing.assert_array_equal(
+            getattr(model, method)(repeat(copies)), np.concatenate([answers] * copies), method
+        )
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+@seeded()
+@given(data=st.data())
+def test_many_rows_get_the_answers_of_a_few(estimator, shape, data):
+    problem = data.draw(problems(estimator, shape))
+    new = problem.case.X_new
+
+    def repeat(copies):
+        return problem.hold({name: values * copies for name, values in new.items()})
+
+    assert_same_in_bulk(problem.fit(dtree_rs), repeat(1), repeat)
+
+
+@pytest.mark.parametrize("dtype", [np.int64, np.uint64])
+@pytest.mark.parametrize("below_top", [0, 1, 2])
+def test_the_greatest_integers_are_not_taken_for_gaps(dtype, below_top):
+    top = np.iinfo(dtype).max
+    x = pd.array([top - 3, top - 2, top - 1, top, None], pd.array(np.zeros(1, dtype)).dtype)
+    y = [place == 3 - below_top for place in range(5)]
+    X = pd.DataFrame({"x": x})
+    model = dtree_rs.CARTClassifier(prune=None).fit(X, y)
+    assert list(model.predict(pd.concat([X] * 500))) == y * 500
+
+
+@pytest.mark.parametrize("dtype", [np.int64, np.uint64])
+@pytest.mark.parametrize("centre", [0, 2**53, 2**62 - 2**52, 2**62, -(2**53), 2**52 - 2**62])
+@pytest.mark.parametrize("last_low", range(-2, 2))
+def test_neighbouring_integers_stay_apart_at_any_size(dtype, centre, last_low):
+    limits = np.iinfo(dtype)
+    centre = max(centre, limits.min + 2)
+    values = [limits.min, *range(centre - 2, centre + 3), limits.max - 1]
+    X = np.array(values, dtype)[:, None]
+    y = [value > centre + last_low for value in values]
+    model = dtree_rs.CARTClassifier(prune=None).fit(X, y)
+    assert list(model.predict(np.tile(X, (500, 1)))) == y * 500
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("order", "CF")
+def test_floats_of_every_kind_are_told_apart(dtype, order):
+    tiny, huge = np.finfo(dtype).smallest_subnormal, np.finfo(dtype).max
+    values = [-np.inf, -huge, -tiny, -0.0, 0.0, tiny, huge, np.inf, np.nan, -np.nan]
+    y = [0, 1, 2, 3, 3, 4, 5, 6, 7, 7]
+    X = np.array([values, np.ones(len(values))], dtype).T
+    model = dtree_rs.CARTClassifier(prune=None).fit(X, y)
+    assert list(model.predict(np.asarray(np.tile(X, (500, 1)), order=order))) == y * 500
+
+
+@pytest.mark.parametrize("columns", [70, 300, 1000])
+@pytest.mark.parametrize("categorical", [None, "all"])
+def test_a_deep_tree_that_tests_very_many_columns(columns, categorical):
+    X, y = np.eye(columns), np.arange(columns)
+    model = dtree_rs.CARTClassifier(
+        prune=None, category_penalty=0, categorical_features=categorical
+    )
+    assert_same_in_bulk(model.fit(X, y), X, lambda copies: np.tile(X, (copies, 1)))
+
+
+@pytest.mark.parametrize("levels", [50, 51, 52, 64, 300, 40_000])
+@pytest.mark.parametrize("missing", ["learned", "surrogate"])
+def test_levels_beside_numbers(levels, missing):
+    random = np.random.default_rng(levels)
+    codes = random.permutation(np.arange(60_000) % (levels + 1) - 1)
+    X = pd.DataFrame(
+        {"c": pd.Categorical.from_codes(codes, range(levels)), "x": random.normal(size=len(codes))}
+    )
+    y = (random.normal(size=levels + 1)[codes] + X.x > 0).astype(int)
+    model = dtree_rs.CARTClassifier(prune=None, category_penalty=0, max_depth=6, missing=missing)
+    model.fit(X, y)
+    by_hundreds = [model.apply(X[start : start + 100]) for start in range(0, 5000, 100)]
+    np.testing.assert_array_equal(model.apply(X)[:5000], np.concatenate(by_hundreds))
+
+
+@pytest.mark.parametrize("extra", range(1, 8))
+def test_a_last_block_of_a_few_rows(extra):
+    """The lanes that it leaves empty must not read one column's entries at another's gate."""
+    random = np.random.default_rng(extra)
+    X = random.integers(0, [20, 3, 1000], (32_768 + extra, 3))
+    model = dtree_rs.CARTClassifier(
+        prune=None, missing="surrogate", categorical_features=[0, 1], n_jobs=1
+    )
+    model.fit(X[:4000], random.integers(0, 3, 4000))
+    by_parts = [model.apply(X[start : start + 200]) for start in range(0, len(X), 200)]
+    np.testing.assert_array_equal(model.apply(X), np.concatenate(by_parts))
+
+
+def test_columns_may_change_their_type_between_predictions():
+    X = pd.DataFrame({"x": np.arange(2000) - 1000, "c": ["a", "b"] * 1000})
+    y = (X.x > -300) & (X.c == "a")
+    model = dtree_rs.CARTClassifier(prune=None).fit(X, y)
+    for x in (X.x, X.x.astype(float), X.x.astype("int16"), X.x):
+        assert list(model.predict(X.assign(x=x))) == list(y)
+    blank = X.assign(c=None)
+    assert_same_in_bulk(model, blank[::100], lambda copies: pd.concat([blank[::100]] * copies))

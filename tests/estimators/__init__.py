@@ -1,0 +1,1 @@
+"""Fitting, pruning, saving and running the estimators."""

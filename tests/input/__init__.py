@@ -1,0 +1,1 @@
+"""Tables, columns and targets of every kind."""

@@ -1,0 +1,1 @@
+"""Tables, models and checks that the tests and the benchmarks share."""
