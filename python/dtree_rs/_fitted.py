@@ -1,21 +1,24 @@
-"""Everything that a fit learns, in one object, so that a fit either replaces it all or nothing."""
+"""A fitted model apart from its estimator: what a fit learns, and how to predict with it.
+
+The estimators, the views, the command and Dask all read a model through `FittedModel`, which does
+not need scikit-learn.
+"""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_matrix
 
 from dtree_rs import _core
 from dtree_rs._describe import describe
 from dtree_rs._diagnostics import checked_predictor
 from dtree_rs._input.columns import distinct_values, read_column
 from dtree_rs._input.tables import Columns, Source, open_table
-from dtree_rs._input.target import Floats, as_vector
+from dtree_rs._input.target import Floats, as_vector, read_weights
 from dtree_rs._input.training import (
     is_stored_index,
     position_of,
@@ -23,12 +26,30 @@ from dtree_rs._input.training import (
     refuse_repeats,
     target_position,
 )
+from dtree_rs._learners import Learner
+from dtree_rs.table import Table
 from dtree_rs.tree import Tree
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
+
+_PATH_COLUMNS = ("alpha", "leaves", "training_loss", "cv_loss", "standard_error")
+
+
+class LabelledRows(NamedTuple):
+    """New rows with their targets, ready to be scored."""
+
+    predictor: _core.Predictor
+    target: _core.Column
+    weights: Floats | None
 
 
 @dataclass(eq=False)
-class Fitted:
+class FittedModel:
+    """One object holds all that a fit learns, so a failed fit leaves the earlier one whole."""
+
     model: _core.Model
+    learner: Learner
     classes: NDArray[Any] | None
     target_name: str | None
     naming: str
@@ -55,27 +76,46 @@ class Fitted:
     def tree(self) -> Tree:
         return describe(self.model, self.plain_classes)
 
-    def tested_columns(self, X: Any, n_jobs: int | None, estimator_name: str) -> Columns:
+    def importances(self) -> Floats:
+        return np.array(self.model.importances())
+
+    def pruning_path(self) -> Table | None:
+        """The nested subtrees of cost-complexity pruning, if the learner prunes that way."""
+        if not self.learner.has_pruning_path:
+            return None
+        return Table(dict(zip(_PATH_COLUMNS, zip(*self.model.path(), strict=True), strict=True)))
+
+    def tested_columns(self, X: Any, n_jobs: int | None) -> Columns:
         """The columns of `X` that are among `used_features`, in that order, and its length."""
         source = open_table(X)
         source.n_jobs = n_jobs
-        return source.read(self._positions(source, estimator_name))
+        return source.read(self._positions(source))
 
-    def predictor(self, X: Any, n_jobs: int | None, estimator_name: str) -> _core.Predictor:
-        return checked_predictor(
-            self.model, *self.tested_columns(X, n_jobs, estimator_name), n_jobs
-        )
+    def predictor(self, X: Any, n_jobs: int | None = None) -> _core.Predictor:
+        """The rows of `X` bound to the model. It reads `X` once, and answers any query."""
+        return checked_predictor(self.model, *self.tested_columns(X, n_jobs), n_jobs)
 
-    def predictor_and_target(
-        self, X: Any, y: Any, n_jobs: int | None, estimator_name: str
+    def predict(self, X: Any, n_jobs: int | None = None) -> NDArray[Any]:
+        """Each row's class, or its mean target in regression."""
+        predictor = self.predictor(X, n_jobs)
+        return predictor.means() if self.classes is None else self.labels(predictor)
+
+    def labelled_rows(self, X: Any, y: Any, sample_weight: Any, n_jobs: int | None) -> LabelledRows:
+        predictor, target = self._predictor_and_target(X, y, n_jobs)
+        if predictor.rows == 0:
+            raise ValueError("X has no rows")
+        return LabelledRows(predictor, target, read_weights(sample_weight, predictor.rows))
+
+    def _predictor_and_target(
+        self, X: Any, y: Any, n_jobs: int | None
     ) -> tuple[_core.Predictor, _core.Column]:
         """`y` may name a column of `X`. Both are read in one pass, which is all a stream allows."""
         if not isinstance(y, str):
-            predictor = self.predictor(X, n_jobs, estimator_name)
+            predictor = self.predictor(X, n_jobs)
             return predictor, read_target(as_vector(y), predictor.rows)
         source = open_table(X)
         source.n_jobs = n_jobs
-        wanted = [*self._positions(source, estimator_name), target_position(y, source)]
+        wanted = [*self._positions(source), target_position(y, source)]
         (*columns, target), rows = source.read(wanted)
         return checked_predictor(self.model, columns, rows, n_jobs), target
 
@@ -86,7 +126,8 @@ class Fitted:
     def labels(self, predictor: _core.Predictor) -> NDArray[Any]:
         """Each row's predicted class."""
         assert self.classes is not None
-        if self.classes.dtype.kind in "iuf" and self.classes.itemsize == 8:  # saves a pass
+        if self.classes.dtype.kind in "iuf" and self.classes.itemsize == 8:
+            # The core can write 8-byte labels itself, which saves a pass over the rows.
             return predictor.classes(self.classes.view(np.int64)).view(self.classes.dtype)
         return self.classes.take(self.class_ids(predictor))
 
@@ -95,13 +136,15 @@ class Fitted:
 
     def visits(self, predictor: _core.Predictor, *, only_ends: bool) -> csr_matrix:
         """Rows by nodes: the share of each row that passes, or that ends at, each node."""
+        from scipy.sparse import csr_matrix  # SciPy is slow to import, and seldom needed.
+
         shares, nodes, starts = predictor.visits(only_ends)
         shape = predictor.rows, self.model.node_count
         matrix = csr_matrix((shares, nodes.view(np.int32), starts.view(np.intp)), shape)
         matrix.sort_indices()
         return matrix
 
-    def _positions(self, source: Source, estimator_name: str) -> list[int]:
+    def _positions(self, source: Source) -> list[int]:
         """Where the columns that the tree tests lie in `source`."""
         if source.labels is None or self.naming == "position":
             if source.width == len(self.names):
@@ -109,7 +152,7 @@ class Fitted:
             features = [at for at, name in enumerate(source.names()) if not is_stored_index(name)]
             if len(features) != len(self.names):
                 raise ValueError(
-                    f"X has {len(features)} features, but {estimator_name} is expecting "
+                    f"X has {len(features)} features, but {self.learner.estimator} is expecting "
                     f"{len(self.names)} features as input"
                 )
             return [features[feature] for feature in self.used_features]

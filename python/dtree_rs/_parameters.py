@@ -21,11 +21,11 @@ def _is_flag(value: object) -> bool:
     return isinstance(value, bool | np.bool_)
 
 
-def whole(least: int) -> Allowed:
+def whole(minimum: int) -> Allowed:
     def holds(value: Any) -> bool:
-        return isinstance(value, Integral) and not _is_flag(value) and least <= int(value) < 2**63
+        return isinstance(value, Integral) and not _is_flag(value) and minimum <= int(value) < 2**63
 
-    return Allowed(f"an integer of at least {least}", holds)
+    return Allowed(f"an integer of at least {minimum}", holds)
 
 
 def real(words: str, is_in_range: Callable[[Any], bool]) -> Allowed:
@@ -50,12 +50,13 @@ _FRACTION = Allowed(
     "a fraction in (0, 1]",
     lambda value: isinstance(value, float | np.floating) and bool(0 < value <= 1),
 )
-_LIST = Allowed(
+LIST = Allowed(
     "a list",
     lambda value: isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping),
 )
 _WEIGHT = real("", lambda value: value == 0 or 1e-15 <= value <= 1e15)
 
+# The parameters that every learner shares. Each estimator adds its own in `_own_rules`.
 RULES: dict[str, tuple[Allowed, ...]] = {
     "max_depth": (NONE, whole(1)),
     "max_leaf_nodes": (NONE, whole(2)),
@@ -68,7 +69,7 @@ RULES: dict[str, tuple[Allowed, ...]] = {
         NONE,
         Allowed(
             "a list of names, positions or flags",
-            lambda value: _LIST.holds(value) and isinstance(value, Sized),
+            lambda value: LIST.holds(value) and isinstance(value, Sized),
         ),
     ),
     "class_weight": (
@@ -88,26 +89,6 @@ RULES: dict[str, tuple[Allowed, ...]] = {
         ),
     ),
     "verbose": (*one_of("auto"), FLAG, whole(0)),
-    "confidence": (real("a number in (0, 0.5]", lambda value: 1e-15 <= value <= 0.5),),
-    "subtree_raising": (FLAG,),
-    "min_gap": (NOT_NEGATIVE,),
-    "cv": (
-        whole(2),
-        Allowed(
-            "a splitter",
-            lambda value: hasattr(value, "split") and not isinstance(value, str | bytes),
-        ),
-        _LIST._replace(words="a list of (train, test) index pairs"),
-    ),
-    "random_state": (
-        whole(0),
-        NONE,
-        Allowed("a RandomState", lambda value: isinstance(value, np.random.RandomState)),
-    ),
-    "ccp_alpha": (NONE, NOT_NEGATIVE),
-    "cp": (NONE, NOT_NEGATIVE),
-    "missing": one_of("learned", "surrogate"),
-    "category_penalty": (*one_of("auto"), NOT_NEGATIVE),
 }
 
 

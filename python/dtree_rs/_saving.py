@@ -6,7 +6,8 @@ import datetime as dt
 import json
 import math
 import re
-from collections.abc import Callable, Collection, Mapping, Set
+from collections.abc import Callable, Collection, Iterator, Mapping, Set
+from contextlib import contextmanager
 from decimal import Decimal
 from numbers import Integral
 from os import PathLike
@@ -17,8 +18,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtree_rs import _core
-from dtree_rs._fitted import Fitted
+from dtree_rs._files import replacing
+from dtree_rs._fitted import FittedModel
 from dtree_rs._input.columns import plain_value
+from dtree_rs._learners import LEARNERS
 
 MAX_FILE_BYTES = 2**31
 
@@ -80,9 +83,9 @@ def _is_saved(name: str, value: Any) -> bool:
     return name not in ("cv", "random_state") or isinstance(value, Integral | None)
 
 
-def to_json(fitted: Fitted, name: str, parameters: dict[str, Any]) -> str:
+def to_json(fitted: FittedModel, parameters: dict[str, Any]) -> str:
     record: dict[str, Any] = {
-        "name": name,
+        "name": fitted.learner.estimator,
         "parameters": {
             key: _to_plain(value) for key, value in parameters.items() if _is_saved(key, value)
         },
@@ -91,7 +94,7 @@ def to_json(fitted: Fitted, name: str, parameters: dict[str, Any]) -> str:
         "target_name": fitted.target_name,
         "naming": fitted.naming,
     }
-    if fitted.max_bins != parameters["max_bins"]:
+    if fitted.max_bins != parameters.get("max_bins"):
         record["max_bins"] = fitted.max_bins
     if fitted.classes is not None:
         labels = zip(fitted.classes, fitted.plain_classes, strict=True)
@@ -103,15 +106,22 @@ def to_json(fitted: Fitted, name: str, parameters: dict[str, Any]) -> str:
     return fitted.model.to_json(json.dumps(record))
 
 
-def from_json(text: bytes) -> tuple[Fitted, str, dict[str, Any]]:
-    """The fitted state, the estimator's name, and its parameters."""
+def from_json(text: bytes) -> tuple[FittedModel, dict[str, Any]]:
+    """The fitted model, and the parameters of its estimator."""
     model, record_text = _core.Model.from_json(text)
-    try:
+    with _reporting_damage():
         record = json.loads(record_text)
+        name = str(record["name"])
+    learner = LEARNERS.get(name)
+    if learner is None or (learner.task == "classification") != bool(model.classes):
+        raise ValueError(f"not a valid dtree_rs model: its tree is not that of a {name}")
+    with _reporting_damage():
         classes = _read_classes(record) if model.classes else None
         parameters = {key: _from_plain(value) for key, value in record["parameters"].items()}
         max_bins = record.get("max_bins", parameters.get("max_bins"))
-        fitted = Fitted(model, classes, record["target_name"], record["naming"], max_bins)
+        fitted = FittedModel(
+            model, learner, classes, record["target_name"], record["naming"], max_bins
+        )
         if (
             len(fitted.plain_classes) != model.classes
             or (classes is not None and len(classes) != model.classes)
@@ -119,7 +129,13 @@ def from_json(text: bytes) -> tuple[Fitted, str, dict[str, Any]]:
             or fitted.naming not in ("text", "labels", "position")
         ):
             raise ValueError("its classes or names do not suit the tree")
-        return fitted, str(record["name"]), parameters
+    return fitted, parameters
+
+
+@contextmanager
+def _reporting_damage() -> Iterator[None]:
+    try:
+        yield
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise ValueError(
             f"not a valid dtree_rs model: its estimator record is damaged ({error!r})"
@@ -132,7 +148,13 @@ def _read_classes(record: dict[str, Any]) -> NDArray[Any]:
     return np.array(_from_plain(record["classes"]), dtype=dtype)
 
 
-def read_file(path: str | PathLike[str]) -> bytes:
+def write_file(path: str | PathLike[str], fitted: FittedModel, parameters: dict[str, Any]) -> None:
+    text = to_json(fitted, parameters)
+    with replacing(path) as temporary:
+        temporary.write_bytes(text.encode())
+
+
+def read_file(path: str | PathLike[str]) -> tuple[FittedModel, dict[str, Any]]:
     if (size := Path(path).stat().st_size) > MAX_FILE_BYTES:
         raise ValueError(f"{path} has {size} bytes, and the limit for a model is {MAX_FILE_BYTES}")
-    return Path(path).read_bytes()
+    return from_json(Path(path).read_bytes())

@@ -16,7 +16,7 @@ from sklearn.base import is_classifier
 from dtree_rs import _core
 from dtree_rs._cluster import Cluster, Tasks
 from dtree_rs._extras import require
-from dtree_rs._fitted import Fitted
+from dtree_rs._fitted import FittedModel
 from dtree_rs._input.columns import read_column
 from dtree_rs._input.numerals import Samples, refuse_numbers_as_text, sample_text
 from dtree_rs._input.tables import open_table
@@ -31,7 +31,13 @@ from dtree_rs._input.target import (
 )
 from dtree_rs._input.training import TrainingTable, position_of, read_training, refuse_repeats
 from dtree_rs._progress import Progress
-from dtree_rs.estimators.base import TreeEstimator
+from dtree_rs.estimators.base import (
+    TreeEstimator,
+    core_settings,
+    finish_fit,
+    fitted_model,
+    learner_of,
+)
 
 dataframe = require("dask.dataframe", "dask")
 distributed = require("distributed", "dask")
@@ -71,10 +77,13 @@ def fit(
         raise ValueError("no Dask client is active; start a distributed.Client first") from None
     with Progress(estimator.verbose) as progress, Tasks(client) as tasks:
         cluster, labels, class_weights = _read(tasks, frame, roles, estimator)
-        outline = cluster.rows, class_weights, sample_weight is not None, groups is not None
-        model = _core.fit_partitions(cluster, json.dumps(settings), outline, progress.training)
+        table_info = cluster.rows, class_weights, sample_weight is not None, groups is not None
+        model = _core.fit_partitions(cluster, json.dumps(settings), table_info, progress.training)
     naming = "text" if all(isinstance(label, str) for label in frame.columns) else "labels"
-    estimator._adopt(Fitted(model, labels, str(target), naming, settings["max_bins"]))
+    learner = learner_of(estimator)
+    finish_fit(
+        estimator, FittedModel(model, learner, labels, str(target), naming, settings["max_bins"])
+    )
     return estimator
 
 
@@ -86,13 +95,14 @@ def predict(estimator: TreeEstimator, frame: Any) -> Any:
     return frame.map_partitions(_predict, *arguments, meta=_predict(frame._meta, *arguments))
 
 
-def _predict(partition: Any, estimator: Any, columns: list[Any]) -> Any:
+def _predict(partition: Any, estimator: TreeEstimator, columns: list[Any]) -> Any:
     partition = _aligned(partition, columns)
-    if is_classifier(estimator):
-        ids = estimator._fitted.class_ids(estimator._predictor(partition))
-        predictions = _typed_labels(estimator.classes_).take(ids)
+    fitted = fitted_model(estimator)
+    predictor = fitted.predictor(partition, estimator.n_jobs)
+    if fitted.classes is None:
+        predictions: Any = predictor.means()
     else:
-        predictions = estimator.predict(partition)
+        predictions = _typed_labels(fitted.classes).take(fitted.class_ids(predictor))
     return pandas.Series(predictions, partition.index, predictions.dtype, "prediction")
 
 
@@ -127,7 +137,7 @@ def _check_frame(frame: Any) -> None:
 def _settings(estimator: TreeEstimator) -> dict[str, Any]:
     if not isinstance(estimator, TreeEstimator):
         raise TypeError(f"estimator must be one of dtree_rs's, not {type(estimator).__name__}")
-    settings: dict[str, Any] = json.loads(estimator._settings())
+    settings = core_settings(estimator)
     if getattr(estimator, "missing", None) == "surrogate":
         raise ValueError("missing='surrogate' cannot be trained on Dask; use missing='learned'")
     if not isinstance(getattr(estimator, "cv", 0), Integral):
@@ -154,7 +164,7 @@ class _Roles(NamedTuple):
     groups: str | None
 
 
-class _About(NamedTuple):
+class _PartitionSummary(NamedTuple):
     """What the driver learns of a partition."""
 
     length: int
@@ -171,9 +181,9 @@ class _About(NamedTuple):
 
 def _read_partition(
     partition: Any, columns: list[Any], roles: _Roles, estimator: Any
-) -> tuple[_core.Partition | None, _About]:
+) -> tuple[_core.Partition | None, _PartitionSummary]:
     if len(partition) == 0:
-        return None, _About(0)
+        return None, _PartitionSummary(0)
     source = open_table(_aligned(partition, columns))
     source.n_jobs = 1
     table = read_training(
@@ -186,12 +196,14 @@ def _read_partition(
         is_partition=True,
     )
     try:
-        return _to_part(table, estimator)
+        return _to_partition(table, estimator)
     except RowError as error:
-        return None, _About(table.rows, bad_row=error.with_traceback(None))
+        return None, _PartitionSummary(table.rows, bad_row=error.with_traceback(None))
 
 
-def _to_part(table: TrainingTable, estimator: Any) -> tuple[_core.Partition, _About]:
+def _to_partition(
+    table: TrainingTable, estimator: Any
+) -> tuple[_core.Partition, _PartitionSummary]:
     weights = labels = totals = None
     if table.sample_weight is not None:
         weights = read_any_weights(table.sample_weight, table.rows)
@@ -204,27 +216,29 @@ def _to_part(table: TrainingTable, estimator: Any) -> tuple[_core.Partition, _Ab
         target = read_responses(table.target)
     part = _core.Partition.of(_core.Training(table.inputs, target, weights, table.groups))
     largest = 1 if weights is None else weights.max()
-    return part, _About(table.rows, part.rows, sample_text(table.inputs), labels, totals, largest)
+    return part, _PartitionSummary(
+        table.rows, part.rows, sample_text(table.inputs), labels, totals, largest
+    )
 
 
-def _check_partitions(abouts: list[_About]) -> None:
+def _check_partitions(summaries: list[_PartitionSummary]) -> None:
     start = 0
-    for about in abouts:
-        if about.bad_row is not None:
-            raise about.bad_row.after(start)
-        start += about.length
+    for summary in summaries:
+        if summary.bad_row is not None:
+            raise summary.bad_row.after(start)
+        start += summary.length
     if start == 0:
         raise ValueError("the frame has no rows")
-    check_largest_weight(max(about.largest_weight for about in abouts))
-    refuse_numbers_as_text(about.text for about in abouts if about.text)
+    check_largest_weight(max(summary.largest_weight for summary in summaries))
+    refuse_numbers_as_text(summary.text for summary in summaries if summary.text)
 
 
-def _about(read: tuple[Any, _About]) -> _About:
+def _summary_of(read: tuple[Any, _PartitionSummary]) -> _PartitionSummary:
     return read[1]
 
 
-def _place(read: tuple[_core.Partition, _About], *place: Any) -> _core.Partition:
-    return read[0].placed(*place)
+def _at_offset(read: tuple[_core.Partition, _PartitionSummary], *arguments: Any) -> _core.Partition:
+    return read[0].placed(*arguments)
 
 
 def _read(
@@ -236,29 +250,29 @@ def _read(
         _read_partition, partitions, columns=list(frame.columns), roles=roles, estimator=estimator
     )
     del partitions  # so that Dask drops each raw partition once it is read
-    abouts = tasks.gather(tasks.map(_about, reads))
-    _check_partitions(abouts)
+    summaries = tasks.gather(tasks.map(_summary_of, reads))
+    _check_partitions(summaries)
     found = [
-        (read, about)
-        for read, about in zip(reads, abouts, strict=True)
-        if about.rows or about.labels is not None
+        (read, summary)
+        for read, summary in zip(reads, summaries, strict=True)
+        if summary.rows or summary.labels is not None
     ]
 
     labels, weights = None, []
     ids: list[Any] = [np.array([])] * len(found)
     if is_classifier(estimator):
-        every = np.concatenate([about.labels for _, about in found])
-        counts = np.concatenate([about.totals for _, about in found]).astype(float)
+        every = np.concatenate([summary.labels for _, summary in found])
+        counts = np.concatenate([summary.totals for _, summary in found]).astype(float)
         classes: Classes = read_classes(every, read_column(every))
         labels, weights = (
             classes.labels,
             read_class_weights(estimator.class_weight, classes, counts),
         )
-        ids = np.split(classes.ids, np.cumsum([len(about.labels) for _, about in found])[:-1])
+        ids = np.split(classes.ids, np.cumsum([len(summary.labels) for _, summary in found])[:-1])
 
-    *offsets, rows = accumulate((about.rows for _, about in found), initial=0)
+    *offsets, rows = accumulate((summary.rows for _, summary in found), initial=0)
     parts = [
-        tasks.submit(_place, read, offset, own_ids.tolist(), weights)
+        tasks.submit(_at_offset, read, offset, own_ids.tolist(), weights)
         for (read, _), offset, own_ids in zip(found, offsets, ids, strict=True)
     ]
     return Cluster(tasks, parts, rows), labels, weights

@@ -7,20 +7,11 @@ import codecs
 from typing import Any, NoReturn
 
 import dtree_rs
+from dtree_rs._learners import LEARNERS
+from dtree_rs._views import FORMATS
 from dtree_rs.cli.output import STANDARD_STREAM, tell
 
 REFIT_ROWS = 1_000_000
-
-FORMAT_SUFFIXES = {
-    "sql": ".sql",
-    "text": ".txt",
-    "html": ".html",
-    "dot": ".dot",
-    "svg": ".svg",
-    "png": ".png",
-    "rules": ".csv",
-    "json": ".json",
-}
 
 
 def _word_or_none(text: str) -> str | None:
@@ -124,9 +115,8 @@ def _add_fit(commands: Any) -> Any:
     _add_data(parser)
     option = parser.add_argument
     option("-t", "--target", required=True, metavar="COLUMN", help="the column to predict")
-    option(
-        "-a", "--algorithm", choices=["id3", "c45", "cart"], default="cart", help="default: cart"
-    )
+    algorithms = list(dict.fromkeys(learner.algorithm for learner in LEARNERS.values()))
+    option("-a", "--algorithm", choices=algorithms, default="cart", help="default: cart")
     option("--task", choices=["classification", "regression"], help="default: from the target")
     option("-o", "--output", metavar="MODEL", help="save the model as JSON; - is standard output")
     option("--show-depth", **_option(_whole_number, "N", "print only the top N levels"))
@@ -203,7 +193,7 @@ def _add_export(commands: Any) -> Any:
     )
     _add_model(parser)
     parser.add_argument(
-        "-f", "--format", choices=list(FORMAT_SUFFIXES), help="default: from the output's name"
+        "-f", "--format", choices=list(FORMATS), help="default: from the output's name"
     )
     _add_output(parser)
     _add_view_depth(parser)

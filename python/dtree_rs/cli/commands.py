@@ -7,10 +7,10 @@ from argparse import Namespace
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-import dtree_rs
-from dtree_rs.cli.arguments import FORMAT_SUFFIXES
+from dtree_rs._fitted import FittedModel
+from dtree_rs._loaded import LoadedModel
+from dtree_rs._views import FORMATS
 from dtree_rs.cli.examples import Examples, labelled
 from dtree_rs.cli.output import STANDARD_STREAM, counted, draft_of, is_standard_output, write_csv
 from dtree_rs.cli.predictions import check_output, predict_rows, write_predictions
@@ -19,9 +19,9 @@ from dtree_rs.cli.reading.delimited import TextOptions
 from dtree_rs.cli.reading.files import local_file, open_source
 from dtree_rs.cli.scores import score
 from dtree_rs.cli.training import train
+from dtree_rs.table import Table
 from dtree_rs.tree import Feature, ValueType
 
-_VIEWS = ("text", "html", "dot", "svg", "png")
 _LABEL_TYPES: dict[type, ValueType] = {str: "text", bool: "boolean", int: "integer", float: "float"}
 
 
@@ -44,18 +44,19 @@ def predict(options: Namespace, scratch: Path) -> None:
     check_output(options.output)
     text = _text_options(options)
     with draft_of(options.output, scratch, [options.model, options.data]) as draft:
-        model = _load(options, scratch)
-        if options.probabilities and not model.tree_.classes:
+        model = _load(options, scratch).fitted
+        if options.probabilities and not model.tree.classes:
             raise ValueError("--probabilities needs a classifier, but this tree predicts a number")
         with open_source(options.data, text, scratch) as source:
             kept = source.named(options.keep)
             features = ColumnReader(source, text).as_trained(_features(model))
             answers = predict_rows(model, source, features, options.probabilities)
-            write_predictions(draft, source, kept, answers, model.tree_.classes)
+            write_predictions(draft, source, kept, answers, model.tree.classes)
 
 
 def evaluate(options: Namespace, scratch: Path) -> None:
-    model, text = _load(options, scratch), _text_options(options)
+    model = _load(options, scratch).fitted
+    text = _text_options(options)
     target = _target(model, options.target)
     weights = [Feature(0, options.weight, "numeric", "float")] if options.weight else []
     with open_source(options.data, text, scratch) as source:
@@ -68,26 +69,30 @@ def evaluate(options: Namespace, scratch: Path) -> None:
 
 
 def export(options: Namespace, scratch: Path) -> None:
-    format = _format(options)
+    format = FORMATS[_format_name(options)]
+    written = scratch / f"export{format.suffix}"
+    arguments = {
+        "path": written,
+        "max_depth": options.max_depth,
+        "table": options.table or "data",
+        "dialect": options.dialect or "sqlite",
+        "keep": [name for names in options.keep for name in names.split(",")],
+    }
+    taken = {name: value for name, value in arguments.items() if format.takes(name)}
     with draft_of(options.output, scratch, [options.model]) as draft:
-        model = _load(options, scratch)
-        if format == "json":
-            model.save(draft)
-        elif format == "rules":
-            rules = model.rules()
-            write_csv(draft, rules.columns, (rule.values() for rule in rules))
-        elif format in ("svg", "png"):
-            picture = scratch / f"tree.{format}"
-            model.plot(picture, max_depth=options.max_depth)
-            draft.write_bytes(picture.read_bytes())
+        result = format.method(_load(options, scratch), **taken)
+        if isinstance(result, Table):
+            write_csv(draft, result.columns, (row.values() for row in result))
+        elif isinstance(result, str):
+            draft.write_text(result.rstrip("\n") + "\n", "utf-8")
         else:
-            draft.write_text(_as_text(model, format, options).rstrip("\n") + "\n", "utf-8")
+            draft.write_bytes(written.read_bytes() if format.takes("path") else result)
 
 
-def _load(options: Namespace, scratch: Path) -> Any:
+def _load(options: Namespace, scratch: Path) -> LoadedModel:
     if options.model == STANDARD_STREAM == vars(options).get("data"):
         raise ValueError("the model and the data cannot both come from standard input")
-    return dtree_rs.load(local_file(options.model, scratch))
+    return LoadedModel(local_file(options.model, scratch))
 
 
 def _text_options(options: Namespace) -> TextOptions:
@@ -101,21 +106,21 @@ def _text_options(options: Namespace) -> TextOptions:
     )
 
 
-def _features(model: Any) -> list[Feature]:
-    """Without the categories of columns that the tree never tests, which need no checking."""
-    tested = set(model._fitted.used_features)
+def _features(model: FittedModel) -> list[Feature]:
+    """The columns to read. One that the tree never tests loses its categories, to skip checks."""
+    tested = set(model.used_features)
     return [
         feature if feature.index in tested else replace(feature, categories=())
-        for feature in model.tree_.features
+        for feature in model.tree.features
     ]
 
 
-def _target(model: Any, name: str | None) -> Feature:
+def _target(model: FittedModel, name: str | None) -> Feature:
     """The target as a column to read like any other."""
-    name = name or model.target_name_
+    name = name or model.target_name
     if name is None:
         raise ValueError("this model does not know the name of its target; pass --target")
-    classes = model.tree_.classes
+    classes = model.tree.classes
     if not classes:
         return Feature(0, name, "numeric", "float")
     if type(classes[0]) not in _LABEL_TYPES:
@@ -123,22 +128,15 @@ def _target(model: Any, name: str | None) -> Feature:
     return Feature(0, name, "categorical", _LABEL_TYPES[type(classes[0])], classes)
 
 
-def _format(options: Namespace) -> str:
-    by_suffix = {suffix: format for format, suffix in FORMAT_SUFFIXES.items()}
-    format: str | None = options.format or by_suffix.get(Path(options.output).suffix.lower())
-    if format is None:
-        raise ValueError(f"pass --format, with one of {', '.join(FORMAT_SUFFIXES)}")
-    if format not in _VIEWS and options.max_depth is not None:
-        raise ValueError(f"--max-depth shortens a view; --format {format} is always the whole tree")
-    if format != "sql" and (options.table or options.dialect or options.keep):
+def _format_name(options: Namespace) -> str:
+    by_suffix = {format.suffix: name for name, format in FORMATS.items()}
+    name: str | None = options.format or by_suffix.get(Path(options.output).suffix.lower())
+    if name is None:
+        raise ValueError(f"pass --format, with one of {', '.join(FORMATS)}")
+    if not FORMATS[name].takes("max_depth") and options.max_depth is not None:
+        raise ValueError(f"--max-depth shortens a view; --format {name} is always the whole tree")
+    if not FORMATS[name].takes("table") and (options.table or options.dialect or options.keep):
         raise ValueError("--table, --dialect and --keep apply only to --format sql")
-    if format == "png" and options.output == STANDARD_STREAM and sys.stdout.isatty():
+    if name == "png" and options.output == STANDARD_STREAM and sys.stdout.isatty():
         raise ValueError("a terminal cannot show a PNG; pass --output")
-    return format
-
-
-def _as_text(model: Any, format: str, options: Namespace) -> str:
-    if format == "sql":
-        keep = [name for names in options.keep for name in names.split(",")]
-        return str(model.to_sql(options.table or "data", options.dialect or "sqlite", keep=keep))
-    return str(getattr(model, f"to_{format}")(max_depth=options.max_depth))
+    return name

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from dtree_rs._fitted import FittedModel
 from dtree_rs.cli.output import python_values, write_csv
 from dtree_rs.cli.reading.source import Column, Source, copy_to_parquet, identifier
 
@@ -26,10 +27,10 @@ def check_output(name: str) -> None:
 
 
 def predict_rows(
-    model: Any, source: Source, features: Sequence[Column], probabilities: bool
+    fitted: FittedModel, source: Source, features: Sequence[Column], probabilities: bool
 ) -> Answers:
     """Scan `source` once, for the predictions and for the probabilities."""
-    fitted, predictor = model._fitted, model._predictor(source.stream(features))
+    predictor = fitted.predictor(source.stream(features))
     if fitted.classes is None:
         return [("prediction", predictor.means())]
     answers: Answers = [("prediction", fitted.class_ids(predictor))]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from dtree_rs._diagnostics import warn_of_unknown_labels
+from dtree_rs._fitted import FittedModel
 from dtree_rs.cli.examples import Examples
 from dtree_rs.cli.output import python_values
 from dtree_rs.table import Table
@@ -15,9 +16,9 @@ from dtree_rs.table import Table
 _MATRIX_CLASSES = 20
 
 
-def score(model: Any, examples: Examples, rows: str) -> str:
+def score(model: FittedModel, examples: Examples, rows: str, n_jobs: int | None = None) -> str:
     """Describe the model's errors on `examples`, which are called `rows`."""
-    predicted = model.predict(examples.source.stream(examples.features))
+    predicted = model.predict(examples.source.stream(examples.features), n_jobs)
     weights = examples.weights()
     if weights is None:
         weights = np.ones(len(predicted), dtype=np.uint8)
@@ -25,10 +26,10 @@ def score(model: Any, examples: Examples, rows: str) -> str:
         rows += ", by weight"
     if not weights.any():
         return f"No error can be measured on {rows}: every weight is 0."
-    if hasattr(model, "classes_"):
+    if model.classes is not None:
         pairs = _confusion(examples, predicted, weights)
         labels = [label for label, _ in pairs]
-        warn_of_unknown_labels(examples.target.name, labels, model._fitted.plain_classes)
+        warn_of_unknown_labels(examples.target.name, labels, model.plain_classes)
         return _classification(pairs, rows)
     actual = examples.source.array(examples.target.cast("DOUBLE"))
     return _regression(actual, predicted, weights, rows)

@@ -6,8 +6,8 @@ from argparse import Namespace
 from dataclasses import replace
 from typing import Any
 
-import dtree_rs
 from dtree_rs._input.numerals import NumbersAsTextError
+from dtree_rs._learners import LEARNERS, Learner
 from dtree_rs.cli.arguments import ESTIMATOR_PARAMETERS, REFIT_ROWS
 from dtree_rs.cli.examples import Examples, labelled
 from dtree_rs.cli.output import counted
@@ -17,11 +17,8 @@ from dtree_rs.cli.reading.source import Column, Source
 from dtree_rs.cli.scores import score
 
 _MOST_NUMBERED_CLASSES = 10
-_ESTIMATORS = {
-    ("id3", "classification"): "ID3Classifier",
-    ("c45", "classification"): "C45Classifier",
-    ("cart", "classification"): "CARTClassifier",
-    ("cart", "regression"): "CARTRegressor",
+_LEARNERS: dict[tuple[str, str], Learner] = {
+    (learner.algorithm, learner.task): learner for learner in LEARNERS.values()
 }
 
 
@@ -69,7 +66,7 @@ def _read(source: Source, options: Namespace, text: TextOptions) -> tuple[Exampl
 
 
 def _inferred_task(examples: Examples, algorithm: str) -> str:
-    """Whole numbers are classes if they are few and repeated, or meant for ID3 or C4.5."""
+    """Whole numbers are classes if they are few and repeated, or the algorithm only classifies."""
     source, target = examples.source, examples.target
     if not target.is_number:
         return "classification"
@@ -77,7 +74,7 @@ def _inferred_task(examples: Examples, algorithm: str) -> str:
         return "regression"
     values = len(source.distinct(target, limit=_MOST_NUMBERED_CLASSES + 1))
     few = values <= min(_MOST_NUMBERED_CLASSES, max(2, source.count() // 2))
-    return "classification" if few or algorithm != "cart" else "regression"
+    return "classification" if few or (algorithm, "regression") not in _LEARNERS else "regression"
 
 
 def _is_whole(source: Source, column: Column) -> bool:
@@ -97,12 +94,12 @@ def _labels(examples: Examples, written: Column) -> Column:
 
 
 def _estimator(options: Namespace, task: str, target: Column) -> Any:
-    if (options.algorithm, task) not in _ESTIMATORS:
+    if (options.algorithm, task) not in _LEARNERS:
         raise ValueError(
             f"{options.algorithm} predicts classes, but {target.name!r} is a quantity; "
             "pass --algorithm cart or --task classification"
         )
-    model = getattr(dtree_rs, _ESTIMATORS[options.algorithm, task])()
+    model = _LEARNERS[options.algorithm, task].estimator_class()()
     accepted = model.get_params()
     given = {name: value for name, value in vars(options).items() if name in ESTIMATOR_PARAMETERS}
     for name in sorted(given.keys() - accepted.keys()):
@@ -114,6 +111,9 @@ def _estimator(options: Namespace, task: str, target: Column) -> Any:
 
 def _fit_and_score(model: Any, examples: Examples, options: Namespace) -> str:
     """Fit `model`, and say which rows it was trained on and how well it does on others."""
+    # The estimators import scikit-learn, which no other command needs.
+    from dtree_rs.estimators.base import fitted_model
+
     training, held_out = examples.split(options.holdout, options.seed)
     total, held = examples.source.count(), held_out.source.count()
     on_all = f"was trained on all {counted(total, 'row')}."
@@ -121,7 +121,7 @@ def _fit_and_score(model: Any, examples: Examples, options: Namespace) -> str:
         _fit(model, examples)
         return f"{on_all}\nNo rows were held out, so its error on new rows is not measured."
     _fit(model, training)
-    scores = score(model, held_out, counted(held, "held-out row"))
+    scores = score(fitted_model(model), held_out, counted(held, "held-out row"), model.n_jobs)
     if options.refit or (options.refit is None and total <= REFIT_ROWS):
         _fit(model, examples)
         trial = f"Its error is estimated by a second tree, trained on {total - held:,} of them."

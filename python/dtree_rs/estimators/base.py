@@ -1,11 +1,14 @@
-"""What the four estimators share: fitting, predicting, and the ways out for a fitted tree."""
+"""The base of every estimator: parameters, fitting, fitted attributes and pickling.
+
+A learner subclasses it, declares `_own_rules`, and gives the core its settings in `_algorithm`.
+The functions at the end are all that Dask and the command use beyond the public methods.
+"""
 
 from __future__ import annotations
 
 import json
 from dataclasses import replace
 from numbers import Integral
-from os import PathLike
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -15,8 +18,7 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from dtree_rs import _core, _saving
-from dtree_rs._files import replacing
-from dtree_rs._fitted import Fitted
+from dtree_rs._fitted import FittedModel
 from dtree_rs._input.tables import open_table
 from dtree_rs._input.target import (
     Floats,
@@ -24,9 +26,10 @@ from dtree_rs._input.target import (
 )
 from dtree_rs._input.training import TrainingTable, read_training
 from dtree_rs._kernels import kernel
+from dtree_rs._learners import LEARNERS, Learner
 from dtree_rs._parameters import RULES, Allowed, check
 from dtree_rs._progress import Progress
-from dtree_rs.estimators.views import Views
+from dtree_rs._views import Views
 from dtree_rs.tree import Tree
 
 _SHARED_SETTINGS = (
@@ -55,7 +58,7 @@ class TreeEstimator(Views, BaseEstimator):  # type: ignore[misc]
     max_bins: int | None
     n_jobs: int | None
     verbose: bool | Literal["auto"]
-    _state: Fitted
+    _state: FittedModel
 
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
         """Store a constructor's `locals()` unchanged, as scikit-learn requires."""
@@ -133,16 +136,17 @@ class TreeEstimator(Views, BaseEstimator):  # type: ignore[misc]
             training = _core.Training(
                 table.inputs, target, weights, table.groups, folds, self.n_jobs
             )
-            about = classes, table.target_name, table.naming, json.loads(settings)["max_bins"]
+            target_name, naming = table.target_name, table.naming
             del table, target, folds  # so that the core can free each column once it is packed
             progress.training(0.0)
             model = training.fit(settings, self.n_jobs, progress.training)
-        self._adopt(Fitted(model, *about))
+        max_bins = json.loads(settings)["max_bins"]
+        fitted = FittedModel(model, learner_of(self), classes, target_name, naming, max_bins)
+        finish_fit(self, fitted)
         return self
 
-    def _adopt(self, fitted: Fitted) -> None:
-        """Keep the result of a fit, whether it ran here or on Dask."""
-        self._state = fitted
+    def _warn_about_fit(self, fitted: FittedModel) -> None:
+        """Warn of a newly fitted tree that is unlikely to be of use."""
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_state" in self.__dict__
@@ -152,8 +156,7 @@ class TreeEstimator(Views, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
 
-    @property
-    def _fitted(self) -> Fitted:
+    def _fitted_model(self) -> FittedModel:
         try:
             return self._state
         except AttributeError:
@@ -161,52 +164,42 @@ class TreeEstimator(Views, BaseEstimator):  # type: ignore[misc]
             raise NotFittedError(message) from None
 
     def _predictor(self, X: Any) -> _core.Predictor:
-        return self._fitted.predictor(X, self.n_jobs, type(self).__name__)
-
-    def _to_score(
-        self, X: Any, y: Any, sample_weight: Any
-    ) -> tuple[_core.Predictor, _core.Column, Floats | None]:
-        predictor, target = self._fitted.predictor_and_target(
-            X, y, self.n_jobs, type(self).__name__
-        )
-        if predictor.rows == 0:
-            raise ValueError("X has no rows")
-        return predictor, target, read_weights(sample_weight, predictor.rows)
+        return self._fitted_model().predictor(X, self.n_jobs)
 
     @property
     def tree_(self) -> Tree:
         """The fitted tree, as typed nodes."""
-        return self._fitted.tree
+        return self._fitted_model().tree
 
     @property
     def n_features_in_(self) -> int:
-        return len(self._fitted.names)
+        return len(self._fitted_model().names)
 
     @property
     def feature_names_in_(self) -> NDArray[np.object_]:
-        if self._fitted.naming != "text":
+        if self._fitted_model().naming != "text":
             raise AttributeError("the training columns had no names")
-        return np.array(self._fitted.names, dtype=object)
+        return np.array(self._fitted_model().names, dtype=object)
 
     @property
     def target_name_(self) -> str | None:
-        return self._fitted.target_name
+        return self._fitted_model().target_name
 
     @property
     def max_bins_(self) -> int | None:
         """The most bins that the fit allowed a numeric column; `None` if its cuts were exact."""
-        return self._fitted.max_bins
+        return self._fitted_model().max_bins
 
     @property
     def feature_importances_(self) -> Floats:
         """Each column's share of the fall in impurity."""
-        return np.array(self._fitted.model.importances())
+        return self._fitted_model().importances()
 
     def get_n_leaves(self) -> int:
-        return self._fitted.model.leaves
+        return self._fitted_model().model.leaves
 
     def get_depth(self) -> int:
-        return self._fitted.model.depth
+        return self._fitted_model().model.depth
 
     def apply(self, X: Any) -> NDArray[np.intp]:
         """The id of the node where each row ends, or where most of it does."""
@@ -214,29 +207,32 @@ class TreeEstimator(Views, BaseEstimator):  # type: ignore[misc]
 
     def decision_path(self, X: Any) -> csr_matrix:
         """A sparse matrix of rows by nodes, with 1 wherever a row passes."""
-        return self._fitted.visits(self._predictor(X), only_ends=False).astype(bool).astype(np.intp)
+        visits = self._fitted_model().visits(self._predictor(X), only_ends=False)
+        return visits.astype(bool).astype(np.intp)
 
     def node_shares(self, X: Any) -> csr_matrix:
         """A sparse matrix of rows by nodes, with the share of each row that ends at each node."""
-        return self._fitted.visits(self._predictor(X), only_ends=True)
+        return self._fitted_model().visits(self._predictor(X), only_ends=True)
 
-    def _to_json(self) -> str:
-        kind = next(
-            kind
-            for kind in type(self).__mro__
-            if kind.__module__.startswith("dtree_rs.estimators.")
-        )
+    @property
+    def _repr_html_(self) -> Any:
+        if not self.__sklearn_is_fitted__():
+            return super()._repr_html_
+        from dtree_rs.render.html import notebook_html
+
+        fitted = self._fitted_model()
+        return lambda: notebook_html(fitted.tree, fitted.importances(), fitted.pruning_path())
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        bundle: dict[str, str] = super()._repr_mimebundle_(**options)
+        if self.__sklearn_is_fitted__():
+            bundle["text/html"] = self._repr_html_()
+        return bundle
+
+    def _saved_parameters(self) -> dict[str, Any]:
+        names = learner_of(self).estimator_class()._get_param_names()
         # How a model was run is no part of it, so that any number of threads saves the same bytes.
-        names = sorted(set(kind._get_param_names()) - {"n_jobs", "verbose"})  # type: ignore[attr-defined]
-        return _saving.to_json(
-            self._fitted, kind.__name__, {name: getattr(self, name) for name in names}
-        )
-
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the model as versioned JSON. An earlier file stays whole if this fails."""
-        text = self._to_json()
-        with replacing(path) as temporary:
-            temporary.write_bytes(text.encode())
+        return {name: getattr(self, name) for name in sorted(set(names) - {"n_jobs", "verbose"})}
 
     def _default_parameters(self) -> dict[str, Any]:
         """What a pickle gets for the parameters that were added after it was written."""
@@ -252,7 +248,8 @@ class TreeEstimator(Views, BaseEstimator):  # type: ignore[misc]
         state = dict(self.__dict__)
         if self.__sklearn_is_fitted__():
             # Unlike a file, a pickle can hold labels of any type.
-            state["_state"] = self._to_json(), self._fitted.classes
+            text = _saving.to_json(self._state, self._saved_parameters())
+            state["_state"] = text, self._state.classes
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -260,3 +257,33 @@ class TreeEstimator(Views, BaseEstimator):  # type: ignore[misc]
         if "_state" in state:
             text, classes = state["_state"]
             self._state = replace(_saving.from_json(text.encode())[0], classes=classes)
+
+
+def learner_of(estimator: TreeEstimator) -> Learner:
+    """The registered learner whose class `estimator` is an instance of."""
+    return next(
+        LEARNERS[kind.__name__]
+        for kind in type(estimator).__mro__
+        if kind.__module__.startswith("dtree_rs.") and kind.__name__ in LEARNERS
+    )
+
+
+def core_settings(estimator: TreeEstimator) -> dict[str, Any]:
+    """Check the parameters of `estimator`, and return them as the core reads them."""
+    settings: dict[str, Any] = json.loads(estimator._settings())
+    return settings
+
+
+def fitted_model(estimator: TreeEstimator) -> FittedModel:
+    """The model that `estimator` has learned. Raises `NotFittedError` if there is none."""
+    return estimator._fitted_model()
+
+
+def set_fitted_model(estimator: TreeEstimator, fitted: FittedModel) -> None:
+    estimator._state = fitted
+
+
+def finish_fit(estimator: TreeEstimator, fitted: FittedModel) -> None:
+    """Give `estimator` a newly fitted model, with the warnings that its learner has about it."""
+    estimator._warn_about_fit(fitted)
+    set_fitted_model(estimator, fitted)

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from dtree_rs._parameters import NONE, one_of
+from dtree_rs._parameters import FLAG, NONE, NOT_NEGATIVE, one_of, real
 from dtree_rs.estimators.classifier import TreeClassifier
 
 
@@ -18,7 +18,12 @@ class C45Classifier(TreeClassifier):
     `prune=None` is J48's `-U`. Values closer than `min_gap` are not cut apart; J48 has `1e-5`.
     """
 
-    _own_rules: ClassVar = {"prune": (*one_of("error"), NONE)}
+    _own_rules: ClassVar = {
+        "prune": (*one_of("error"), NONE),
+        "confidence": (real("a number in (0, 0.5]", lambda value: 1e-15 <= value <= 0.5),),
+        "subtree_raising": (FLAG,),
+        "min_gap": (NOT_NEGATIVE,),
+    }
 
     def __init__(
         self,

@@ -8,8 +8,8 @@ from sklearn.base import RegressorMixin
 
 from dtree_rs._input.target import Floats, read_responses
 from dtree_rs._input.training import TrainingTable
-from dtree_rs._parameters import NONE, one_of
-from dtree_rs.estimators.cart_base import CARTEstimator
+from dtree_rs._parameters import one_of
+from dtree_rs.estimators.cart_base import CART_RULES, CARTEstimator
 from dtree_rs.estimators.classifier import TreeClassifier
 
 
@@ -21,10 +21,8 @@ class CARTClassifier(CARTEstimator, TreeClassifier):
     many levels from winning by chance, and 0 is textbook CART.
     """
 
-    _own_rules: ClassVar = {
-        "criterion": one_of("gini", "entropy"),
-        "prune": (*one_of("cv", "cv_1se"), NONE),
-    }
+    _own_rules: ClassVar = CART_RULES | {"criterion": one_of("gini", "entropy")}
+    _candidate_settings = ((0, 0), (20, 1))
 
     def __init__(
         self,
@@ -56,7 +54,8 @@ class CARTClassifier(CARTEstimator, TreeClassifier):
 class CARTRegressor(RegressorMixin, CARTEstimator):  # type: ignore[misc]
     """CART for a numeric target: each leaf predicts its mean. See `CARTClassifier`."""
 
-    _own_rules: ClassVar = CARTClassifier._own_rules | {"criterion": one_of("squared_error")}
+    _own_rules: ClassVar = CART_RULES | {"criterion": one_of("squared_error")}
+    _candidate_settings = ((20, 0),)
 
     def __init__(
         self,
@@ -88,11 +87,13 @@ class CARTRegressor(RegressorMixin, CARTEstimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Floats:
         """The mean target of the training rows where each row ends."""
-        return self._predictor(X).means()
+        return self._fitted_model().predict(X, self.n_jobs)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R², the share of the variance explained. `y` may be the name of a column of `X`."""
         from sklearn.metrics import r2_score
 
-        predictor, target, weights = self._to_score(X, y, sample_weight)
+        predictor, target, weights = self._fitted_model().labelled_rows(
+            X, y, sample_weight, self.n_jobs
+        )
         return float(r2_score(read_responses(target), predictor.means(), sample_weight=weights))

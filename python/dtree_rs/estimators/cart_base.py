@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,19 +12,37 @@ from sklearn.utils import check_random_state
 
 from dtree_rs._input.columns import distinct_values
 from dtree_rs._input.training import TrainingTable
-from dtree_rs._parameters import NOT_NEGATIVE, check, whole
+from dtree_rs._parameters import LIST, NONE, NOT_NEGATIVE, Allowed, check, one_of, whole
 from dtree_rs.estimators.base import TreeEstimator
 from dtree_rs.table import Table
 
-PATH_COLUMNS = ("alpha", "leaves", "training_loss", "cv_loss", "standard_error")
-
-# What cross-validation tries after the parameters as given: the observations that a leaf must have
-# room for, and the category penalty that "auto" then stands for.
-_CANDIDATES: tuple[tuple[int, Any], ...] = ((0, 0), (20, 1))
-_REGRESSION_CANDIDATES = ((20, 0),)
+CART_RULES: dict[str, tuple[Allowed, ...]] = {
+    "prune": (*one_of("cv", "cv_1se"), NONE),
+    "cv": (
+        whole(2),
+        Allowed(
+            "a splitter",
+            lambda value: hasattr(value, "split") and not isinstance(value, str | bytes),
+        ),
+        LIST._replace(words="a list of (train, test) index pairs"),
+    ),
+    "random_state": (
+        whole(0),
+        NONE,
+        Allowed("a RandomState", lambda value: isinstance(value, np.random.RandomState)),
+    ),
+    "ccp_alpha": (NONE, NOT_NEGATIVE),
+    "cp": (NONE, NOT_NEGATIVE),
+    "missing": one_of("learned", "surrogate"),
+    "category_penalty": (*one_of("auto"), NOT_NEGATIVE),
+}
 
 
 class CARTEstimator(TreeEstimator):
+    _candidate_settings: ClassVar[tuple[tuple[int, Any], ...]]
+    """What cross-validation tries after the parameters as given. Each pair is the observations
+    that a leaf must have room for, and the category penalty that "auto" then stands for."""
+
     criterion: str
     prune: str | None
     cv: Any
@@ -47,7 +65,7 @@ class CARTEstimator(TreeEstimator):
         return self.prune is not None and self.ccp_alpha is None and self.cp is None
 
     def _candidates(self) -> list[dict[str, Any]]:
-        settings = _REGRESSION_CANDIDATES if self.criterion == "squared_error" else _CANDIDATES
+        settings = self._candidate_settings
         if self.category_penalty != "auto":
             settings = tuple((size, self.category_penalty) for size, _ in settings if size > 0)
         return [{"leaf_observations": size, "category_penalty": p} for size, p in settings]
@@ -96,13 +114,13 @@ class CARTEstimator(TreeEstimator):
     @property
     def pruning_path_(self) -> Table:
         """The nested trees that pruning chose among, from one leaf up, with their losses."""
-        return Table(
-            dict(zip(PATH_COLUMNS, zip(*self._fitted.model.path(), strict=True), strict=True))
-        )
+        path = self._fitted_model().pruning_path()
+        assert path is not None
+        return path
 
     def pruned(self, alpha: float | None = None, *, leaves: int | None = None) -> Self:
-        """A copy cut back, without refitting, to the price `alpha` or to at most `leaves`."""
-        model = self._fitted.model
+        """A copy cut back, without refitting, to the complexity `alpha` or to at most `leaves`."""
+        model = self._fitted_model().model
         if alpha is not None and leaves is None:
             check("alpha", alpha, NOT_NEGATIVE)
             model = model.pruned_to_alpha(alpha)
@@ -111,8 +129,9 @@ class CARTEstimator(TreeEstimator):
             model = model.pruned_to_leaves(leaves)
         else:
             raise ValueError("give either alpha or leaves")
-        smaller = object.__new__(type(self))  # `copy` would go through the saved form
-        smaller.__dict__ = self.__dict__ | {"_state": replace(self._fitted, model=model)}
+        # `copy.copy` would write and parse the whole model, as pickling does.
+        smaller = object.__new__(type(self))
+        smaller.__dict__ = self.__dict__ | {"_state": replace(self._fitted_model(), model=model)}
         return smaller
 
 

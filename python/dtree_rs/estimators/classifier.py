@@ -30,8 +30,9 @@ class TreeClassifier(ClassifierMixin, TreeEstimator):  # type: ignore[misc]
     @property
     def classes_(self) -> NDArray[Any]:
         """The labels in order, as the columns of `predict_proba` have them."""
-        assert self._fitted.classes is not None
-        return self._fitted.classes
+        classes = self._fitted_model().classes
+        assert classes is not None
+        return classes
 
     @property
     def n_classes_(self) -> int:
@@ -39,11 +40,11 @@ class TreeClassifier(ClassifierMixin, TreeEstimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The most probable label of each row; the first, on a tie."""
-        return self._fitted.labels(self._predictor(X))
+        return self._fitted_model().predict(X, self.n_jobs)
 
     def predict_proba(self, X: Any) -> Floats:
         """A row of class probabilities for each row of `X`."""
-        return self._fitted.probabilities(self._predictor(X))
+        return self._fitted_model().probabilities(self._predictor(X))
 
     def predict_log_proba(self, X: Any) -> Floats:
         with np.errstate(divide="ignore"):
@@ -51,9 +52,11 @@ class TreeClassifier(ClassifierMixin, TreeEstimator):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows predicted rightly. `y` may be the name of a column of `X`."""
-        predictor, target, weights = self._to_score(X, y, sample_weight)
+        predictor, target, weights = self._fitted_model().labelled_rows(
+            X, y, sample_weight, self.n_jobs
+        )
         labels, ids = read_labels(target)
-        known = {label: place for place, label in enumerate(self._fitted.plain_classes)}
+        known = {label: index for index, label in enumerate(self._fitted_model().plain_classes)}
         if {isinstance(label, str) for label in labels}.isdisjoint(
             isinstance(label, str) for label in known
         ):
@@ -61,4 +64,6 @@ class TreeClassifier(ClassifierMixin, TreeEstimator):  # type: ignore[misc]
         name = y if isinstance(y, str) else getattr(y, "name", None) or self.target_name_ or "y"
         warn_of_unknown_labels(name, labels, known)
         actual = np.array([known.get(label, -1) for label in labels])[ids]
-        return float(np.average(actual == self._fitted.class_ids(predictor), weights=weights))
+        return float(
+            np.average(actual == self._fitted_model().class_ids(predictor), weights=weights)
+        )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, ClassVar, Literal
 
 from dtree_rs._diagnostics import warn_of_identifiers
-from dtree_rs._fitted import Fitted
+from dtree_rs._fitted import FittedModel
 from dtree_rs._parameters import one_of
 from dtree_rs.estimators.classifier import TreeClassifier
 
@@ -42,6 +42,5 @@ class ID3Classifier(TreeClassifier):
         impurity = "gini" if self.criterion == "gini" else "entropy"
         return {"name": "id3", "impurity": impurity, "gain_ratio": self.criterion == "gain_ratio"}
 
-    def _adopt(self, fitted: Fitted) -> None:
+    def _warn_about_fit(self, fitted: FittedModel) -> None:
         warn_of_identifiers(fitted.model)
-        super()._adopt(fitted)

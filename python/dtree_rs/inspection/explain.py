@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtree_rs import _core
-from dtree_rs._fitted import Fitted
+from dtree_rs._fitted import FittedModel
 from dtree_rs._input.columns import distinct_values, plain_value
 from dtree_rs.render.captions import Captions, deviation
 from dtree_rs.render.conditions import (
@@ -114,13 +114,13 @@ class Explanation:
         )
 
 
-def explain(fitted: Fitted, row: Any, estimator_name: str) -> Explanation:
+def explain(fitted: FittedModel, row: Any) -> Explanation:
     """Explain one row: a dict, a sequence, a pandas Series or a table of one row.
 
     The core says where the row goes. The row's values serve only to say why.
     """
     tree = fitted.tree
-    columns, rows = fitted.tested_columns(_as_table(row, fitted.names), 1, estimator_name)
+    columns, rows = fitted.tested_columns(_as_table(row, fitted.names), 1)
     if rows != 1:
         raise ValueError(f"row must be a single row, but it is a table of {rows}")
     values = {

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtree_rs import _core
+from dtree_rs._fitted import LabelledRows
 from dtree_rs._input.target import Floats, read_labels, read_responses
 from dtree_rs.inspection.merging import Clause, leaf_clauses
 from dtree_rs.render.captions import Captions
@@ -16,13 +17,7 @@ from dtree_rs.table import Table
 from dtree_rs.tree import Tree
 
 
-class NewRows(NamedTuple):
-    predictor: _core.Predictor
-    target: _core.Column
-    weights: Floats | None
-
-
-class _Tally(NamedTuple):
+class _NodeFigures(NamedTuple):
     """Figures for each node, by its id. A mean over no rows is NaN."""
 
     rows: Floats
@@ -38,10 +33,12 @@ class _Tally(NamedTuple):
     """The weight of the node's rows, if the figures hold weights that are not counts."""
 
 
-def rules(tree: Tree, new_rows: NewRows | None = None) -> Table:
+def rules(tree: Tree, new_rows: LabelledRows | None = None) -> Table:
     """Return a row for each leaf, with figures from the training rows, or from new ones."""
     captions = Captions(tree)
-    tally = _tally_training(captions) if new_rows is None else _tally_rows(tree, new_rows)
+    by_node = (
+        _figures_in_training(captions) if new_rows is None else _figures_on_rows(tree, new_rows)
+    )
 
     leaves, conditions, accepted = [], [], []
     for leaf, clauses in leaf_clauses(tree):
@@ -49,19 +46,19 @@ def rules(tree: Tree, new_rows: NewRows | None = None) -> Table:
         conditions.append(_conjunction(clauses))
         accepted.append(_accepted_missing(clauses))
 
-    rows = tally.rows if (tally.rows % 1).any() else tally.rows.astype(int)
-    figures: dict[str, Any] = {"rows": rows, "support": tally.support}
+    rows = by_node.rows if (by_node.rows % 1).any() else by_node.rows.astype(int)
+    figures: dict[str, Any] = {"rows": rows, "support": by_node.support}
     if tree.classes:
-        figures["confidence"] = tally.observed
+        figures["confidence"] = by_node.observed
     else:
-        figures |= {"mean": tally.observed, "rmse": np.sqrt(tally.squared_error)}
-    figures["lift"] = _ratio(tally.observed, tally.overall)
+        figures |= {"mean": by_node.observed, "rmse": np.sqrt(by_node.squared_error)}
+    figures["lift"] = _ratio(by_node.observed, by_node.overall)
     if captions.has_class_weights:
-        figures["weighted_confidence"] = tally.class_weighted
+        figures["weighted_confidence"] = by_node.class_weighted
     note = ""
-    if tally.sampling_weight is not None:
+    if by_node.sampling_weight is not None:
         note = f"These figures are weighted: {', '.join(list(figures)[1:])}."
-        figures["weight"] = tally.sampling_weight
+        figures["weight"] = by_node.sampling_weight
     return Table(
         {
             "leaf": leaves,
@@ -83,9 +80,9 @@ def _conjunction(clauses: list[Clause]) -> str:
 
 def _accepted_missing(clauses: list[Clause]) -> str:
     """The rule's columns that a row may lack and still reach the leaf."""
-    passages = {clause.missing for clause in clauses}
-    if passages in ({"blended"}, {"by surrogate"}):
-        return f"any, {passages.pop()}"
+    treatments = {clause.missing for clause in clauses}
+    if treatments in ({"blended"}, {"by surrogate"}):
+        return f"any, {treatments.pop()}"
     return ", ".join(
         name_text(condition.feature.name) + ("" if missing == "always" else f" {missing}")
         for condition, _, missing in clauses
@@ -93,7 +90,7 @@ def _accepted_missing(clauses: list[Clause]) -> str:
     )
 
 
-def _tally_training(captions: Captions) -> _Tally:
+def _figures_in_training(captions: Captions) -> _NodeFigures:
     tree = captions.tree
     rows, weights, impurities = np.array(
         [
@@ -111,7 +108,7 @@ def _tally_training(captions: Captions) -> _Tally:
     else:
         observed = class_weighted = _means(tree)
         overall = np.full_like(observed, tree.root.prediction)
-    return _Tally(
+    return _NodeFigures(
         rows,
         weights / weights[0],
         observed,
@@ -122,7 +119,7 @@ def _tally_training(captions: Captions) -> _Tally:
     )
 
 
-def _tally_rows(tree: Tree, new_rows: NewRows) -> _Tally:
+def _figures_on_rows(tree: Tree, new_rows: LabelledRows) -> _NodeFigures:
     predictor, y = new_rows.predictor, new_rows.target
     row_weights = np.ones(len(y)) if new_rows.weights is None else new_rows.weights
 
@@ -151,7 +148,7 @@ def _tally_rows(tree: Tree, new_rows: NewRows) -> _Tally:
     are_counts = new_rows.weights is None or not (
         tree.has_sampling_weights or (row_weights % 1).any()
     )
-    return _Tally(
+    return _NodeFigures(
         weights if are_counts else rows,
         weights / row_weights.sum(),
         observed,

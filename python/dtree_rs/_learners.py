@@ -1,0 +1,31 @@
+"""The registry of learners. Reading it imports no estimator, and so not scikit-learn."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import Any, Literal, NamedTuple
+
+
+class Learner(NamedTuple):
+    """What loading, the views and the command know of an estimator class."""
+
+    estimator: str
+    """The name of the class, which saved models record."""
+    algorithm: str
+    """The module of `dtree_rs.estimators` that defines the class, and the value of --algorithm."""
+    task: Literal["classification", "regression"]
+    has_pruning_path: bool = False
+
+    def estimator_class(self) -> Any:
+        return getattr(import_module(f"dtree_rs.estimators.{self.algorithm}"), self.estimator)
+
+
+LEARNERS = {
+    learner.estimator: learner
+    for learner in (
+        Learner("ID3Classifier", "id3", "classification"),
+        Learner("C45Classifier", "c45", "classification"),
+        Learner("CARTClassifier", "cart", "classification", has_pruning_path=True),
+        Learner("CARTRegressor", "cart", "regression", has_pruning_path=True),
+    )
+}
