@@ -37,27 +37,74 @@ class Views(ABC):
 
     @exports(sql=".sql")
     def to_sql(self, table: str, dialect: str = "sqlite", keep: Sequence[str] = ()) -> str:
-        """One SELECT that predicts as the model does. Needs the `sql` extra."""
+        """Write one SELECT that predicts as the model does, for NULLs and unseen values too.
+
+        Parameters
+        ----------
+        table : str or tuple of str
+            The table to read, without quotes: "loans" or "bank.loans". Give a tuple, such as
+            `("bank", "loans.2024")`, if a name holds a dot.
+        dialect : str, default="sqlite"
+            The engine, and any setting after a comma: "sqlite, duration_unit=us". Any but "sqlite",
+            "duckdb" and "postgres" needs the `sql` extra. docs/sql.md lists them.
+        keep : sequence of str, default=()
+            Columns of the table to pass through, such as a key.
+
+        Returns
+        -------
+        query : str
+            Its columns are those in `keep`, `prediction`, and for a classifier a
+            `probability_<class>` for each class.
+        """
         from dtree_rs.export.sql import to_sql
 
         return to_sql(self._fitted_model().tree, table, dialect, keep)
 
     def to_dict(self) -> Any:
-        """The textbook form, `{column: {value: subtree or label}}`."""
+        """Write the tree as nested dicts, as textbooks do.
+
+        Returns
+        -------
+        tree : dict or label
+            `{column: {value: subtree or prediction}}`. A tree of one leaf gives just its
+            prediction.
+        """
         from dtree_rs.render.textbook import to_dict
 
         return to_dict(self._fitted_model().tree)
 
     @exports(text=".txt")
     def to_text(self, max_depth: int | None = None) -> str:
-        """An indented outline with counts and class shares."""
+        """Write the tree as an indented outline.
+
+        Parameters
+        ----------
+        max_depth : int, default=None
+            The deepest level to show; the root's is 0. None shows the whole tree.
+
+        Returns
+        -------
+        text : str
+            A line for each node, with its condition and the figures of its training rows.
+        """
         from dtree_rs.render.text import to_text
 
         return to_text(self._fitted_model().tree, _checked_depth(max_depth))
 
     @exports(html=".html")
     def to_html(self, max_depth: int | None = None) -> str:
-        """One self-contained page."""
+        """Write the tree as a web page, with a collapsible outline and a search box.
+
+        Parameters
+        ----------
+        max_depth : int, default=None
+            The deepest level to show; the root's is 0. None shows the whole tree.
+
+        Returns
+        -------
+        page : str
+            One self-contained page, which uses no network.
+        """
         from dtree_rs.render.html import to_html
 
         fitted = self._fitted_model()
@@ -66,21 +113,56 @@ class Views(ABC):
 
     @exports(dot=".dot")
     def to_dot(self, max_depth: int | None = None) -> str:
-        """Graphviz source."""
+        """Write the tree for Graphviz.
+
+        Parameters
+        ----------
+        max_depth : int, default=None
+            The deepest level to show; the root's is 0. None shows the whole tree.
+
+        Returns
+        -------
+        source : str
+            The picture that `plot` draws, in the DOT language.
+        """
         from dtree_rs.render.dot import to_dot
 
         return to_dot(self._fitted_model().tree, _checked_depth(max_depth))
 
     @exports(svg=".svg", png=".png")
     def plot(self, path: str | PathLike[str], max_depth: int | None = None) -> None:
-        """Draw the tree into an .svg or .png file. Needs the `plot` extra."""
+        """Draw the tree into a file. Needs the `plot` extra.
+
+        Parameters
+        ----------
+        path : str or path-like
+            A file that ends in .svg, .png or .pdf.
+        max_depth : int, default=None
+            The deepest level to show; the root's is 0. None shows the whole tree.
+        """
         from dtree_rs.render.plot import plot
 
         plot(self._fitted_model().tree, path, _checked_depth(max_depth))
 
     @exports(rules=".csv")
     def rules(self, X: Any = None, y: Any = None, sample_weight: Any = None) -> Table:
-        """A row for each leaf, with figures from training, or from `X` and `y` if given."""
+        """List the leaves as rules, with figures from training or from new rows.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features), default=None
+            Rows on which to measure the rules. None gives the figures from training.
+        y : array-like of shape (n_samples,) or str, default=None
+            The true targets, or the name of their column in `X`. It is needed with `X`.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How much each row of `X` counts.
+
+        Returns
+        -------
+        rules : Table
+            A row for each leaf, with its `conditions`, `prediction`, `rows`, `support` and `lift`,
+            and `confidence` or else `mean` and `rmse`. docs/reading.md defines every column.
+        """
         from dtree_rs.inspection.rules import rules
 
         if X is None and y is None and sample_weight is None:
@@ -91,14 +173,31 @@ class Views(ABC):
         return rules(fitted.tree, fitted.labelled_rows(X, y, sample_weight, self.n_jobs))
 
     def explain(self, row: Any) -> Explanation:
-        """The tests that one row meets, and where it ends."""
+        """Say why one row gets its prediction.
+
+        Parameters
+        ----------
+        row : dict, sequence, pandas Series or table of one row
+            The row's values.
+
+        Returns
+        -------
+        explanation : Explanation
+            The tests that the row met, and where it ended. It prints as a table.
+        """
         from dtree_rs.inspection.explain import explain
 
         return explain(self._fitted_model(), row)
 
     @exports(json=".json")
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the model as versioned JSON. An earlier file stays whole if this fails."""
+        """Write the model as versioned JSON, which `dtree_rs.load` and the `dtree` command open.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write. An earlier file there stays whole if this fails.
+        """
         from dtree_rs._saving import write_file
 
         write_file(path, self._fitted_model(), self._saved_parameters())

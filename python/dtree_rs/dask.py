@@ -59,11 +59,28 @@ def fit(
     sample_weight: str | None = None,
     groups: str | None = None,
 ) -> Estimator:
-    """Fit `estimator` to the column `target` of `frame`, where the partitions lie, and return it.
+    """Fit an estimator where a Dask DataFrame's partitions lie, through the active client.
 
-    `sample_weight` and `groups` name columns too. The tree is the one that `estimator.fit` gives
-    with the same `max_bins`. Numbers need bins here, so `max_bins=None` is taken as 255, which
-    `max_bins_` then holds.
+    The tree is the one that `estimator.fit` gives with the same `max_bins`. Numbers need bins here,
+    so `max_bins=None` is taken as 255, which `max_bins_` then holds.
+
+    Parameters
+    ----------
+    estimator : object
+        A dtree_rs estimator. `missing="surrogate"`, and a `cv` that is not a number, are refused.
+    frame : dask.dataframe.DataFrame
+        The features, with the columns named below.
+    target : str
+        The name of the column to predict.
+    sample_weight : str, default=None
+        The name of the column of weights.
+    groups : str, default=None
+        The name of the column of groups.
+
+    Returns
+    -------
+    estimator : object
+        The same estimator, fitted.
     """
     settings = _settings(estimator)
     _check_frame(frame)
@@ -88,7 +105,20 @@ def fit(
 
 
 def predict(estimator: TreeEstimator, frame: Any) -> Any:
-    """A lazy Dask Series of predictions, with the index and partitions of `frame`."""
+    """Predict each row of a Dask DataFrame.
+
+    Parameters
+    ----------
+    estimator : object
+        A fitted dtree_rs estimator. It is used as it is at this call.
+    frame : dask.dataframe.DataFrame
+        The rows, with the columns that the fit had.
+
+    Returns
+    -------
+    predictions : dask.dataframe.Series
+        A lazy Series, with the index and partitions of `frame`.
+    """
     _check_frame(frame)
     # The Series is computed later, by when `estimator` may have been fitted again.
     arguments = copy.copy(estimator), list(frame.columns)

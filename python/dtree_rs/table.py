@@ -21,7 +21,13 @@ class Table(Sequence[dict[str, Any]]):
 
     `table["name"]` is a column as a list, `table[0]` is a row as a dict, and `table[:5]` is a
     smaller table. Iteration gives the rows. Printing rounds and shortens; the data stays whole.
-    A `note` is printed under the rows.
+
+    Parameters
+    ----------
+    columns : mapping of str to sequence
+        Each column's name and values.
+    note : str, default=""
+        Text to print under the rows.
     """
 
     note = ""
@@ -76,7 +82,18 @@ class Table(Sequence[dict[str, Any]]):
         return import_module("polars").DataFrame(self._columns, strict=False)
 
     def to_text(self, max_rows: int | None = None) -> str:
-        """Return aligned text. Past `max_rows`, the rows in the middle are left out."""
+        """Write the table as aligned text.
+
+        Parameters
+        ----------
+        max_rows : int, default=None
+            The most rows to show; past it, those in the middle are left out. None shows all.
+
+        Returns
+        -------
+        text : str
+            The header, the rows and the note.
+        """
         rows = self._cells(max_rows)
         lines = [line for row in rows for line in zip_longest(*map(_wrapped, row), fillvalue="")]
         header = tuple(map(printable, self._columns))

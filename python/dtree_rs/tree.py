@@ -18,42 +18,64 @@ ValueType = Literal[
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Feature:
-    """A column as it was in training."""
+    """A column as it was in training.
+
+    Attributes
+    ----------
+    index : int
+        Its position in `Tree.features`.
+    name : str
+        Its name.
+    kind : {"numeric", "categorical", "ordered"}
+        How the learner took it.
+    type : str
+        The type of its values: "text", "boolean", "integer", "float", "bytes", "mixed", "date",
+        "datetime", "time" or "duration".
+    categories : tuple
+        Every category seen in training, in order. Any other value counts as missing. A saved model
+        keeps none for a column that the tree does not test.
+    aliases : tuple of (float, float)
+        Pairs of a float and the category that it counts as: the same number at the other float
+        width, such as `(0.10000000149011612, 0.1)`.
+    duration_unit : {"s", "ms", "us", "ns"} or None
+        The unit, if the column held durations and its type had one.
+    """
 
     index: int
     name: str
     kind: Literal["numeric", "categorical", "ordered"]
     type: ValueType
     categories: tuple[Any, ...] = field(default=(), repr=False)
-    """Every category seen in training, in order. Any other value counts as missing.
-    A saved model keeps none for a column that the tree does not test."""
     aliases: tuple[tuple[float, float], ...] = field(default=(), repr=False)
-    """Pairs of a float and the category that it counts as: the same number at the other float
-    width, such as `(0.10000000149011612, 0.1)`."""
     duration_unit: str | None = field(default=None, repr=False)
-    """`"s"`, `"ms"`, `"us"` or `"ns"`, if the column held durations and its type had a unit."""
 
 
 @dataclass(frozen=True, slots=True)
 class Branch:
     """The known values that lead to one child.
 
-    On a categorical or ordered column they are `values`. On a numeric column they are those with
-    `low < x <= high`, where `None` is no bound. A branch that only missing values take has
-    `values == ()`, on any column.
-
     A bound on a column of floats is usually compared in 32 bits, so that a value takes the same
     branch at either width. To route values exactly, use `exact_bounds`.
+
+    Attributes
+    ----------
+    values : tuple or None
+        Its categories, on a categorical or ordered column. On any column, `()` for a branch that
+        only missing values take.
+    low, high : object
+        On a numeric column, the branch holds `low < x <= high`. None is no bound.
+    nearest : object
+        For ID3 on a column of few numbers, the training value that the interval surrounds.
+    low_is_float32, high_is_float32 : bool
+        Whether the bound and the value are both rounded to 32 bits before they are compared.
     """
 
     values: tuple[Any, ...] | None = None
     low: Any = None
     high: Any = None
     nearest: Any = None
-    """ID3 on a column of few numbers: the training value that the interval surrounds."""
     low_is_float32: bool = field(default=False, repr=False, compare=False)
     high_is_float32: bool = field(default=False, repr=False, compare=False)
-    """Whether the bound and the value are both rounded to 32 bits before they are compared."""
 
     @property
     def exact_bounds(self) -> tuple[Any, Any]:
@@ -78,7 +100,20 @@ def _float32(number: float) -> float:
 
 @dataclass(frozen=True, slots=True)
 class Surrogate:
-    """A stand-in test for rows that a split cannot place. `branches[i]` leads to child `i`."""
+    """A stand-in test for rows that a split cannot place.
+
+    Attributes
+    ----------
+    feature : Feature
+        The column that it tests.
+    branches : tuple of Branch
+        `branches[i]` leads to child `i`.
+    agreement : float
+        The share of the weight with a value for the split that this test sends the same way.
+    adjusted_agreement : float
+        That agreement on a scale where 0 is sending every row to the heavier side, and 1 is
+        perfect.
+    """
 
     feature: Feature
     branches: tuple[Branch, ...]
@@ -88,24 +123,40 @@ class Surrogate:
 
 @dataclass(frozen=True, slots=True)
 class Split:
-    """The test at a node. `branches[i]` leads to child `i`.
+    """The test at a node.
 
     A row takes the branch that holds its value. A known value that no branch holds follows
     `unmatched`. A missing value, or a category never seen in training, takes the first surrogate
     with a branch that holds the row's value, and failing that follows `missing`.
+
+    Attributes
+    ----------
+    feature : Feature
+        The column that it tests.
+    kind : {"threshold", "subset", "multiway"}
+        A cut, two sets of categories, or a branch for each category or interval.
+    branches : tuple of Branch
+        `branches[i]` leads to child `i`.
+    missing : int or {"blend", "stop"}
+        Where a missing value goes: to the child at this position; with "blend", to every child,
+        each by its share of the children's weight; with "stop", to this node's own answer.
+    unmatched : {"missing", "stop"}
+        Whether a known value that no branch holds goes as a missing one does, or stops here.
+    saw_missing : bool
+        Whether any training row at this node lacked the value.
+    gain : float
+        The fall in impurity times weight, over the rows that the split was scored on.
+    surrogates : tuple of Surrogate
+        The stand-in tests, best first.
     """
 
     feature: Feature
     kind: Literal["threshold", "subset", "multiway"]
     branches: tuple[Branch, ...]
     missing: int | Literal["blend", "stop"]
-    """A child's position; `"blend"`: every child, each by its share of the children's weight;
-    `"stop"`: the row takes this node's own answer."""
     unmatched: Literal["missing", "stop"]
     saw_missing: bool
-    """Whether any training row at this node lacked the value."""
     gain: float
-    """The fall in impurity times weight, over the rows that the split was scored on."""
     surrogates: tuple[Surrogate, ...] = ()
 
     @property
@@ -119,61 +170,109 @@ class Split:
 
 @dataclass(slots=True, eq=False)
 class Node:
-    """A node, with the figures of the training rows that reached it."""
+    """A node, with the figures of the training rows that reached it.
+
+    Attributes
+    ----------
+    id : int
+        Its position in `Tree.nodes`, as `apply` and `decision_path` report it.
+    depth : int
+        The number of splits above it.
+    n_rows : float
+        The number of its rows.
+    weight : float
+        Their total weight.
+    impurity : float
+        Per unit of weight: Gini, entropy in bits, or variance.
+    class_weights : tuple of float
+        The weight of each of `Tree.classes`; empty for regression.
+    prediction : object
+        The first most probable class, or the mean.
+    split : Split or None
+        Its test; None at a leaf.
+    children : tuple of Node
+        One for each of the split's branches.
+    parent : Node or None
+        The node above it; None at the root.
+    """
 
     id: int
-    """Its position in `Tree.nodes`, as `apply` and `decision_path` report it."""
     depth: int
     n_rows: float
     weight: float
     impurity: float
-    """Per unit of weight: Gini, entropy in bits, or variance."""
     class_weights: tuple[float, ...]
-    """In the order of `Tree.classes`; empty for regression."""
     prediction: Any
-    """The first most probable class, or the mean."""
     split: Split | None
     children: tuple[Node, ...] = field(default=(), repr=False)
     parent: Node | None = field(default=None, repr=False)
 
     @property
     def is_leaf(self) -> bool:
+        """Whether the node has no split."""
         return self.split is None
 
     @property
     def probabilities(self) -> tuple[float, ...]:
+        """The share of each of `Tree.classes` in the node's weight."""
         return tuple(weight / self.weight for weight in self.class_weights)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Tree:
-    """The nodes of a fitted tree, breadth first."""
+    """A fitted tree.
+
+    Attributes
+    ----------
+    nodes : tuple of Node
+        Every node, breadth first.
+    features : tuple of Feature
+        The training columns.
+    classes : tuple
+        The labels, in order; empty for regression.
+    criterion : {"gini", "entropy", "squared_error"}
+        The measure of the nodes' impurity.
+    class_factors : tuple of float
+        What `class_weight` multiplied each class's weight by; empty for regression.
+    has_sampling_weights : bool
+        Whether the nodes' figures hold weights that are neither counts nor `class_factors`.
+    """
 
     nodes: tuple[Node, ...] = field(repr=False)
     features: tuple[Feature, ...]
     classes: tuple[Any, ...]
-    """Empty for regression."""
     criterion: Literal["gini", "entropy", "squared_error"]
     class_factors: tuple[float, ...] = field(default=(), repr=False)
-    """What `class_weight` multiplied each class's weight by; empty for regression."""
     has_sampling_weights: bool = field(default=False, repr=False)
-    """Whether the nodes' figures hold weights that are neither counts nor `class_factors`."""
 
     @property
     def root(self) -> Node:
+        """The first node, where every row starts."""
         return self.nodes[0]
 
     @property
     def node_count(self) -> int:
+        """The number of nodes, leaves included."""
         return len(self.nodes)
 
     @property
     def leaves(self) -> list[Node]:
-        """From left to right."""
+        """The leaves, from left to right."""
         return [node for node in self.walk() if node.is_leaf]
 
     def walk(self, max_depth: int | None = None) -> Iterator[Node]:
-        """Yield each node before its children, from left to right, down to `max_depth`."""
+        """Visit each node before its children, from left to right, without recursion.
+
+        Parameters
+        ----------
+        max_depth : int, default=None
+            The deepest level to visit; the root's is 0. None visits the whole tree.
+
+        Yields
+        ------
+        node : Node
+            Each node in turn.
+        """
         pending = [self.root]
         while pending:
             node = pending.pop()

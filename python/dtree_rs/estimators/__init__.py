@@ -18,7 +18,23 @@ def __getattr__(name: str) -> Any:
 
 
 def load(path: str | PathLike[str]) -> Any:
-    """Open a model that `save` wrote. The file is data only: nothing in it is run."""
+    """Open a model that `save` wrote. The file is data only: nothing in it is run.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The JSON file.
+
+    Returns
+    -------
+    estimator : object
+        A fitted estimator, of the class and with the parameters that were saved.
+
+    Raises
+    ------
+    ValueError
+        If the file is not a valid model.
+    """
     fitted, parameters = _saving.read_file(path)
     kind = fitted.learner.estimator_class()
     if unknown := parameters.keys() - kind().get_params():

@@ -1,4 +1,4 @@
-"""The base of every estimator: parameters, fitting, fitted attributes and pickling.
+"""The base of every estimator: fitting, fitted attributes and pickling.
 
 A learner subclasses it, declares `_own_rules`, and gives the core its settings in `_algorithm`.
 The functions at the end are all that Dask and the command use beyond the public methods.
@@ -9,7 +9,7 @@ from __future__ import annotations
 import json
 from dataclasses import replace
 from numbers import Integral
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,9 +27,10 @@ from dtree_rs._input.target import (
 from dtree_rs._input.training import TrainingTable, read_training
 from dtree_rs._kernels import kernel
 from dtree_rs._learners import LEARNERS, Learner
-from dtree_rs._parameters import RULES, Allowed, check
+from dtree_rs._parameters import check
 from dtree_rs._progress import Progress
 from dtree_rs._views import Views
+from dtree_rs.estimators.parameters import SharedParameters
 from dtree_rs.tree import Tree
 
 _SHARED_SETTINGS = (
@@ -44,30 +45,10 @@ _SHARED_SETTINGS = (
 )
 
 
-class TreeEstimator(Views, BaseEstimator):  # type: ignore[misc]
-    _own_rules: ClassVar[dict[str, tuple[Allowed, ...]]]
+class TreeEstimator(SharedParameters, Views, BaseEstimator):  # type: ignore[misc]
+    """A decision tree with scikit-learn's interface."""
 
-    max_depth: int | None
-    max_leaf_nodes: int | None
-    min_samples_split: float
-    min_samples_leaf: float
-    min_weight_fraction_leaf: float
-    min_impurity_decrease: float
-    categorical_features: Any
-    weight_kind: str
-    max_bins: int | None
-    n_jobs: int | None
-    verbose: bool | Literal["auto"]
     _state: FittedModel
-
-    def _keep_parameters(self, arguments: dict[str, Any]) -> None:
-        """Store a constructor's `locals()` unchanged, as scikit-learn requires."""
-        for name in self._parameter_rules():
-            if name in arguments:
-                setattr(self, name, arguments[name])
-
-    def _parameter_rules(self) -> dict[str, tuple[Allowed, ...]]:
-        return RULES | self._own_rules
 
     def _algorithm(self) -> dict[str, Any]:
         """The core's settings that are particular to this estimator."""
@@ -111,12 +92,31 @@ class TreeEstimator(Views, BaseEstimator):  # type: ignore[misc]
         groups: Any = None,
         feature_names: Any = None,
     ) -> Self:
-        """Learn a tree from the table `X`.
+        """Learn a tree from a table.
 
-        `y`, `sample_weight` and `groups` each have a value for every row, or name a column of `X`,
-        which is then not a feature. `weight_kind` says what a weight means, and a row of weight 0
-        is left out. Cross-validation keeps the rows of a group in one fold. `feature_names` names
-        the columns of a list or an array.
+        The parameters are checked here. A bad one raises an error that names it, and is both a
+        `ValueError` and a `TypeError`. A fit that fails leaves the estimator as it was.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+            A pandas, polars or Arrow table or stream, a dict of columns, an array, a sparse matrix
+            or a list of rows. Text and missing values need no encoding.
+        y : array-like of shape (n_samples,) or str
+            The targets, none of them missing. Like `sample_weight` and `groups`, it may name a
+            column of `X`, which is then not a feature.
+        sample_weight : array-like of shape (n_samples,) or str, default=None
+            Each row's weight, in the sense of `weight_kind`. A row of weight 0 is left out.
+        groups : array-like of shape (n_samples,) or str, default=None
+            What each row belongs to, such as a patient. Cross-validation keeps a group in one fold,
+            and rows of different groups are never taken for copies.
+        feature_names : sequence of str, default=None
+            Names for the columns of an array or a list.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
         """
         settings = self._settings()
         with Progress(self.verbose) as progress:
@@ -168,50 +168,104 @@ class TreeEstimator(Views, BaseEstimator):  # type: ignore[misc]
 
     @property
     def tree_(self) -> Tree:
-        """The fitted tree, as typed nodes."""
+        """Tree: The fitted tree, as typed nodes; see `dtree_rs.tree`."""
         return self._fitted_model().tree
 
     @property
     def n_features_in_(self) -> int:
+        """int: The number of columns in training, without the target."""
         return len(self._fitted_model().names)
 
     @property
     def feature_names_in_(self) -> NDArray[np.object_]:
+        """ndarray of shape (n_features,): The columns' names; absent unless all were text."""
         if self._fitted_model().naming != "text":
             raise AttributeError("the training columns had no names")
         return np.array(self._fitted_model().names, dtype=object)
 
     @property
     def target_name_(self) -> str | None:
+        """str or None: The name of `y`, if it had one."""
         return self._fitted_model().target_name
 
     @property
     def max_bins_(self) -> int | None:
-        """The most bins that the fit allowed a numeric column; `None` if its cuts were exact."""
+        """int or None: The limit on bins that the fit used. On Dask, None becomes 255."""
         return self._fitted_model().max_bins
 
     @property
     def feature_importances_(self) -> Floats:
-        """Each column's share of the fall in impurity."""
+        """ndarray of shape (n_features,): Each column's share of the gain of all splits.
+
+        A surrogate earns its split's gain times its adjusted agreement.
+        """
         return self._fitted_model().importances()
 
     def get_n_leaves(self) -> int:
+        """Count the leaves.
+
+        Returns
+        -------
+        n_leaves : int
+            The number of leaves.
+        """
         return self._fitted_model().model.leaves
 
     def get_depth(self) -> int:
+        """Measure the tree's depth.
+
+        Returns
+        -------
+        depth : int
+            The most splits on a path; 0 for a tree of one leaf.
+        """
         return self._fitted_model().model.depth
 
     def apply(self, X: Any) -> NDArray[np.intp]:
-        """The id of the node where each row ends, or where most of it does."""
+        """Find the node where each row ends.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+            The rows, with the columns that `fit` had.
+
+        Returns
+        -------
+        nodes : ndarray of shape (n_samples,)
+            Positions in `tree_.nodes`: a leaf, or an inner node if the row stops there. If C4.5
+            shares a row out, the end that takes most of it.
+        """
         return self._predictor(X).nodes()
 
     def decision_path(self, X: Any) -> csr_matrix:
-        """A sparse matrix of rows by nodes, with 1 wherever a row passes."""
+        """Find the nodes that each row passes.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+            The rows, with the columns that `fit` had.
+
+        Returns
+        -------
+        indicator : sparse matrix of shape (n_samples, n_nodes)
+            1 wherever a row, or a part of it, passes.
+        """
         visits = self._fitted_model().visits(self._predictor(X), only_ends=False)
         return visits.astype(bool).astype(np.intp)
 
     def node_shares(self, X: Any) -> csr_matrix:
-        """A sparse matrix of rows by nodes, with the share of each row that ends at each node."""
+        """Find the share of each row that ends at each node.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+            The rows, with the columns that `fit` had.
+
+        Returns
+        -------
+        shares : sparse matrix of shape (n_samples, n_nodes)
+            Each row adds up to 1. It has several entries only if C4.5 shares it out.
+        """
         return self._fitted_model().visits(self._predictor(X), only_ends=True)
 
     @property
@@ -233,16 +287,6 @@ class TreeEstimator(Views, BaseEstimator):  # type: ignore[misc]
         names = learner_of(self).estimator_class()._get_param_names()
         # How a model was run is no part of it, so that any number of threads saves the same bytes.
         return {name: getattr(self, name) for name in sorted(set(names) - {"n_jobs", "verbose"})}
-
-    def _default_parameters(self) -> dict[str, Any]:
-        """What a pickle gets for the parameters that were added after it was written."""
-        constructors = (vars(kind).get("__init__") for kind in reversed(type(self).__mro__))
-        return {
-            name: default
-            for constructor in constructors
-            for name, default in (getattr(constructor, "__kwdefaults__", None) or {}).items()
-            if name in self._parameter_rules()
-        }
 
     def __getstate__(self) -> dict[str, Any]:
         state = dict(self.__dict__)

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Literal
 
 from sklearn.base import RegressorMixin
 
+from dtree_rs._docstrings import inherit_docstring
 from dtree_rs._input.target import Floats, read_responses
 from dtree_rs._input.training import TrainingTable
 from dtree_rs._parameters import one_of
@@ -13,12 +14,34 @@ from dtree_rs.estimators.cart_base import CART_RULES, CARTEstimator
 from dtree_rs.estimators.classifier import TreeClassifier
 
 
+@inherit_docstring
 class CARTClassifier(CARTEstimator, TreeClassifier):
-    """Breiman's CART: two-way splits, pruned to the size that cross-validation finds best.
+    """CART for classes: two-way splits, pruned to the size that cross-validation finds best.
 
-    `prune=None` grows in full; `ccp_alpha` and `cp` prune as scikit-learn and rpart do. Missing
-    values take a learned side, or follow surrogate splits. `category_penalty` keeps columns of
-    many levels from winning by chance, and 0 is textbook CART.
+    A numeric column is cut at a threshold, and a categorical one is divided into two subsets. The
+    tree is grown in full, and then cut back by cost-complexity pruning. The manual explains it in
+    docs/algorithms/cart.md.
+
+    Parameters
+    ----------
+    criterion : {"gini", "entropy"}, default="gini"
+        The impurity that splits lower: Gini's index, or entropy in bits.
+
+    References
+    ----------
+    L. Breiman, J. Friedman, R. Olshen and C. Stone, "Classification and Regression Trees", 1984.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from dtree_rs import CARTClassifier
+    >>> iris = load_iris()
+    >>> model = CARTClassifier().fit(iris.data, iris.target, feature_names=iris.feature_names)
+    >>> small = model.pruned(leaves=3)
+    >>> small.rules()["conditions"][0]
+    'petal length (cm) <= 2.45'
+    >>> small.score(iris.data, iris.target)
+    0.96
     """
 
     _own_rules: ClassVar = CART_RULES | {"criterion": one_of("gini", "entropy")}
@@ -51,8 +74,32 @@ class CARTClassifier(CARTEstimator, TreeClassifier):
         self._keep_parameters(locals())
 
 
+@inherit_docstring
 class CARTRegressor(RegressorMixin, CARTEstimator):  # type: ignore[misc]
-    """CART for a numeric target: each leaf predicts its mean. See `CARTClassifier`."""
+    """CART for a numeric target: two-way splits, and each leaf predicts its mean.
+
+    The tree is grown and pruned as `CARTClassifier`'s is, with squared error as the loss. The
+    manual explains it in docs/algorithms/cart.md.
+
+    Parameters
+    ----------
+    criterion : {"squared_error"}, default="squared_error"
+        The impurity that splits lower: the variance of the target.
+
+    References
+    ----------
+    L. Breiman, J. Friedman, R. Olshen and C. Stone, "Classification and Regression Trees", 1984.
+
+    Examples
+    --------
+    >>> from dtree_rs import CARTRegressor
+    >>> flats = {"area": [30, 40, 50, 80, 90, 100], "rent": [5, 6, 7, 12, 13, 14]}
+    >>> model = CARTRegressor(max_depth=1, prune=None).fit(flats, "rent")
+    >>> model.to_dict()
+    {'area': {'<= 65': 6.0, '> 65': 13.0}}
+    >>> model.predict({"area": [45, 120]})
+    array([ 6., 13.])
+    """
 
     _own_rules: ClassVar = CART_RULES | {"criterion": one_of("squared_error")}
     _candidate_settings = ((20, 0),)
@@ -86,11 +133,37 @@ class CARTRegressor(RegressorMixin, CARTEstimator):  # type: ignore[misc]
         return read_responses(table.target, self.n_jobs), None
 
     def predict(self, X: Any) -> Floats:
-        """The mean target of the training rows where each row ends."""
+        """Predict each row's target.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+            The rows, with the columns that `fit` had.
+
+        Returns
+        -------
+        y : ndarray of shape (n_samples,)
+            The weighted mean target of the training rows where the row ends.
+        """
         return self._fitted_model().predict(X, self.n_jobs)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R², the share of the variance explained. `y` may be the name of a column of `X`."""
+        """Measure R², the share of the variance that the predictions explain.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+            The rows, with the columns that `fit` had.
+        y : array-like of shape (n_samples,) or str
+            The true targets, or the name of their column in `X`.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How much each row counts.
+
+        Returns
+        -------
+        r2 : float
+            1 for perfect predictions, 0 for those as good as the mean, and below 0 for worse.
+        """
         from sklearn.metrics import r2_score
 
         predictor, target, weights = self._fitted_model().labelled_rows(

@@ -39,6 +39,35 @@ CART_RULES: dict[str, tuple[Allowed, ...]] = {
 
 
 class CARTEstimator(TreeEstimator):
+    """CART for either task.
+
+    Parameters
+    ----------
+    prune : {"cv", "cv_1se"} or None, default="cv"
+        How the tree's size is chosen. "cv" takes the size that cross-validation finds best, and
+        also tries a tree of larger leaves. "cv_1se" takes the smallest tree within one standard
+        error of the best. None does not prune.
+    cv : int, splitter or iterable, default=10
+        The number of folds, a scikit-learn splitter, or `(train, test)` pairs of row positions. A
+        splitter gets the `groups` that were given to `fit`. Folds that are given are used as they
+        are, even if they part copies of a row.
+    random_state : int, RandomState or None, default=0
+        The seed that deals rows to folds. Growing is never random.
+    ccp_alpha : float, default=None
+        Prune at this complexity parameter, as scikit-learn does, in place of `prune`. A subtree
+        stays only if it lowers the impurity by more than this for each leaf that it adds.
+    cp : float, default=None
+        Prune at this complexity parameter, as rpart does, in place of `prune`. A subtree stays only
+        if each of its splits saves, on average, more than this share of the root's error. It cannot
+        be set with `ccp_alpha`.
+    missing : {"learned", "surrogate"}, default="learned"
+        Where a missing value goes. With "learned", each split sends it to the side that suited such
+        rows best. With "surrogate", it follows splits on other columns that mimic this one.
+    category_penalty : float or "auto", default="auto"
+        The strength of the penalty that keeps columns of many categories from winning by chance. 0
+        is textbook CART. "auto" is 1, or 0 where cross-validation prefers that.
+    """
+
     _candidate_settings: ClassVar[tuple[tuple[int, Any], ...]]
     """What cross-validation tries after the parameters as given. Each pair is the observations
     that a leaf must have room for, and the category penalty that "auto" then stands for."""
@@ -113,13 +142,36 @@ class CARTEstimator(TreeEstimator):
 
     @property
     def pruning_path_(self) -> Table:
-        """The nested trees that pruning chose among, from one leaf up, with their losses."""
+        """Table: The nested subtrees that pruning chose among, from one leaf up.
+
+        `alpha` is the least complexity parameter that gives the subtree, and `leaves` is its size.
+        `training_loss` is its impurity per unit of weight or, with `cp`, its error. `cv_loss` is
+        the held-out error rate or mean squared error; it and its `standard_error` are None without
+        cross-validation. The tree that is kept need not have the least `cv_loss`, since the choice
+        also weighs probabilities and similar sizes.
+        """
         path = self._fitted_model().pruning_path()
         assert path is not None
         return path
 
     def pruned(self, alpha: float | None = None, *, leaves: int | None = None) -> Self:
-        """A copy cut back, without refitting, to the complexity `alpha` or to at most `leaves`."""
+        """Cut a CART tree back, without refitting. Give either `alpha` or `leaves`.
+
+        This never grows a tree: fit with `prune=None` to reach every size.
+
+        Parameters
+        ----------
+        alpha : float, default=None
+            A complexity parameter, on the scale of `pruning_path_`.
+        leaves : int, default=None
+            The most leaves. Of all subtrees that small, the one of least training loss is taken.
+
+        Returns
+        -------
+        estimator : object
+            A fitted copy. It keeps the original's parameters, so refitting it gives the original
+            tree.
+        """
         model = self._fitted_model().model
         if alpha is not None and leaves is None:
             check("alpha", alpha, NOT_NEGATIVE)

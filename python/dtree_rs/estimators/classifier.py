@@ -20,6 +20,15 @@ from dtree_rs.estimators.base import TreeEstimator
 
 
 class TreeClassifier(ClassifierMixin, TreeEstimator):  # type: ignore[misc]
+    """A tree that predicts a class.
+
+    Parameters
+    ----------
+    class_weight : dict or "balanced", default=None
+        A factor on the weight of each class's rows, as `{label: factor}`. "balanced" gives every
+        class the same total weight.
+    """
+
     class_weight: Any
 
     def _target(self, table: TrainingTable, weights: Floats | None) -> tuple[Any, NDArray[Any]]:
@@ -29,29 +38,80 @@ class TreeClassifier(ClassifierMixin, TreeEstimator):  # type: ignore[misc]
 
     @property
     def classes_(self) -> NDArray[Any]:
-        """The labels in order, as the columns of `predict_proba` have them."""
+        """ndarray of shape (n_classes,): The labels, in order of value."""
         classes = self._fitted_model().classes
         assert classes is not None
         return classes
 
     @property
     def n_classes_(self) -> int:
+        """int: The number of classes."""
         return len(self.classes_)
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The most probable label of each row; the first, on a tie."""
+        """Predict each row's class.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+            The rows, with the columns that `fit` had.
+
+        Returns
+        -------
+        y : ndarray of shape (n_samples,)
+            The first of `classes_` whose probability is within 1e-12 of the greatest.
+        """
         return self._fitted_model().predict(X, self.n_jobs)
 
     def predict_proba(self, X: Any) -> Floats:
-        """A row of class probabilities for each row of `X`."""
+        """Predict each row's class probabilities.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+            The rows, with the columns that `fit` had.
+
+        Returns
+        -------
+        probabilities : ndarray of shape (n_samples, n_classes)
+            The classes' shares of the training weight where the row ends, in the order of
+            `classes_`.
+        """
         return self._fitted_model().probabilities(self._predictor(X))
 
     def predict_log_proba(self, X: Any) -> Floats:
+        """Predict the natural logarithms of each row's class probabilities.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+            The rows, with the columns that `fit` had.
+
+        Returns
+        -------
+        log_probabilities : ndarray of shape (n_samples, n_classes)
+            The logarithm of `predict_proba`, with `-inf` for a probability of 0.
+        """
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of rows predicted rightly. `y` may be the name of a column of `X`."""
+        """Measure the accuracy on labelled rows.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+            The rows, with the columns that `fit` had.
+        y : array-like of shape (n_samples,) or str
+            The true targets, or the name of their column in `X`.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How much each row counts.
+
+        Returns
+        -------
+        accuracy : float
+            The share of the rows' weight that is predicted rightly.
+        """
         predictor, target, weights = self._fitted_model().labelled_rows(
             X, y, sample_weight, self.n_jobs
         )

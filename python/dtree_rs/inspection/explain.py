@@ -37,38 +37,63 @@ Reason = Literal["value", "default", "surrogate", "blend", "stop"]
 
 @dataclass(frozen=True, slots=True)
 class Step:
-    """One test that a row met, and one way that it went from there."""
+    """One test that a row met, and one way that it went from there.
+
+    Attributes
+    ----------
+    node : Node
+        The node that holds the test.
+    column : str
+        The name of the column tested.
+    value : object
+        The row's own value; None if it is missing.
+    reason : {"value", "default", "surrogate", "blend", "stop"}
+        With "value", the branch holds the value. Otherwise no branch does, and the row took the
+        "default" branch for missing values, followed a "surrogate", was shared out in a "blend", or
+        came to a "stop".
+    condition : str or None
+        The condition of the branch taken; None at a stop.
+    child : Node or None
+        The node that the branch leads to; None at a stop.
+    share : float
+        The part of the row that takes this step: below 1 after a blend.
+    note : str
+        The reason in words; empty if the value simply met the condition.
+    """
 
     node: Node = field(repr=False)
     column: str
     value: Any
-    """The row's own; `None` if it is missing."""
     reason: Reason
-    """`"value"`: the branch holds the value. Otherwise no branch does, and the row took the
-    `"default"` branch for missing values, followed a `"surrogate"`, was shared out in a `"blend"`,
-    or came to a `"stop"`."""
     condition: str | None
-    """That of the branch taken; `None` at a stop."""
     child: Node | None = field(repr=False)
     share: float
-    """The part of the row that takes this step: below 1 after a blend."""
     note: str
-    """The reason in words; empty if the value simply met the condition."""
 
 
 @dataclass(frozen=True, slots=True, repr=False)
 class Explanation:
-    """The tests that one row met, in order, and where it ended."""
+    """The tests that one row met, in order, and where it ended.
+
+    Attributes
+    ----------
+    prediction : object
+        What `predict` gives.
+    probabilities : dict
+        Each class's probability; empty for regression.
+    steps : tuple of Step
+        The tests, from the root down.
+    leaf : Node
+        The node that `apply` gives: the heaviest if the row is blended, an inner one if it stops.
+    ends : dict of int to float
+        The share of the row that ends at each node, by the node's id.
+    """
 
     prediction: Any
-    """What `predict` gives."""
     probabilities: dict[Any, float]
-    """By class; empty for regression."""
     steps: tuple[Step, ...]
     leaf: Node
-    """The node that `apply` gives: the heaviest if the row is blended, an inner one if it stops."""
     ends: dict[int, float]
-    """The share of the row that ends at each node, by the node's id."""
     _captions: Captions = field(compare=False)
 
     def to_table(self) -> Table:

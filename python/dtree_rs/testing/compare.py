@@ -15,11 +15,22 @@ class _Field(NamedTuple):
 
 
 def assert_same_tree(a: Any, b: Any, *, tolerance: float = 1e-9) -> None:
-    """Raise `AssertionError` at the first node, breadth first, where two trees differ.
+    """Check that two trees are the same, node for node.
 
-    `a` and `b` are fitted estimators or their `tree_`. Tests, cuts, categories, labels and row
-    counts must be equal. Weights, impurities, gains and means may differ by `tolerance` times their
-    scale, as sums do when taken in another order.
+    Tests, cuts, categories, labels and row counts must be equal.
+
+    Parameters
+    ----------
+    a, b : fitted estimator or Tree
+        The trees to compare.
+    tolerance : float, default=1e-9
+        Weights, impurities, gains and means may differ by this times their scale, as sums do when
+        taken in another order.
+
+    Raises
+    ------
+    AssertionError
+        At the first node, breadth first, where the trees differ. It gives the node's path.
     """
     __tracebackhide__ = True
     first, second = (model if isinstance(model, Tree) else model.tree_ for model in (a, b))

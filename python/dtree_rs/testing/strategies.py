@@ -66,13 +66,24 @@ _NEW_ROWS = 30
 
 @dataclass(frozen=True)
 class Case:
-    """A table to fit, as a dict of columns with `None` for gaps, and new rows to predict."""
+    """A table to fit, and new rows to predict.
+
+    Attributes
+    ----------
+    X : dict of lists
+        The columns, with None for gaps.
+    y : list
+        The targets.
+    sample_weight : list of float or None
+        The rows' weights.
+    X_new : dict of lists
+        Rows with gaps in every column, and with values that `X` does not have.
+    """
 
     X: dict[str, list[Any]]
     y: list[Any]
     sample_weight: list[float] | None
     X_new: dict[str, list[Any]]
-    """Rows with gaps in every column, and with values that `X` does not have."""
 
 
 class _ColumnPlan(NamedTuple):
@@ -98,7 +109,29 @@ def tables(
 ) -> SearchStrategy[Case]:
     """Draw tables of mixed types, with gaps, weights and ties, and a target that depends on them.
 
-    `column_kinds` and `weight_kinds` narrow the choice from `COLUMN_KINDS` and `WEIGHT_KINDS`.
+    Needs the `testing` extra.
+
+    Parameters
+    ----------
+    task : {"classification", "regression"}, default="classification"
+        The kind of target.
+    min_rows, max_rows : int
+        The fewest and the most rows.
+    min_columns, max_columns : int
+        The fewest and the most columns.
+    class_counts : sequence of int, default=(2, 3, 5)
+        The numbers of classes to choose from.
+    column_kinds : sequence of str
+        The kinds of column to choose from; by default, all of `COLUMN_KINDS`.
+    weight_kinds : sequence of str
+        The kinds of weight to choose from; by default, all of `WEIGHT_KINDS`.
+    gaps : bool, default=True
+        Whether the training rows may have missing values.
+
+    Returns
+    -------
+    strategy : hypothesis.strategies.SearchStrategy
+        A strategy that draws a `Case`.
     """
     st = require("hypothesis.strategies", "testing")
     for given, known in (
