@@ -8,15 +8,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from uuid import uuid4
 
-_MOST_LINKS = 40
+_MAX_LINKS = 40
 # On Windows a file keeps the permissions of the folder that it was made in, even once it is moved.
-_DRAFT_FOLDER_MODE = 0o777 if os.name == "nt" else 0o700
+_TEMPORARY_FOLDER_MODE = 0o777 if os.name == "nt" else 0o700
 
 
 def descriptor_named_by(path: str | os.PathLike[str]) -> int | None:
     """The open file descriptor that a path such as /dev/stdout or /dev/fd/3 stands for."""
     link, descriptors = Path(path), os.path.realpath("/dev/fd")
-    for _ in range(_MOST_LINKS):
+    for _ in range(_MAX_LINKS):
         if link.name.isdecimal() and os.path.realpath(link.parent) == descriptors:
             return int(link.name)
         if not link.is_symlink():
@@ -37,18 +37,18 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     elif path.exists() and (descriptor := descriptor_named_by(path)) is not None:
         # Opening the path anew would lose the descriptor's position and its append mode.
         with TemporaryDirectory(prefix="dtree-") as scratch:
-            yield (draft := Path(scratch, path.name))
-            with draft.open("rb") as written, open(descriptor, "wb", closefd=False) as stream:
+            yield (temporary := Path(scratch, path.name))
+            with temporary.open("rb") as written, open(descriptor, "wb", closefd=False) as stream:
                 shutil.copyfileobj(written, stream)
     else:
         target = path.resolve()
         with _folder_beside(target) as folder:
-            yield (draft := folder / target.name)
-            with draft.open("r+b") as finished:
+            yield (temporary := folder / target.name)
+            with temporary.open("r+b") as finished:
                 os.fsync(finished.fileno())
             if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
+                shutil.copymode(target, temporary)
+            temporary.replace(target)
 
 
 @contextmanager
@@ -58,7 +58,7 @@ def _folder_beside(target: Path) -> Iterator[Path]:
             f"there is no folder {str(target.parent)!r} to write {target.name!r} in"
         )
     folder = target.with_name(f".dtree-{uuid4().hex[:12]}")
-    folder.mkdir(_DRAFT_FOLDER_MODE)
+    folder.mkdir(_TEMPORARY_FOLDER_MODE)
     try:
         yield folder
     finally:

@@ -17,7 +17,7 @@ from dtree_rs import _core
 from dtree_rs._describe import describe
 from dtree_rs._diagnostics import checked_predictor
 from dtree_rs._input.columns import distinct_values, read_column
-from dtree_rs._input.tables import Columns, Source, open_table
+from dtree_rs._input.tables import Columns, TableReader, open_table
 from dtree_rs._input.target import Floats, as_vector, read_weights
 from dtree_rs._input.training import (
     is_stored_index,
@@ -144,7 +144,7 @@ class FittedModel:
         matrix.sort_indices()
         return matrix
 
-    def _positions(self, source: Source) -> list[int]:
+    def _positions(self, source: TableReader) -> list[int]:
         """Where the columns that the tree tests lie in `source`."""
         if source.labels is None or self.naming == "position":
             if source.width == len(self.names):

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from dtree_rs import _core
 from dtree_rs._describe import FeatureView
-from dtree_rs._input.columns import named, read_column
+from dtree_rs._input.columns import read_column, read_named
 from dtree_rs._input.tables import open_table
 from dtree_rs._input.target import Floats, check_class_count, read_labels, read_weights
 from dtree_rs._input.training import read_training
@@ -103,7 +103,7 @@ def _chosen(rows: Any, count: int) -> Any:
 
 
 def _read(name: str, values: Any) -> _core.Column:
-    return named(name, read_column, list(values) if isinstance(values, str) else values)
+    return read_named(name, read_column, list(values) if isinstance(values, str) else values)
 
 
 def _label_ids(labels: Any) -> NDArray[np.uint32]:

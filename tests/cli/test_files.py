@@ -9,8 +9,8 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 import pytest
 from dtree_rs.cli.reading.columns import ColumnReader
-from dtree_rs.cli.reading.delimited import TextOptions
 from dtree_rs.cli.reading.files import open_source
+from dtree_rs.cli.reading.header import TextOptions
 from dtree_rs.tree import Feature
 
 CLEAN = 'code,city,rate,ok\n007,Zürich,1.5,yes\n012,"Oslo, NO",,no\n300,None,-20.25,yes\n'

@@ -3,28 +3,48 @@
 import numpy as np
 import pytest
 from dtree_rs import CARTClassifier, CARTRegressor
-from sklearn.metrics import r2_score
-from sklearn.model_selection import KFold, cross_val_score
+from sklearn.metrics import balanced_accuracy_score, r2_score
+from sklearn.model_selection import KFold, cross_val_predict, cross_val_score
 
 from tests.support.datasets import INDEX, needs_shared, read_table
 from tests.support.models import CLASSIFIERS
 
+FOLDS = KFold(3, shuffle=True, random_state=0)
+
+
+def tables(task, min_rows=0):
+    return [
+        name for name, table in INDEX.items() if table["task"] == task and table["rows"] >= min_rows
+    ]
+
 
 @needs_shared
-@pytest.mark.parametrize("name", INDEX)
-def test_a_tree_beats_a_constant(name):
+@pytest.mark.parametrize("name", tables("regression"))
+def test_a_regression_tree_beats_a_constant_on_held_out_rows(name):
     X, y = read_table(name)
-    if INDEX[name]["task"] == "regression":
-        assert CARTRegressor().fit(X, y).score(X, y) > 0.4
-        return
-    for kind in CLASSIFIERS:
-        model = kind().fit(X, y)
-        probabilities = model.predict_proba(X)
-        np.testing.assert_allclose(probabilities.sum(axis=1), 1)
-        assert model.score(X, y) == np.mean(model.predict(X) == y)
-        # Cross-validation may rightly find nothing to learn in a handful of rows.
-        least = y.value_counts(normalize=True).max() + (0.02 if len(y) >= 100 else -1e-9)
-        assert model.score(X, y) > least
+    assert r2_score(y, cross_val_predict(CARTRegressor(), X, y, cv=FOLDS)) > 0.4
+
+
+# The textbook tables, of 24 rows or fewer, are too small for any tree to generalise from.
+@needs_shared
+@pytest.mark.parametrize("kind", CLASSIFIERS)
+@pytest.mark.parametrize("name", tables("classification", min_rows=25))
+def test_a_classification_tree_beats_a_constant_on_held_out_rows(name, kind):
+    X, y = read_table(name)
+    predicted = cross_val_predict(kind(), X, y, cv=FOLDS)
+    # Any constant has a balanced accuracy of 1 / classes, however rare a class is.
+    assert balanced_accuracy_score(y, predicted) > 1 / y.nunique() + 0.05
+
+
+@needs_shared
+@pytest.mark.parametrize("kind", CLASSIFIERS)
+@pytest.mark.parametrize("name", tables("classification"))
+def test_labels_probabilities_and_the_score_agree(name, kind):
+    X, y = read_table(name)
+    model = kind().fit(X, y)
+    np.testing.assert_allclose(model.predict_proba(X).sum(axis=1), 1)
+    assert model.score(X, y) == np.mean(model.predict(X) == y)
+    assert model.score(X, y) > y.value_counts(normalize=True).max() - 1e-9
 
 
 def everyday(package, name):

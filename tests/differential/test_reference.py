@@ -17,7 +17,7 @@ import pyarrow as pa
 import pytest
 from dtree_rs import reference
 from dtree_rs.reference.error_pruning import added_errors
-from dtree_rs.reference.rows import mix
+from dtree_rs.reference.rows import splitmix64
 from dtree_rs.testing import assert_same_tree
 
 from tests.support.models import FISH, IS_FISH, each_estimator, loans
@@ -45,7 +45,7 @@ def test_the_pessimistic_error_is_j48s(weight, errors, expected):
 
 
 def test_the_hash_is_splitmix64():
-    assert mix(0) == 0xE220A8397B1DCDAF
+    assert splitmix64(0) == 0xE220A8397B1DCDAF
 
 
 @pytest.mark.parametrize(

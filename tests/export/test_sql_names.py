@@ -145,7 +145,7 @@ def test_too_many_columns(dialect, limit):
 
 
 def test_too_long_a_query(monkeypatch):
-    monkeypatch.setattr("dtree_rs.export.sql.query._LONGEST_QUERY", 100)
+    monkeypatch.setattr("dtree_rs.export.sql.query._MAX_QUERY_BYTES", 100)
     with pytest.raises(ValueError, match="the query would pass 100 bytes"):
         to_sql(tree_on("x"), "t")
 

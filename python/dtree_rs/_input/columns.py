@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtree_rs import _core
-from dtree_rs._input.libraries import is_from, once_for_each_index, readable_polars
+from dtree_rs._input.libraries import cached_per_index, is_from, readable_polars
 from dtree_rs._input.times import (
     is_time,
     time_column,
@@ -24,29 +24,29 @@ from dtree_rs._input.times import (
 )
 
 CORE_DTYPES = frozenset(map(np.dtype, np.typecodes["AllInteger"] + "fd"))
-"""The arrays that the core reads where they lie."""
+"""The dtypes of the arrays that the core reads without a copy."""
 _FLAGS = np.array([False, True], dtype=object)
-COMPLAINTS = (TypeError, ValueError, OverflowError)
+INPUT_ERRORS = (TypeError, ValueError, OverflowError)
 
 
-def blamed(name: str, error: Exception) -> Exception:
-    """One of `COMPLAINTS`, with the name of the column that caused it."""
+def with_column_name(name: str, error: Exception) -> Exception:
+    """One of `INPUT_ERRORS`, with the name of the column that caused it."""
     kind = TypeError if isinstance(error, TypeError) else ValueError
     return kind(f"cannot use {name}: {error}")
 
 
-def named(name: str, read: Callable[[Any], _core.Column], values: Any) -> _core.Column:
-    """`read(values)`, with the column's name in any complaint."""
+def read_named(name: str, read: Callable[[Any], _core.Column], values: Any) -> _core.Column:
+    """`read(values)`, with the column's name in any error."""
     try:
         return read(values)
-    except COMPLAINTS as error:
-        raise blamed(name, error) from None
+    except INPUT_ERRORS as error:
+        raise with_column_name(name, error) from None
 
 
 def distinct_values(
     column: _core.Column, n_jobs: int | None = 1
 ) -> tuple[list[Any], NDArray[np.uint32]]:
-    """A column's plain values in order, and each row's place among them; past them if missing."""
+    """A column's sorted plain values, and each row's index among them; past them if missing."""
     values, ids = column.factorize(n_jobs)
     kind, convert = time_reader(column.time)
     return list(map(convert, values)) if kind else values, ids
@@ -105,7 +105,7 @@ def _read_numpy(values: NDArray[Any], missing: NDArray[np.bool_] | None = None) 
     return read_objects(objects)
 
 
-@once_for_each_index
+@cached_per_index
 def _levels(categories: Any) -> _core.Levels:
     return _core.Levels(read_column(categories))
 
@@ -130,11 +130,11 @@ def _read_pandas(values: Any) -> _core.Column:
 
 def read_objects(values: NDArray[np.object_]) -> _core.Column:
     column = _core.read_objects(values[:, None], [0])[0]
-    return read_unusual(values) if column is None else column
+    return read_other_objects(values) if column is None else column
 
 
-def read_unusual(values: Iterable[Any]) -> _core.Column:
-    """Objects that are not all of Python's plain types."""
+def read_other_objects(values: Iterable[Any]) -> _core.Column:
+    """Read objects that are not all of Python's plain types."""
     plain = list(map(plain_value, values))
     if any(map(is_time, plain)):
         return time_column_of_objects(plain)

@@ -19,17 +19,17 @@ def is_from(value: object, library: str, *types: str) -> bool:
     return False
 
 
-def once_for_each_index(read: Callable[[Any], T]) -> Callable[[Any], T]:
+def cached_per_index(read: Callable[[Any], T]) -> Callable[[Any], T]:
     """Remember what `read` made of a pandas index, which cannot change, for as long as it lives."""
     known: dict[int, T] = {}
 
-    def recall(index: Any) -> T:
+    def cached(index: Any) -> T:
         if (key := id(index)) not in known:
             known[key] = read(index)
             weakref.finalize(index, known.pop, key, None)
         return known[key]
 
-    return recall
+    return cached
 
 
 def readable_polars(frame: Any) -> Any:

@@ -16,7 +16,7 @@ Samples = dict[str, list[Any]]
 _SAMPLE_SIZE = 512
 # This many amounts do no harm as categories, and are often grades or versions.
 _FEW_AMOUNTS = 20
-_MOST_OTHER_TEXT = 0.1
+_MAX_OTHER_TEXT = 0.1
 _NUMBER = re.compile(
     r"""[-+]?[$€£]?
     (\d+([.,]\d*)? | \.\d+ | \d{1,3}(,\d{3})+(\.\d+)? | \d{1,3}(\.\d{3})+,\d+)
@@ -26,7 +26,7 @@ _NUMBER = re.compile(
 
 
 class NumbersAsTextError(ValueError):
-    """Its arguments are the column's name, and a description of what the column holds."""
+    """A column holds numbers as text. The arguments are its name, and what it holds."""
 
     def __str__(self) -> str:
         name, _ = self.args
@@ -44,7 +44,7 @@ class NumbersAsTextError(ValueError):
 
 
 def sample_text(inputs: Sequence[tuple[str, _core.Column, bool]]) -> Samples:
-    """`inputs` are each column's name, its values, and whether the user named it as categorical."""
+    """Sample the text columns. `inputs` is as in `TrainingTable`."""
     return {
         name: levels
         for name, column, is_categorical in inputs
@@ -53,7 +53,7 @@ def sample_text(inputs: Sequence[tuple[str, _core.Column, bool]]) -> Samples:
 
 
 def refuse_numbers_as_text(parts: Iterable[Samples]) -> None:
-    """`parts` are the samples of a table's partitions."""
+    """Raise `NumbersAsTextError` if the samples of a table's partitions show such a column."""
     merged: Samples = defaultdict(list)
     for part in parts:
         for name, values in part.items():
@@ -74,7 +74,7 @@ def _check_column(name: str, distinct: list[Any]) -> None:
             amounts.append(value)
             continue
         others.append(value)
-        if len(others) > _MOST_OTHER_TEXT * len(distinct):
+        if len(others) > _MAX_OTHER_TEXT * len(distinct):
             return
     if len(amounts) > _FEW_AMOUNTS:
         beside = f" beside {others[0]!r:.60}" if others else ""

@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 
 from dtree_rs import _core
 from dtree_rs._input.columns import (
-    COMPLAINTS,
     CORE_DTYPES,
-    blamed,
+    INPUT_ERRORS,
     read_categorical,
     read_column,
-    read_unusual,
+    read_other_objects,
+    with_column_name,
 )
-from dtree_rs._input.libraries import collect_polars, is_from, once_for_each_index, readable_polars
+from dtree_rs._input.libraries import cached_per_index, collect_polars, is_from, readable_polars
 
 MAX_COLUMNS = 1_000_000
 MAX_SPARSE_CELLS = 2**29
@@ -26,8 +26,8 @@ MAX_SPARSE_CELLS = 2**29
 Columns = tuple[list[_core.Column], int]
 
 
-class Source:
-    """`labels` are the table's own column labels, if it has any."""
+class TableReader:
+    """Reads the columns of one kind of table. `labels` are its column labels, if it has any."""
 
     def __init__(self, data: Any, labels: Sequence[Any] | None, width: int) -> None:
         if width > MAX_COLUMNS:
@@ -52,16 +52,22 @@ class Source:
         """A column as the user holds it, if it can be had apart from the rest."""
         return None
 
-    def _named(self, index: int, read: Callable[[Any], _core.Column], values: Any) -> _core.Column:
+    def _read_named(
+        self, index: int, read: Callable[[Any], _core.Column], values: Any
+    ) -> _core.Column:
         try:
             return read(values)
-        except COMPLAINTS as error:
-            raise blamed(f"column {self.name(index)!r}", error) from None
+        except INPUT_ERRORS as error:
+            raise with_column_name(f"column {self.name(index)!r}", error) from None
 
-    def _completed(self, wanted: list[int], plain: list[_core.Column | None]) -> list[_core.Column]:
+    def _with_other_objects(
+        self, wanted: list[int], plain: list[_core.Column | None]
+    ) -> list[_core.Column]:
         """`plain`, and the columns whose objects the core could not read by itself."""
         return [
-            self._named(index, read_unusual, self.given(index)) if column is None else column
+            self._read_named(index, read_other_objects, self.given(index))
+            if column is None
+            else column
             for index, column in zip(wanted, plain, strict=True)
         ]
 
@@ -71,7 +77,7 @@ class Source:
         return stream.read(list(range(count)), self.n_jobs, self.report)
 
 
-class _Array(Source):
+class _Array(TableReader):
     def read(self, wanted: list[int]) -> Columns:
         array, by_column = self.data, self.data.T
         is_plain = type(array) is np.ndarray
@@ -79,25 +85,25 @@ class _Array(Source):
             of_numbers = _core.Column.of_numbers
             columns = [of_numbers(by_column[index]) for index in wanted]
         elif is_plain and array.dtype == object:
-            columns = self._completed(wanted, _core.read_objects(array, wanted))
+            columns = self._with_other_objects(wanted, _core.read_objects(array, wanted))
         else:
-            columns = [self._named(index, read_column, by_column[index]) for index in wanted]
+            columns = [self._read_named(index, read_column, by_column[index]) for index in wanted]
         return columns, len(array)
 
     def given(self, index: int) -> Any:
         return self.data[:, index]
 
 
-class _Rows(Source):
+class _Rows(TableReader):
     def read(self, wanted: list[int]) -> Columns:
         plain = _core.read_rows(self.data, self.width, wanted)
-        return self._completed(wanted, plain), len(self.data)
+        return self._with_other_objects(wanted, plain), len(self.data)
 
     def given(self, index: int) -> Any:
         return [row[index] for row in self.data]
 
 
-class _Sparse(Source):
+class _Sparse(TableReader):
     def read(self, wanted: list[int]) -> Columns:
         rows = self.data.shape[0]
         if rows * len(wanted) > MAX_SPARSE_CELLS:
@@ -107,22 +113,24 @@ class _Sparse(Source):
             )
         dense = self.data.tocsc()[:, wanted].toarray(order="F")
         return [
-            self._named(index, read_column, column)
+            self._read_named(index, read_column, column)
             for index, column in zip(wanted, dense.T, strict=True)
         ], rows
 
 
-class _ColumnList(Source):
+class _ColumnList(TableReader):
     def read(self, wanted: list[int]) -> Columns:
         # A model may test no column, and its answer still needs a length.
-        columns = [self._named(index, read_column, self.data[index]) for index in wanted or [0]]
+        columns = [
+            self._read_named(index, read_column, self.data[index]) for index in wanted or [0]
+        ]
         return columns[: len(wanted)], len(columns[0])
 
     def given(self, index: int) -> Any:
         return self.data[index]
 
 
-class _Pandas(Source):
+class _Pandas(TableReader):
     def read(self, wanted: list[int]) -> Columns:
         # A Series for each column would triple the time of a small prediction. pandas has no public
         # way around that, so its private one is used for as long as it is there.
@@ -132,12 +140,12 @@ class _Pandas(Source):
         for index in wanted:
             array = array_at(index)
             if type(array) is pandas.Categorical:
-                columns[index] = self._named(index, read_categorical, array)
+                columns[index] = self._read_named(index, read_categorical, array)
             elif isinstance(array, pandas.arrays.ArrowExtensionArray):
                 in_arrow[index] = array.__arrow_array__()
             else:
-                columns[index] = self._named(index, read_column, array)
-        if in_arrow:  # They are read together, so that threads can share them.
+                columns[index] = self._read_named(index, read_column, array)
+        if in_arrow:  # Arrow columns are read together, so that threads can share them.
             names = list(map(self.name, in_arrow))
             table = sys.modules["pyarrow"].table(list(in_arrow.values()), names=names)
             columns.update(zip(in_arrow, self._read_first(table, len(names))[0], strict=True))
@@ -150,7 +158,7 @@ class _Pandas(Source):
         return self.data.iloc[:, index]
 
 
-class _Polars(Source):
+class _Polars(TableReader):
     def read(self, wanted: list[int]) -> Columns:
         frame = readable_polars(self.data[:, wanted])
         return self._read_first(frame, len(wanted))[0], self.data.height
@@ -159,25 +167,25 @@ class _Polars(Source):
         return self.data.to_series(index)
 
 
-class _LazyPolars(Source):
+class _LazyPolars(TableReader):
     def read(self, wanted: list[int]) -> Columns:
         frame = self.data.select(sys.modules["polars"].nth(wanted or [0]))
         return self._read_first(collect_polars(readable_polars(frame)), len(wanted))
 
 
-class _Dataset(Source):
+class _Dataset(TableReader):
     def read(self, wanted: list[int]) -> Columns:
         scanner = self.data.scanner(columns=list(map(self.name, wanted)))
         return self._read_first(scanner.to_reader(), len(wanted))
 
 
-class _Stream(Source):
+class _Stream(TableReader):
     def read(self, wanted: list[int]) -> Columns:
         stream: _core.ArrowStream = self.data
         return stream.read(wanted, self.n_jobs, self.report)
 
 
-def open_table(X: Any) -> Source:
+def open_table(X: Any) -> TableReader:
     if isinstance(X, np.ndarray):
         return _open_array(X)
     if isinstance(X, list):
@@ -214,7 +222,7 @@ def open_table(X: Any) -> Source:
     return _open_rows(list(X))
 
 
-@once_for_each_index
+@cached_per_index
 def _labels_in(index: Any) -> list[Any]:
     return list(np.asarray(index, dtype=object))
 
@@ -227,13 +235,13 @@ def _is_sequence(value: Any) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str | bytes | Set | Mapping)
 
 
-def _open_stream(X: Any) -> Source:
+def _open_stream(X: Any) -> TableReader:
     stream = _core.ArrowStream(X.__arrow_c_stream__())
     names = stream.names
     return _Stream(stream, names, len(names))
 
 
-def _open_array(array: NDArray[Any]) -> Source:
+def _open_array(array: NDArray[Any]) -> TableReader:
     if (fields := array.dtype.names) and array.ndim == 1:
         return _ColumnList([array[field] for field in fields], fields, len(fields))
     if array.ndim != 2:
@@ -242,7 +250,7 @@ def _open_array(array: NDArray[Any]) -> Source:
     return _Array(plain, None, array.shape[1])
 
 
-def _open_rows(rows: list[Any]) -> Source:
+def _open_rows(rows: list[Any]) -> TableReader:
     if not rows:
         raise ValueError("X has no rows")
     if all(hasattr(row, "keys") for row in rows):  # dicts, pandas Series, a database's rows

@@ -10,19 +10,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtree_rs import _core
-from dtree_rs._input.columns import distinct_values, named, read_column
+from dtree_rs._input.columns import distinct_values, read_column, read_named
 from dtree_rs._input.libraries import is_from
 
 MAX_CLASSES = 10_000
 # Fourth powers of such values, times weights, stay within a float.
-LARGEST_RESPONSE = 1e60
+MAX_RESPONSE = 1e60
 WEIGHT_RANGE = (1e-30, 1e30)
 
 Floats = NDArray[np.float64]
 
 
 class RowError(ValueError):
-    """A complaint about one row, whose number takes the place of `{row}` in `message`."""
+    """An error about one row, whose number takes the place of `{row}` in `message`."""
 
     def __init__(self, message: str, row: int | np.integer[Any]) -> None:
         super().__init__(message, int(row))
@@ -32,7 +32,7 @@ class RowError(ValueError):
         return str(message.replace("{row}", str(row)))
 
     def after(self, rows: int) -> RowError:
-        """The same complaint, in a table that has `rows` more rows at its start."""
+        """The same error, in a table that has `rows` more rows at its start."""
         message, row = self.args
         return RowError(message, rows + row)
 
@@ -66,7 +66,7 @@ def as_vector(y: Any) -> Any:
 def read_labels(
     column: _core.Column, name: str = "y", n_jobs: int | None = 1
 ) -> tuple[list[Any], NDArray[np.uint32]]:
-    """The distinct labels as plain values, and each row's place among them."""
+    """The distinct labels as plain values, and each row's index among them."""
     values, ids = distinct_values(column, n_jobs)
     if len(ids) and ids.max() >= len(values):
         raise RowError(f"{name} has a missing label (None or NaN) at row {{row}}", ids.argmax())
@@ -74,7 +74,7 @@ def read_labels(
 
 
 def read_classes(y: Any, column: _core.Column, n_jobs: int | None = 1) -> Classes:
-    """`column` is `y` as the core reads it."""
+    """The labels of `y` and each row's class id. `column` is `y` as the core reads it."""
     if len(column) > 20 * MAX_CLASSES and hasattr(y, "__array__"):
         # Sorting millions of distinct values takes seconds, and the first few show the fault.
         _class_labels(read_column(y[: 2 * MAX_CLASSES]), n_jobs)
@@ -133,13 +133,13 @@ def _floats(name: str, column: _core.Column, n_jobs: int | None) -> Floats:
 
 def read_responses(column: _core.Column, n_jobs: int | None = 1) -> Floats:
     responses = _floats("y", column, n_jobs)
-    if not max(-responses.min(initial=0), responses.max(initial=0)) <= LARGEST_RESPONSE:
-        row = np.argmin(np.abs(responses) <= LARGEST_RESPONSE)
+    if not max(-responses.min(initial=0), responses.max(initial=0)) <= MAX_RESPONSE:
+        row = np.argmin(np.abs(responses) <= MAX_RESPONSE)
         if np.isnan(responses[row]):
             raise RowError("y has a missing value (None or NaN) at row {row}", row)
         raise RowError(
             f"y holds {responses[row]} at row {{row}}; "
-            f"infinity and sizes above {LARGEST_RESPONSE} cannot be averaged",
+            f"infinity and sizes above {MAX_RESPONSE} cannot be averaged",
             row,
         )
     return responses
@@ -150,7 +150,7 @@ def read_any_weights(sample_weight: Any, rows: int, n_jobs: int | None = 1) -> F
     if isinstance(sample_weight, int | float | np.number):
         sample_weight = np.full(rows, sample_weight)
     if not isinstance(sample_weight, _core.Column):
-        sample_weight = named("sample_weight", read_column, sample_weight)
+        sample_weight = read_named("sample_weight", read_column, sample_weight)
     weights = _floats("sample_weight", sample_weight, n_jobs)
     if len(weights) != rows:
         raise ValueError(f"sample_weight has {len(weights)} values, but X has {rows} rows")
@@ -163,13 +163,15 @@ def read_any_weights(sample_weight: Any, rows: int, n_jobs: int | None = 1) -> F
     return weights
 
 
-def check_largest_weight(most: float) -> None:
-    if most == 0:
+def check_largest_weight(largest: float) -> None:
+    if largest == 0:
         raise ValueError(
             "sample_weight is zero for every row; at least one weight must be non-zero"
         )
-    if not WEIGHT_RANGE[0] <= most <= WEIGHT_RANGE[1]:
-        raise ValueError(f"the largest sample_weight is {most}, outside the range {WEIGHT_RANGE}")
+    if not WEIGHT_RANGE[0] <= largest <= WEIGHT_RANGE[1]:
+        raise ValueError(
+            f"the largest sample_weight is {largest}, outside the range {WEIGHT_RANGE}"
+        )
 
 
 def read_weights(sample_weight: Any, rows: int, n_jobs: int | None = 1) -> Floats | None:
@@ -177,9 +179,9 @@ def read_weights(sample_weight: Any, rows: int, n_jobs: int | None = 1) -> Float
     if sample_weight is None:
         return None
     weights = read_any_weights(sample_weight, rows, n_jobs)
-    most = weights.max()
-    check_largest_weight(most)
-    return None if most == 1 == weights.min() else weights
+    largest = weights.max()
+    check_largest_weight(largest)
+    return None if largest == 1 == weights.min() else weights
 
 
 def read_class_weights(class_weight: Any, classes: Classes, weights: Floats | None) -> list[float]:
@@ -192,7 +194,7 @@ def read_class_weights(class_weight: Any, classes: Classes, weights: Floats | No
         return [float(even_share / total) if total else 1.0 for total in totals]
     labels = list(classes.labels)
     unknown = [label for label in class_weight if label not in labels]
-    # A fold may lack a class; a name that matches nothing while a class has no weight is a slip.
+    # A fold may lack a class; a name that matches nothing while a class has no weight is a mistake.
     if unknown and any(label not in class_weight for label in labels):
         raise ValueError(f"class_weight names {unknown[0]!r}, which is not a label in y")
     factors = [float(class_weight.get(label, 1.0)) for label in labels]

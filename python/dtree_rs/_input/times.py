@@ -14,18 +14,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtree_rs import _core
+from dtree_rs._nanoseconds import DAY, EPOCH, NANOSECONDS_IN, nanoseconds, numpy_counts
 
-EPOCH = dt.datetime(1970, 1, 1)
-_DAY = 86_400 * 10**9
 _TIME_TYPES = (dt.date, dt.time, dt.timedelta, np.datetime64, np.timedelta64)
-_NANOSECONDS = {"D": _DAY, "s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
-_DURATION_UNITS = {tick: unit for unit, tick in _NANOSECONDS.items() if unit != "D"}
+_DURATION_UNITS = {tick: unit for unit, tick in NANOSECONDS_IN.items() if unit != "D"}
 
 
 def time_column(values: NDArray[Any], zone: str | None = None) -> _core.Column:
     """A column of `datetime64` or `timedelta64` values; in UTC if there is a `zone`."""
-    counts, tick = _counts(values)
-    kind = "duration" if values.dtype.kind == "m" else "date" if tick == _DAY else "datetime"
+    counts, tick = numpy_counts(values)
+    kind = "duration" if values.dtype.kind == "m" else "date" if tick == DAY else "datetime"
     # pandas holds durations of a coarser unit in seconds.
     unit = _DURATION_UNITS.get(tick, "s") if kind == "duration" else None
     return _column(counts, np.isnat(values), tick, kind, zone, unit)
@@ -43,7 +41,7 @@ def time_column_of_objects(values: list[Any]) -> _core.Column:
     zone = zone_name(known[0].tzinfo) if kind == "zoned datetime" else None
     counts = [0 if value is None else nanoseconds(value) for value in values]
     # Cuts fall on whole ticks, and Python's own is the microsecond.
-    tick = _DAY if kind == "date" else 1 if any(count % 1000 for count in counts) else 1000
+    tick = DAY if kind == "date" else 1 if any(count % 1000 for count in counts) else 1000
     if max(map(abs, counts)) // tick >= 2**63:
         raise ValueError("its times are too far apart for 64 bits to hold at their precision")
     return _column(
@@ -71,43 +69,16 @@ def _column(
     return _core.Column.of_numbers(counts, missing if missing.any() else None, time)
 
 
-def _counts(values: Any) -> tuple[Any, int]:
-    """NumPy's times as integers, and the nanoseconds in their unit."""
-    unit, _ = np.datetime_data(values.dtype)
-    if unit in ("ps", "fs", "as"):
-        raise TypeError(f"its unit, {unit}, is finer than a nanosecond")
-    unit = "D" if unit in "YMW" else unit if unit in _NANOSECONDS else "s"
-    converted = np.asarray(values, dtype=f"{values.dtype.kind}8[{unit}]")
-    return converted.view(np.int64), _NANOSECONDS[unit]
-
-
 def _kind(value: object) -> str:
     if isinstance(value, dt.datetime):
         return "datetime" if value.tzinfo is None else "zoned datetime"
     if isinstance(value, dt.date):
         return "date"
     if isinstance(value, np.datetime64):
-        return "date" if _counts(value)[1] == _DAY else "datetime"
+        return "date" if numpy_counts(value)[1] == DAY else "datetime"
     if isinstance(value, dt.timedelta | np.timedelta64):
         return "duration"
     return "time" if isinstance(value, dt.time) else type(value).__name__
-
-
-def nanoseconds(value: Any) -> int:
-    """A duration's length, a time's distance from midnight, or a moment's from 1970 in UTC."""
-    value = getattr(value, "asm8", value)  # pandas' scalars may hold nanoseconds
-    if isinstance(value, np.generic):
-        count, tick = _counts(value)
-        return int(count) * tick
-    if isinstance(value, dt.datetime):
-        value -= EPOCH if value.tzinfo is None else EPOCH.replace(tzinfo=dt.UTC)
-    elif isinstance(value, dt.date):
-        value -= EPOCH.date()
-    elif isinstance(value, dt.time):
-        if value.tzinfo is not None:
-            raise TypeError(f"a time of day with a zone, such as {value}, has no place in an order")
-        value = dt.datetime.combine(EPOCH, value) - EPOCH
-    return int(value // dt.timedelta.resolution) * 1000
 
 
 def zone_name(zone: dt.tzinfo) -> str:
@@ -128,11 +99,11 @@ def _zone(name: str) -> dt.tzinfo:
 
 def time_reader(time: str) -> tuple[str | None, Callable[[Any], Any]]:
     """The kind that the core's JSON names, and what turns its values into the user's."""
-    about = json.loads(time)
-    if about is None:
+    description = json.loads(time)
+    if description is None:
         return None, lambda value: value
-    zone = about["zone"] and _zone(about["zone"])
-    return about["kind"], partial(_from_nanoseconds, about["kind"], zone)
+    zone = description["zone"] and _zone(description["zone"])
+    return description["kind"], partial(_from_nanoseconds, description["kind"], zone)
 
 
 def _from_nanoseconds(kind: str, zone: dt.tzinfo | None, count: int) -> Any:

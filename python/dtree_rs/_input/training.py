@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dtree_rs import _core
-from dtree_rs._input.columns import distinct_values, named, read_column
+from dtree_rs._input.columns import distinct_values, read_column, read_named
 from dtree_rs._input.numerals import refuse_numbers_as_text, sample_text
-from dtree_rs._input.tables import Source
+from dtree_rs._input.tables import TableReader
 from dtree_rs._input.target import as_vector
 
 MAX_ROWS = 2**31 - 1
@@ -42,7 +42,7 @@ def position_of(name: str, names: Sequence[str], problem: str) -> int:
     raise ValueError(problem + (f"; did you mean {close[0]!r}?" if close else ""))
 
 
-def target_position(name: str, source: Source, role: str = "y") -> int:
+def target_position(name: str, source: TableReader, role: str = "y") -> int:
     return position_of(name, source.names(), f"{role} is {name!r}, which is not a column of X")
 
 
@@ -54,7 +54,7 @@ def refuse_repeats(names: Sequence[str]) -> None:
 
 
 def read_training(
-    source: Source,
+    source: TableReader,
     y: Any,
     feature_names: Any = None,
     categorical: Any = "from_dtype",
@@ -63,8 +63,9 @@ def read_training(
     groups: Any = None,
     is_partition: bool = False,
 ) -> TrainingTable:
-    """A column that `y`, `sample_weight` or `groups` names is not a feature.
+    """Read the features and the target of a fit.
 
+    A column that `y`, `sample_weight` or `groups` names is not a feature.
     The caller checks a partition for numbers as text, together with the other partitions.
     """
     if y is None:
@@ -91,8 +92,8 @@ def read_training(
     if "y" not in roles:
         y = as_vector(y)
     # A column with the name of `y` may be the target itself, which only its values can show.
-    namesake = None if "y" in roles else _namesake(y, names, source)
-    flags = _categorical_flags(categorical, names) if namesake is None else None
+    same_name = None if "y" in roles else _index_of_target_name(y, names, source)
+    flags = _categorical_flags(categorical, names) if same_name is None else None
 
     columns, rows = source.read([*features, *roles.values()])
     by_role = {role: columns.pop() for role in reversed(roles)}
@@ -102,9 +103,9 @@ def read_training(
         target_name, y, target = y, source.given(roles["y"]), by_role["y"]
     else:
         target_name, target = getattr(y, "name", None), read_target(y, rows)
-    if namesake is not None and _have_same_values(columns[namesake], target):
-        target_name = names.pop(namesake)
-        del columns[namesake]
+    if same_name is not None and _have_same_values(columns[same_name], target):
+        target_name = names.pop(same_name)
+        del columns[same_name]
         _check_shape(rows, len(names))
     if not (isinstance(target_name, str) and target_name):
         target_name = None
@@ -124,7 +125,7 @@ def is_stored_index(name: str) -> bool:
     return _STORED_INDEX.fullmatch(name) is not None
 
 
-def _namesake(y: Any, names: list[str], source: Source) -> int | None:
+def _index_of_target_name(y: Any, names: list[str], source: TableReader) -> int | None:
     """The position among `names` of the name that `y` carries, if the table has names."""
     # A column taken from a pyarrow table keeps its name in `_name`.
     name = getattr(y, "name", getattr(y, "_name", None))
@@ -141,7 +142,7 @@ def _have_same_values(one: _core.Column, other: _core.Column) -> bool:
 
 def read_target(values: Any, rows: int, name: str = "y") -> _core.Column:
     """An argument that has a value for each of the `rows` of X."""
-    column = named(name, read_column, values)
+    column = read_named(name, read_column, values)
     if len(column) != rows:
         raise ValueError(f"X has {rows} rows, but {name} has {len(column)}")
     return column
@@ -155,13 +156,13 @@ def _check_shape(rows: int, features: int) -> None:
         raise ValueError(f"X has {rows} rows, and the limit is {MAX_ROWS}")
 
 
-def _naming(source: Source) -> str:
+def _naming(source: TableReader) -> str:
     if source.labels is None:
         return "position"
     return "text" if all(isinstance(label, str) for label in source.labels) else "labels"
 
 
-def _give_names(source: Source, feature_names: Any) -> None:
+def _give_names(source: TableReader, feature_names: Any) -> None:
     is_unordered = isinstance(feature_names, set | frozenset)
     if is_unordered or isinstance(feature_names, str) or not isinstance(feature_names, Collection):
         raise TypeError(f"feature_names must be a list of names, not {feature_names!r}")

@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from dtree_rs.cli.arguments import build_parser
-from dtree_rs.cli.output import tell, warnings_as_notes
+from dtree_rs.cli.output import log, warnings_as_notes
 from dtree_rs.cli.signals import raising_on_signals
 
 __all__ = ["main"]
@@ -28,7 +28,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     options = build_parser().parse_args(argv)
     signals: list[int] = []
     try:
-        from dtree_rs.cli import commands  # only now, so that --help is quick
+        # The commands import NumPy, which --help and a mistyped option need not wait for.
+        from dtree_rs.cli import commands
 
         with (
             raising_on_signals(signals),
@@ -48,7 +49,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             return _SIGNALLED + signals[0]
         if options.traceback:
             raise
-        tell("error", _one_line(error))
+        log("error", _one_line(error))
         return 1
     return 0
 

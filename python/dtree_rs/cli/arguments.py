@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 import dtree_rs
 from dtree_rs._learners import LEARNERS
 from dtree_rs._views import FORMATS
-from dtree_rs.cli.output import STANDARD_STREAM, tell
+from dtree_rs.cli.output import STANDARD_STREAM, log
 
 REFIT_ROWS = 1_000_000
 
@@ -74,7 +74,7 @@ ESTIMATOR_PARAMETERS = {
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        tell("error", f"{message} (see {self.prog} --help)")
+        log("error", f"{message} (see {self.prog} --help)")
         self.exit(2)
 
 

@@ -12,11 +12,17 @@ from dtree_rs._fitted import FittedModel
 from dtree_rs._loaded import LoadedModel
 from dtree_rs._views import FORMATS
 from dtree_rs.cli.examples import Examples, labelled
-from dtree_rs.cli.output import STANDARD_STREAM, counted, draft_of, is_standard_output, write_csv
+from dtree_rs.cli.output import (
+    STANDARD_STREAM,
+    atomic_output,
+    counted,
+    is_standard_output,
+    write_csv,
+)
 from dtree_rs.cli.predictions import check_output, predict_rows, write_predictions
 from dtree_rs.cli.reading.columns import ColumnReader
-from dtree_rs.cli.reading.delimited import TextOptions
 from dtree_rs.cli.reading.files import local_file, open_source
+from dtree_rs.cli.reading.header import TextOptions
 from dtree_rs.cli.scores import score
 from dtree_rs.cli.training import train
 from dtree_rs.table import Table
@@ -27,11 +33,13 @@ _LABEL_TYPES: dict[type, ValueType] = {str: "text", bool: "boolean", int: "integ
 
 def fit(options: Namespace, scratch: Path) -> None:
     text = _text_options(options)
-    saving = draft_of(options.output, scratch, [options.data]) if options.output else nullcontext()
-    with saving as draft, open_source(options.data, text, scratch) as source:
+    saving = (
+        atomic_output(options.output, scratch, [options.data]) if options.output else nullcontext()
+    )
+    with saving as temporary, open_source(options.data, text, scratch) as source:
         model, report = train(source, options, text)
-        if draft:
-            model.save(draft)
+        if temporary:
+            model.save(temporary)
     # The model is safe by now, even if nobody reads the report to its end.
     print(report, file=sys.stderr if is_standard_output(options.output) else sys.stdout)
 
@@ -43,15 +51,15 @@ def show(options: Namespace, scratch: Path) -> None:
 def predict(options: Namespace, scratch: Path) -> None:
     check_output(options.output)
     text = _text_options(options)
-    with draft_of(options.output, scratch, [options.model, options.data]) as draft:
+    with atomic_output(options.output, scratch, [options.model, options.data]) as temporary:
         model = _load(options, scratch).fitted
         if options.probabilities and not model.tree.classes:
             raise ValueError("--probabilities needs a classifier, but this tree predicts a number")
         with open_source(options.data, text, scratch) as source:
             kept = source.named(options.keep)
             features = ColumnReader(source, text).as_trained(_features(model))
-            answers = predict_rows(model, source, features, options.probabilities)
-            write_predictions(draft, source, kept, answers, model.tree.classes)
+            outputs = predict_rows(model, source, features, options.probabilities)
+            write_predictions(temporary, source, kept, outputs, model.tree.classes)
 
 
 def evaluate(options: Namespace, scratch: Path) -> None:
@@ -79,14 +87,14 @@ def export(options: Namespace, scratch: Path) -> None:
         "keep": [name for names in options.keep for name in names.split(",")],
     }
     taken = {name: value for name, value in arguments.items() if format.takes(name)}
-    with draft_of(options.output, scratch, [options.model]) as draft:
+    with atomic_output(options.output, scratch, [options.model]) as temporary:
         result = format.method(_load(options, scratch), **taken)
         if isinstance(result, Table):
-            write_csv(draft, result.columns, (row.values() for row in result))
+            write_csv(temporary, result.columns, (row.values() for row in result))
         elif isinstance(result, str):
-            draft.write_text(result.rstrip("\n") + "\n", "utf-8")
+            temporary.write_text(result.rstrip("\n") + "\n", "utf-8")
         else:
-            draft.write_bytes(written.read_bytes() if format.takes("path") else result)
+            temporary.write_bytes(written.read_bytes() if format.takes("path") else result)
 
 
 def _load(options: Namespace, scratch: Path) -> LoadedModel:

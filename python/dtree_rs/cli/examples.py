@@ -5,18 +5,18 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any
 
-from dtree_rs.cli.output import counted, tell
-from dtree_rs.cli.reading.source import POSITION, Column, Source
+from dtree_rs.cli.output import counted, log
+from dtree_rs.cli.reading.file_table import POSITION, FileColumn, FileTable
 
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
 @dataclass(frozen=True)
 class Examples:
-    source: Source
-    features: list[Column]
-    target: Column
-    weight: Column | None
+    source: FileTable
+    features: list[FileColumn]
+    target: FileColumn
+    weight: FileColumn | None
 
     def weights(self) -> Any:
         return self.source.array(self.weight.cast("DOUBLE")) if self.weight else None
@@ -34,19 +34,19 @@ class Examples:
     def split(self, share: float, seed: int) -> tuple[Examples, Examples]:
         """Return the rows to train on, and a `share` to hold out.
 
-        For a fifth, one row is taken from each run of five, at a place that moves on by the golden
-        ratio. So a file sorted by class, or one that takes its classes in turn, is sampled fairly.
+        For a fifth, one row is taken from each run of five, at an offset that advances by the
+        golden ratio. So a file sorted by class, or with its classes in turn, is sampled fairly.
         """
         run = f"(({POSITION} + 0.5::DOUBLE) * {share})"
-        place = f"floor({run}) * {_GOLDEN_RATIO}::DOUBLE + {seed * 2**0.5 % 1}::DOUBLE"
-        held = f"({run} + {place}) % 1 < {share}"
+        offset = f"floor({run}) * {_GOLDEN_RATIO}::DOUBLE + {seed * 2**0.5 % 1}::DOUBLE"
+        held = f"({run} + {offset}) % 1 < {share}"
         return (
             replace(self, source=self.source.where(f"NOT ({held})")),
             replace(self, source=self.source.where(held)),
         )
 
 
-def labelled(source: Source, target: Column) -> Source:
+def labelled(source: FileTable, target: FileColumn) -> FileTable:
     """The rows that have a value for `target`."""
     present = source.where(target.is_present)
     rows, kept = source.count(), present.count()
@@ -56,5 +56,5 @@ def labelled(source: Source, target: Column) -> Source:
         raise ValueError(f"column {target.name!r} of {source.name} has no values")
     if kept == rows:
         return source
-    tell("note", f"left out {counted(rows - kept, 'row')} with no value for {target.name!r}")
+    log("note", f"left out {counted(rows - kept, 'row')} with no value for {target.name!r}")
     return present

@@ -24,22 +24,22 @@ _BATCH_ROWS = 8192
 _FORMULA = re.compile(r"=.|[-+@].*[(|!]", re.DOTALL)
 
 
-def tell(kind: Literal["note", "error"], message: str) -> None:
+def log(kind: Literal["note", "error"], message: str) -> None:
     print(f"dtree: {kind}: {printable(message)}", file=sys.stderr)
 
 
 @contextmanager
 def warnings_as_notes() -> Iterator[None]:
     """Print each `DataWarning` as a note, once, though a command may fit or predict twice."""
-    told: set[str] = set()
+    logged: set[str] = set()
     show_other = warnings.showwarning
 
     def show(message: Warning | str, category: type[Warning], *where: Any, **more: Any) -> None:
         if not issubclass(category, DataWarning):
             show_other(message, category, *where, **more)
-        elif (subject := str(message).partition(":")[0]) not in told:
-            told.add(subject)
-            tell("note", str(message))
+        elif (subject := str(message).partition(":")[0]) not in logged:
+            logged.add(subject)
+            log("note", str(message))
 
     with warnings.catch_warnings(action="always", category=DataWarning):
         warnings.showwarning = show
@@ -51,23 +51,23 @@ def counted(number: int, noun: str, plural: str = "") -> str:
 
 
 @contextmanager
-def draft_of(output: str, scratch: Path, inputs: Iterable[str]) -> Iterator[Path]:
+def atomic_output(output: str, scratch: Path, inputs: Iterable[str]) -> Iterator[Path]:
     """Yield a path to write to, which becomes `output` only if the block succeeds.
 
     Enter it before the work, so that a place that cannot be written to is refused at once.
     """
     path = Path(output)
     if output == STANDARD_STREAM:
-        yield (draft := scratch / "output")
-        with draft.open("rb") as result:
+        yield (temporary := scratch / "output")
+        with temporary.open("rb") as result:
             shutil.copyfileobj(result, sys.stdout.buffer)
     elif path.is_dir():
         raise ValueError(f"{output} is a folder; --output names a file")
     elif path.is_file() and any(_is_read_as(name, path) for name in inputs):
         raise ValueError(f"{output} is an input of this command; choose another --output")
     else:
-        with replacing(path) as draft:
-            yield draft
+        with replacing(path) as temporary:
+            yield temporary
 
 
 def is_standard_output(output: str | None) -> bool:
@@ -88,11 +88,11 @@ def write_csv(
 ) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, delimiter=separator, lineterminator="\n")
-        writer.writerow(map(_inert, header))
-        writer.writerows(map(_inert, row) for row in rows)
+        writer.writerow(map(_without_formula, header))
+        writer.writerows(map(_without_formula, row) for row in rows)
 
 
-def _inert(cell: Any) -> Any:
+def _without_formula(cell: Any) -> Any:
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 

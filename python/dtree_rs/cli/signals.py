@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-_ENDING = [
+_TERMINATING = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
 ]
 
@@ -29,7 +29,7 @@ def raising_on_signals(received: list[int]) -> Iterator[None]:
     defaults = (signal.SIG_DFL, signal.default_int_handler)
     previous = {
         number: signal.signal(number, handle)
-        for number in _ENDING
+        for number in _TERMINATING
         if is_main and signal.getsignal(number) in defaults
     }
     try:
@@ -47,7 +47,7 @@ def interruptible(connection: Any) -> Iterator[None]:
 
     def watch() -> None:
         while signals := reader.recv(16):
-            if any(number in _ENDING for number in signals):
+            if any(number in _TERMINATING for number in signals):
                 connection.interrupt()
 
     previous = signal.set_wakeup_fd(writer.fileno())

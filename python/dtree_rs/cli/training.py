@@ -12,17 +12,17 @@ from dtree_rs.cli.arguments import ESTIMATOR_PARAMETERS, REFIT_ROWS
 from dtree_rs.cli.examples import Examples, labelled
 from dtree_rs.cli.output import counted
 from dtree_rs.cli.reading.columns import ColumnReader
-from dtree_rs.cli.reading.delimited import TextOptions
-from dtree_rs.cli.reading.source import Column, Source
+from dtree_rs.cli.reading.file_table import FileColumn, FileTable
+from dtree_rs.cli.reading.header import TextOptions
 from dtree_rs.cli.scores import score
 
-_MOST_NUMBERED_CLASSES = 10
+_MAX_NUMBERED_CLASSES = 10
 _LEARNERS: dict[tuple[str, str], Learner] = {
     (learner.algorithm, learner.task): learner for learner in LEARNERS.values()
 }
 
 
-def train(source: Source, options: Namespace, text: TextOptions) -> tuple[Any, str]:
+def train(source: FileTable, options: Namespace, text: TextOptions) -> tuple[Any, str]:
     """Return the fitted model, and the report to print."""
     examples, categorical, task = _read(source, options, text)
     model = _estimator(options, task, examples.target)
@@ -35,7 +35,9 @@ def train(source: Source, options: Namespace, text: TextOptions) -> tuple[Any, s
     return model, f"{heading}\n\n{tree}\n\nThis tree ({size}) {training}"
 
 
-def _read(source: Source, options: Namespace, text: TextOptions) -> tuple[Examples, set[str], str]:
+def _read(
+    source: FileTable, options: Namespace, text: TextOptions
+) -> tuple[Examples, set[str], str]:
     """Return the examples, the names of the features declared categorical, and the task."""
     target = source.column(options.target)
     weights = [source.column(options.weight)] if options.weight else []
@@ -72,12 +74,12 @@ def _inferred_task(examples: Examples, algorithm: str) -> str:
         return "classification"
     if not _is_whole(source, target):
         return "regression"
-    values = len(source.distinct(target, limit=_MOST_NUMBERED_CLASSES + 1))
-    few = values <= min(_MOST_NUMBERED_CLASSES, max(2, source.count() // 2))
+    values = len(source.distinct(target, limit=_MAX_NUMBERED_CLASSES + 1))
+    few = values <= min(_MAX_NUMBERED_CLASSES, max(2, source.count() // 2))
     return "classification" if few or (algorithm, "regression") not in _LEARNERS else "regression"
 
 
-def _is_whole(source: Source, column: Column) -> bool:
+def _is_whole(source: FileTable, column: FileColumn) -> bool:
     if column.is_integer:
         return True
     return not source.first(
@@ -85,7 +87,7 @@ def _is_whole(source: Source, column: Column) -> bool:
     )
 
 
-def _labels(examples: Examples, written: Column) -> Column:
+def _labels(examples: Examples, written: FileColumn) -> FileColumn:
     """Classes are whole numbers, or else what the file says, so that predictions say the same."""
     target = examples.target
     if target.is_number and _is_whole(examples.source, target):
@@ -93,7 +95,7 @@ def _labels(examples: Examples, written: Column) -> Column:
     return written if written.type == "BOOLEAN" else written.cast("VARCHAR")
 
 
-def _estimator(options: Namespace, task: str, target: Column) -> Any:
+def _estimator(options: Namespace, task: str, target: FileColumn) -> Any:
     if (options.algorithm, task) not in _LEARNERS:
         raise ValueError(
             f"{options.algorithm} predicts classes, but {target.name!r} is a quantity; "

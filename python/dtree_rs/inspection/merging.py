@@ -15,8 +15,8 @@ from dtree_rs.render.conditions import (
 )
 from dtree_rs.tree import Branch, Node, Split, Tree
 
-Passage = Literal["never", "blended", "by surrogate", "always"]
-_STRICTEST_FIRST: tuple[Passage, ...] = ("never", "blended", "by surrogate", "always")
+MissingRule = Literal["never", "blended", "by surrogate", "always"]
+_STRICTEST_FIRST: tuple[MissingRule, ...] = ("never", "blended", "by surrogate", "always")
 
 
 class Clause(NamedTuple):
@@ -24,7 +24,7 @@ class Clause(NamedTuple):
 
     condition: Condition
     text: str
-    missing: Passage
+    missing: MissingRule
     """Whether a row that lacks the column gets through."""
 
 
@@ -38,19 +38,19 @@ def leaf_clauses(tree: Tree) -> Iterator[tuple[Node, list[Clause]]]:
             continue
         column = node.split.feature.index
         for position in reversed(range(len(node.children))):
-            clause = _narrowed(clauses.get(column), node.split, position)
+            clause = _merged(clauses.get(column), node.split, position)
             pending.append((node.children[position], {**clauses, column: clause}))
 
 
-def _narrowed(earlier: Clause | None, split: Split, position: int) -> Clause:
-    condition, missing = branch_condition(split, position), _passage(split, position)
+def _merged(earlier: Clause | None, split: Split, position: int) -> Clause:
+    condition, missing = branch_condition(split, position), _missing_rule(split, position)
     if takes_other_categories(split, position):
         condition = condition._replace(
             known=Branch(other_categories(split, position)), negated=True
         )
     if earlier:
         missing = min(missing, earlier.missing, key=_STRICTEST_FIRST.index)
-        known, negated = _both(earlier.condition, condition)
+        known, negated = _intersection(earlier.condition, condition)
         or_missing = condition.or_missing and missing == "always"
         condition = Condition(split.feature, known, negated, or_missing)
     condition = _positive_if_short(condition)
@@ -59,7 +59,7 @@ def _narrowed(earlier: Clause | None, split: Split, position: int) -> Clause:
     return Clause(condition, condition.text(None), missing)
 
 
-def _passage(split: Split, position: int) -> Passage:
+def _missing_rule(split: Split, position: int) -> MissingRule:
     if split.surrogates:
         return "by surrogate"
     if split.missing == "blend":
@@ -67,7 +67,7 @@ def _passage(split: Split, position: int) -> Passage:
     return "always" if split.missing == position else "never"
 
 
-def _both(first: Condition, second: Condition) -> tuple[Branch, bool]:
+def _intersection(first: Condition, second: Condition) -> tuple[Branch, bool]:
     """The known values that pass two conditions, and whether they are given by exclusion."""
     one, other = first.known, second.known
     if one.values is None or other.values is None:

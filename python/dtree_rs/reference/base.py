@@ -1,4 +1,4 @@
-"""What the four estimators share: reading a table, weighing its rows, and answering."""
+"""What the four estimators share: reading a table, weighing its rows, and predicting."""
 
 import re
 from abc import ABC, abstractmethod
@@ -9,13 +9,13 @@ from typing import Any, Literal, Self
 
 from dtree_rs.reference.bins import limit_bins
 from dtree_rs.reference.columns import Column
+from dtree_rs.reference.describe import describe, importances
 from dtree_rs.reference.frames import RawColumn, category_key, read_frame, read_rows, read_values
 from dtree_rs.reference.grow import Limits
-from dtree_rs.reference.nodes import Draft, most_probable
+from dtree_rs.reference.nodes import TrainingNode, most_probable
 from dtree_rs.reference.observations import Observations
-from dtree_rs.reference.publish import importances, publish
-from dtree_rs.reference.routing import answer
-from dtree_rs.reference.rows import Row, class_factors, read_sample_weights, total_copies
+from dtree_rs.reference.routing import predict_row
+from dtree_rs.reference.rows import Row, class_factors, read_sample_weights, total_frequency
 from dtree_rs.render.text import to_text
 from dtree_rs.render.textbook import to_dict
 
@@ -83,7 +83,7 @@ class Estimator(ABC):
                 values=self._encode([values[at] for values in raw_values]),
                 target=targets[at],
                 weight=sample_weights[at],
-                copies=1,
+                frequency=1,
                 number=at,
             )
             for at in kept
@@ -103,7 +103,7 @@ class Estimator(ABC):
         factor_of = dict(zip(labels, factors, strict=True))
         applied = [factor_of[label] for label in getattr(self, "classes_", ())]
         has_sampling_weights = not observations.has_frequencies and set(sample_weights) != {1}
-        self._adopt(self._learn(rows, labels), applied, has_sampling_weights)
+        self._set_fitted(self._learn(rows, labels), applied, has_sampling_weights)
         return self
 
     def to_dict(self) -> Any:
@@ -135,7 +135,7 @@ class Estimator(ABC):
     def _encode_targets(self, labels: list[Any]) -> list[Any]: ...
 
     @abstractmethod
-    def _learn(self, rows: list[Row], labels: list[Any]) -> Draft: ...
+    def _learn(self, rows: list[Row], labels: list[Any]) -> TrainingNode: ...
 
     def _class_factors(self, labels: list[Any], sample_weights: list[float]) -> list[float]:
         return [1.0] * len(labels)
@@ -144,16 +144,18 @@ class Estimator(ABC):
         pairs = zip(rows, factors, strict=True)
         return [row._replace(weight=row.weight * factor) for row, factor in pairs]
 
-    def _adopt(self, root: Draft, factors: list[float], has_sampling_weights: bool) -> None:
+    def _set_fitted(
+        self, root: TrainingNode, factors: list[float], has_sampling_weights: bool
+    ) -> None:
         self._root = root
         classes = getattr(self, "classes_", ())
-        self.tree_ = publish(root, self._columns, classes, factors, has_sampling_weights)
+        self.tree_ = describe(root, self._columns, classes, factors, has_sampling_weights)
         self.n_features_in_ = len(self._columns)
         self.feature_importances_ = importances(self.tree_)
 
     def _limits(self, rows: list[Row], scale: float = 1) -> Limits:
         def in_rows(size: float) -> int:
-            return ceil(size * (total_copies(rows) * scale)) if isinstance(size, float) else size
+            return ceil(size * (total_frequency(rows) * scale)) if isinstance(size, float) else size
 
         return Limits(
             max_depth=inf if self.max_depth is None else self.max_depth,
@@ -176,7 +178,7 @@ class Estimator(ABC):
         pairs = zip(self._columns, values, strict=True)
         return tuple(column.encode(value) for column, value in pairs)
 
-    def _answers(self, X: Any) -> list[list[float]]:
+    def _predict_rows(self, X: Any) -> list[list[float]]:
         if not hasattr(self, "tree_"):
             raise ValueError(f"this {type(self).__name__} is not fitted yet; call fit first")
         names = [column.feature.name for column in self._columns]
@@ -184,7 +186,7 @@ class Estimator(ABC):
         if absent := [name for name in names if name not in table]:
             raise ValueError(f"X lacks the columns {absent}")
         rows = zip(*(table[name].values for name in names), strict=True)
-        return [answer(self._root, self._encode(row)) for row in rows]
+        return [predict_row(self._root, self._encode(row)) for row in rows]
 
 
 @dataclass(kw_only=True, eq=False)
@@ -193,11 +195,11 @@ class Classifier(Estimator):
 
     def predict_proba(self, X: Any) -> list[list[float]]:
         """For each row, the probability of each of `classes_`."""
-        return self._answers(X)
+        return self._predict_rows(X)
 
     def predict(self, X: Any) -> list[Any]:
         """For each row, the first of its most probable classes."""
-        return [self.classes_[most_probable(answer)] for answer in self._answers(X)]
+        return [self.classes_[most_probable(answer)] for answer in self._predict_rows(X)]
 
     def _score(self, actual: list[Any], predicted: list[Any], weights: list[float]) -> float:
         rows = zip(actual, predicted, weights, strict=True)

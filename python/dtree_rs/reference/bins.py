@@ -7,10 +7,10 @@ from math import ceil, floor, log2
 from typing import Any
 
 from dtree_rs.reference.columns import Column
-from dtree_rs.reference.grow import record_holder
+from dtree_rs.reference.grow import running_best
 from dtree_rs.reference.measures import total_entropy
-from dtree_rs.reference.nodes import TIE, Tally, combined, partitions
-from dtree_rs.reference.rows import Row, mix
+from dtree_rs.reference.nodes import TIE, NodeStats, combined, partitions
+from dtree_rs.reference.rows import Row, splitmix64
 
 SAMPLE_SIZE = 32768
 
@@ -22,7 +22,7 @@ def limit_bins(column: Column, rows: Sequence[Row], max_bins: int) -> None:
     stride = ceil(len(rows) / SAMPLE_SIZE)
     weights: dict[Any, float] = defaultdict(float)
     for number, start in enumerate(range(0, len(rows), stride)):
-        position = start + mix(number) % stride
+        position = start + splitmix64(number) % stride
         if position < len(rows) and (value := rows[position].values[column.index]) is not None:
             weights[value] += rows[position].weight
     column.edges = quantile_edges(column, weights, max_bins)
@@ -41,38 +41,42 @@ def quantile_edges(column: Column, weights: Mapping[Any, float], n_bins: int) ->
     return edges
 
 
-def fayyad_irani_edges(column: Column, tallies: Mapping[Any, Tally], per_row: float) -> list[Any]:
-    """Cut where entropy falls most, and so on each side, while a cut pays for its description."""
-    known = combined(list(tallies.values()))
+def fayyad_irani_edges(
+    column: Column, level_stats: Mapping[Any, NodeStats], per_row: float
+) -> list[Any]:
+    """Cut where entropy falls most, and so on each side, while the MDL test accepts the cut."""
+    known = combined(list(level_stats.values()))
     scale = known.rows * per_row / known.weight  # Description length is reckoned in observations.
-    edges, pending = [], [list(tallies)]
+    edges, pending = [], [list(level_stats)]
     while pending:
         levels = pending.pop()
-        at = _paying_cut([tallies[level] for level in levels], scale)
+        at = _accepted_cut([level_stats[level] for level in levels], scale)
         if at is not None:
             edges.append(column.cut(levels[at], levels[at + 1]))
             pending += [levels[: at + 1], levels[at + 1 :]]
     return sorted(edges)
 
 
-def _paying_cut(tallies: Sequence[Tally], scale: float) -> int | None:
+def _accepted_cut(level_stats: Sequence[NodeStats], scale: float) -> int | None:
     """The position of the last level below the best cut, if that cut is worth making."""
-    whole, sides = combined(tallies), partitions(tallies)
-    falls = [
+    whole, sides = combined(level_stats), partitions(level_stats)
+    decreases = [
         total_entropy(whole.sums) - total_entropy(low.sums) - total_entropy(high.sums)
         for low, high in sides
     ]
-    best = record_holder(((fall, at) for at, fall in enumerate(falls)), TIE * whole.weight)
+    best = running_best(
+        ((decrease, at) for at, decrease in enumerate(decreases)), TIE * whole.weight
+    )
     if best is None or best[0] <= TIE * whole.weight:
         return None
-    fall, at = best
+    decrease, at = best
 
-    def n_classes(tally: Tally) -> int:
-        return sum(weight > 0 for weight in tally.sums)
+    def n_classes(stats: NodeStats) -> int:
+        return sum(weight > 0 for weight in stats.sums)
 
-    def code_book(tally: Tally) -> float:
-        return n_classes(tally) * total_entropy(tally.sums) / tally.weight
+    def code_book(stats: NodeStats) -> float:
+        return n_classes(stats) * total_entropy(stats.sums) / stats.weight
 
     cost = log2(max(whole.weight * scale - 1, 1)) + log2(3 ** n_classes(whole) - 2)
     cost += sum(map(code_book, sides[at])) - code_book(whole)
-    return at if fall * scale > cost else None
+    return at if decrease * scale > cost else None

@@ -1,4 +1,9 @@
-"""Growing a C4.5 tree (Quinlan, 1993), with the details of Weka's J48."""
+"""Growing a C4.5 tree (Quinlan, 1993), with the details of Weka's J48.
+
+Each column offers one test. Of those with at least the average information gain, the one with the
+best gain ratio, `gain / entropy of the branches' weights`, is taken. A row that lacks the value
+goes down every branch, with a fraction of its weight.
+"""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
@@ -9,8 +14,8 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 from dtree_rs.reference.columns import Column
 from dtree_rs.reference.floats import separating_cut
-from dtree_rs.reference.grow import Grower, record_holder
-from dtree_rs.reference.nodes import Draft, Tally, combined, partitions
+from dtree_rs.reference.grow import Grower, running_best
+from dtree_rs.reference.nodes import NodeStats, TrainingNode, combined, partitions
 from dtree_rs.reference.routing import branch_of
 from dtree_rs.reference.rows import total_weight
 from dtree_rs.tree import Branch, Split
@@ -21,7 +26,7 @@ EPSILON = 1e-6
 """J48 takes figures this close for equal."""
 
 
-class Test(NamedTuple):
+class Candidate(NamedTuple):
     split: Split
     gain: float
     """In bits for each unit of the node's weight, less the cost of naming a cut."""
@@ -29,7 +34,7 @@ class Test(NamedTuple):
 
 
 class C45(Grower):
-    def learn(self, min_gap: float, observations_per_row: float) -> Draft:
+    def learn(self, min_gap: float, observations_per_row: float) -> TrainingNode:
         self._min_gap = min_gap
         self._min_weight = max(self.limits.min_samples_leaf, self.min_leaf_weight)
         self._n_classes = len({row.target for row in self.root.rows})
@@ -44,60 +49,64 @@ class C45(Grower):
             self._many_valued.clear()
         return self.grow()
 
-    def should_stop(self, node: Draft) -> bool:
-        least = max(2 * self._min_weight, self.limits.min_samples_split)
-        return exceeds(least, node.weight) or error(node) < EPSILON
+    def should_stop(self, node: TrainingNode) -> bool:
+        minimum = max(2 * self._min_weight, self.limits.min_samples_split)
+        return exceeds(minimum, node.weight) or error(node) < EPSILON
 
-    def choose(self, node: Draft) -> Split | None:
+    def find_best_split(self, node: TrainingNode) -> Split | None:
         """Of the tests with at least average gain, take the one with the best gain ratio."""
         tests = [test for column in self.columns if (test := self._test(node, column))]
         gains = [test.gain for test in tests if test.split.feature.index not in self._many_valued]
         if not gains:
             return None
-        least = sum(gains) / len(gains) - 0.001
-        return loose_scan((test.ratio, test.split) for test in tests if test.gain >= least)
+        minimum = sum(gains) / len(gains) - 0.001
+        return best_beyond_epsilon(
+            (test.ratio, test.split) for test in tests if test.gain >= minimum
+        )
 
-    def divide(self, node: Draft, split: Split) -> None:
-        share_out(node, split)
+    def apply_split(self, node: TrainingNode, split: Split) -> None:
+        split_fractionally(node, split)
 
-    def _test(self, node: Draft, column: Column) -> Test | None:
-        levels, _ = node.tally_levels(column)
+    def _test(self, node: TrainingNode, column: Column) -> Candidate | None:
+        levels, _ = node.stats_by_level(column)
         if len(levels) < 2:
             return None
         if column.feature.kind != "categorical":
             return self._threshold_test(node, column, levels)
-        tallies = list(levels.values())
-        if sum(at_least(tally.weight, self._min_weight) for tally in tallies) < 2:
+        level_stats = list(levels.values())
+        if sum(at_least(stats.weight, self._min_weight) for stats in level_stats) < 2:
             return None
-        if self._makes_too_many_copies(column, 1 - combined(tallies).weight / node.weight):
+        if self._makes_too_many_fractions(column, 1 - combined(level_stats).weight / node.weight):
             return None
         branches = tuple(Branch(values=(level,)) for level in levels)
-        return _make_test(node, column, "multiway", branches, tallies, cost=0.0)
+        return _make_candidate(node, column, "multiway", branches, level_stats, cost=0.0)
 
-    def _makes_too_many_copies(self, column: Column, missing_share: float) -> bool:
+    def _makes_too_many_fractions(self, column: Column, missing_share: float) -> bool:
         """Whether sending the rows without a value to every level would take quadratic time."""
         n_levels = len(column.distinct)
         return exceeds(n_levels * missing_share, max(128, 16 * self.root.total.rows / n_levels))
 
-    def _threshold_test(self, node: Draft, column: Column, levels: dict[Any, Tally]) -> Test | None:
-        tallies = list(levels.values())
-        known = combined(tallies)
-        least = max(self._min_weight, min(0.1 * known.weight / self._n_classes, 25))
-        if exceeds(2 * least, known.rows):
+    def _threshold_test(
+        self, node: TrainingNode, column: Column, levels: dict[Any, NodeStats]
+    ) -> Candidate | None:
+        level_stats = list(levels.values())
+        known = combined(level_stats)
+        minimum = max(self._min_weight, min(0.1 * known.weight / self._n_classes, 25))
+        if exceeds(2 * minimum, known.rows):
             return None
         cuts = [
             (below, above, sides)
-            for (below, above), sides in zip(pairwise(levels), partitions(tallies), strict=True)
+            for (below, above), sides in zip(pairwise(levels), partitions(level_stats), strict=True)
             if self._are_apart(column, below, above)
-            and all(at_least(side.weight, least) for side in sides)
+            and all(at_least(side.weight, minimum) for side in sides)
         ]
-        best = loose_scan((_gain(node, cut[2]), cut) for cut in cuts)
+        best = best_beyond_epsilon((_gain(node, cut[2]), cut) for cut in cuts)
         if best is None:
             return None
         below, above, sides = best
         branches = column.sides(self._threshold(column, below, above))
         # Minimum description length: naming one of the cuts costs this many bits.
-        test = _make_test(node, column, "threshold", branches, sides, cost=log2(len(cuts)))
+        test = _make_candidate(node, column, "threshold", branches, sides, cost=log2(len(cuts)))
         return test if exceeds(test.gain, 0) else None
 
     def _are_apart(self, column: Column, below: float, above: float) -> bool:
@@ -116,7 +125,7 @@ class C45(Grower):
         return separating_cut(below, above, value) if isinstance(value, float) else value
 
 
-def share_out(node: Draft, split: Split) -> None:
+def split_fractionally(node: TrainingNode, split: Split) -> None:
     """Split a node. A row that lacks the value goes down every branch, in fractions."""
     index = split.feature.index
     known = [row for row in node.rows if row.values[index] is not None]
@@ -133,12 +142,12 @@ def share_out(node: Draft, split: Split) -> None:
         fraction = total_weight(rows) / known_weight
         if exceeds(fraction, 0):
             rows += [row._replace(weight=row.weight * fraction) for row in unknown]
-        node.children.append(Draft(rows, node.criterion))
+        node.children.append(TrainingNode(rows, node.criterion))
 
 
-def error(node: Draft) -> float:
+def error(node: TrainingNode) -> float:
     """The weight outside the node's majority class."""
-    majority = loose_scan((weight, weight) for weight in node.total.sums)
+    majority = best_beyond_epsilon((weight, weight) for weight in node.total.sums)
     return node.weight - (node.total.sums[0] if majority is None else majority)
 
 
@@ -150,42 +159,44 @@ def at_least(a: float, b: float) -> bool:
     return b - a < EPSILON
 
 
-def loose_scan(scored: Iterable[tuple[float, T]]) -> T | None:
-    """The last candidate to exceed the record so far, which starts at 0."""
-    record = record_holder((pair for pair in scored if exceeds(pair[0], 0)), EPSILON)
-    return record[1] if record else None
+def best_beyond_epsilon(scored: Iterable[tuple[float, T]]) -> T | None:
+    """The last candidate to exceed the best score so far, which starts at 0, by `EPSILON`."""
+    best = running_best((pair for pair in scored if exceeds(pair[0], 0)), EPSILON)
+    return best[1] if best else None
 
 
 def _has_exact_numbers(column: Column) -> bool:
     return column.feature.kind == "numeric" and column.edges is None
 
 
-def _make_test(
-    node: Draft,
+def _make_candidate(
+    node: TrainingNode,
     column: Column,
     kind: Literal["threshold", "multiway"],
     branches: tuple[Branch, ...],
-    tallies: Sequence[Tally],
+    level_stats: Sequence[NodeStats],
     cost: float,
-) -> Test:
-    gain = _gain(node, tallies) - cost / node.weight
-    weights = [tally.weight for tally in tallies]
+) -> Candidate:
+    gain = _gain(node, level_stats) - cost / node.weight
+    weights = [stats.weight for stats in level_stats]
     information = _information([*weights, node.weight - sum(weights)])  # Unknown is a branch too.
     ratio = gain * node.weight / information if abs(information) >= EPSILON else 0.0
-    split = Split(column.feature, kind, branches, "blend", "stop", False, _fall(tallies))
-    return Test(split, gain, ratio)
+    split = Split(
+        column.feature, kind, branches, "blend", "stop", False, _impurity_decrease(level_stats)
+    )
+    return Candidate(split, gain, ratio)
 
 
-def _gain(node: Draft, tallies: Sequence[Tally]) -> float:
+def _gain(node: TrainingNode, level_stats: Sequence[NodeStats]) -> float:
     """The information gain on the known rows, times the share of the weight that is known."""
-    fall = _fall(tallies)
-    known_share = sum(tally.weight for tally in tallies) / node.weight
-    return fall / node.weight if abs(fall * known_share) >= EPSILON else 0.0
+    decrease = _impurity_decrease(level_stats)
+    known_share = sum(stats.weight for stats in level_stats) / node.weight
+    return decrease / node.weight if abs(decrease * known_share) >= EPSILON else 0.0
 
 
-def _fall(tallies: Sequence[Tally]) -> float:
-    after = sum(_information(tally.sums) for tally in tallies)
-    return _information(combined(tallies).sums) - after
+def _impurity_decrease(level_stats: Sequence[NodeStats]) -> float:
+    after = sum(_information(stats.sums) for stats in level_stats)
+    return _information(combined(level_stats).sums) - after
 
 
 def _information(weights: Sequence[float]) -> float:

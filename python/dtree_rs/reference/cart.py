@@ -6,11 +6,11 @@ from typing import Any, Literal, TypeVar
 
 from dtree_rs.reference.columns import Column
 from dtree_rs.reference.cost_complexity import risk
-from dtree_rs.reference.grow import Grower, first_near_best, record_holder
-from dtree_rs.reference.nodes import TIE, Draft, Tally, combined, partitions
+from dtree_rs.reference.grow import Grower, first_near_best, running_best
+from dtree_rs.reference.nodes import TIE, NodeStats, TrainingNode, combined, partitions
 from dtree_rs.reference.observations import Observations
 from dtree_rs.reference.subsets import subsets
-from dtree_rs.reference.surrogates import divide_with_surrogates
+from dtree_rs.reference.surrogates import split_with_surrogates
 from dtree_rs.tree import Branch, Split
 
 T = TypeVar("T")
@@ -28,17 +28,17 @@ class CARTOptions:
 
 
 class CART(Grower):
-    def learn(self, options: CARTOptions) -> Draft:
+    def learn(self, options: CARTOptions) -> TrainingNode:
         self._options = options
         self._classes = sorted({row.target for row in self.root.rows})
         return self.grow()
 
-    def should_stop(self, node: Draft) -> bool:
+    def should_stop(self, node: TrainingNode) -> bool:
         cp = self._options.cp
-        cannot_pay = cp is not None and risk(node) <= (cp + TIE) * risk(self.root)
-        return cannot_pay or super().should_stop(node)
+        would_be_pruned = cp is not None and risk(node) <= (cp + TIE) * risk(self.root)
+        return would_be_pruned or super().should_stop(node)
 
-    def choose(self, node: Draft) -> Split | None:
+    def find_best_split(self, node: TrainingNode) -> Split | None:
         scored = [
             (score, split)
             for column in self.columns
@@ -47,15 +47,15 @@ class CART(Grower):
         ]
         return first_near_best(scored, node.tolerance)
 
-    def divide(self, node: Draft, split: Split) -> None:
+    def apply_split(self, node: TrainingNode, split: Split) -> None:
         if self._options.use_surrogates:
-            divide_with_surrogates(node, split, self.columns)
+            split_with_surrogates(node, split, self.columns)
         else:
-            super().divide(node, split)
+            super().apply_split(node, split)
 
-    def _best_in(self, node: Draft, column: Column) -> Iterator[tuple[float, Split]]:
+    def _best_in(self, node: TrainingNode, column: Column) -> Iterator[tuple[float, Split]]:
         """Yield the column's best split and its score, if it has one."""
-        levels, missing = node.tally_levels(column)
+        levels, missing = node.stats_by_level(column)
         if missing.rows and not self._options.use_surrogates:
             levels[None] = missing  # To learn its side, missing is one more level.
         if len(levels) < 2:
@@ -66,8 +66,8 @@ class CART(Grower):
             kind, found = "subset", self._best_subset(node, levels, scored)
             penalty = self._options.category_penalty * self._chance_gain(node, len(levels))
             # Pruning cannot undo a split that only chance explains, since its gain is large.
-            must_pay = self._options.is_cross_validated and len(levels) > FEW_LEVELS
-            if found and must_pay and found[0] < penalty - node.tolerance:
+            must_beat_chance = self._options.is_cross_validated and len(levels) > FEW_LEVELS
+            if found and must_beat_chance and found[0] < penalty - node.tolerance:
                 return
         else:
             kind, found, penalty = "threshold", self._best_cut(node, column, levels, scored), 0.0
@@ -77,11 +77,11 @@ class CART(Grower):
             yield gain - penalty, split
 
     def _best_cut(
-        self, node: Draft, column: Column, levels: dict[Any, Tally], scored: Tally
+        self, node: TrainingNode, column: Column, levels: dict[Any, NodeStats], scored: NodeStats
     ) -> tuple[float, tuple[Branch, ...], int] | None:
         values = [level for level in levels if level is not None]
         known = [levels[value] for value in values]
-        cuts, missing = partitions(known), levels.get(None, node.tally([]))
+        cuts, missing = partitions(known), levels.get(None, node.stats_of([]))
         # A candidate names the first child's last known value, and the side for missing.
         candidates = [(low, high + missing, (at, 1)) for at, (low, high) in enumerate(cuts)]
         if missing.rows:
@@ -98,7 +98,7 @@ class CART(Grower):
         return gain, branches, side if missing.rows else _larger_side(cuts[at][0].rows, scored)
 
     def _best_subset(
-        self, node: Draft, levels: dict[Any, Tally], scored: Tally
+        self, node: TrainingNode, levels: dict[Any, NodeStats], scored: NodeStats
     ) -> tuple[float, tuple[Branch, ...], int] | None:
         candidates = subsets(node, list(levels.values()), self._classes)
         best = self._best(node, scored, candidates)
@@ -114,9 +114,12 @@ class CART(Grower):
         return gain, branches, _larger_side(sum(levels[at].rows for at in sides[0]), scored)
 
     def _best(
-        self, node: Draft, scored: Tally, candidates: Iterable[tuple[Tally, Tally, T]]
+        self,
+        node: TrainingNode,
+        scored: NodeStats,
+        candidates: Iterable[tuple[NodeStats, NodeStats, T]],
     ) -> tuple[float, T] | None:
-        """The greatest gain among candidates, each given by the tallies of its two sides."""
+        """The greatest gain among candidates, each given by the statistics of its two sides."""
         impurity = self.criterion.impurity
         before = impurity(scored)
         gains = (
@@ -124,13 +127,13 @@ class CART(Grower):
             for one, other, candidate in candidates
             if self.is_big_enough(one, node) and self.is_big_enough(other, node)
         )
-        return record_holder(gains, node.tolerance)
+        return running_best(gains, node.tolerance)
 
-    def _chance_gain(self, node: Draft, n_levels: int) -> float:
+    def _chance_gain(self, node: TrainingNode, n_levels: int) -> float:
         """About what a column of pure noise gains by having more than two levels."""
         noise = node.impurity / node.weight
         if self.criterion.name == "gini":
-            noise = max(2 * share * (1 - share) for share in node.answer)
+            noise = max(2 * share * (1 - share) for share in node.value)
         elif self.criterion.name == "entropy":
             noise = min(noise, 1)
         observation_weight = self._options.observations.observation_weight_at(node)
@@ -139,5 +142,5 @@ class CART(Grower):
         return (n_levels - 2) * noise * observation_weight / (1 - crowding**8)
 
 
-def _larger_side(first_rows: int, scored: Tally) -> int:
+def _larger_side(first_rows: int, scored: NodeStats) -> int:
     return 0 if 2 * first_rows > scored.rows else 1

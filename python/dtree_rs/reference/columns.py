@@ -53,7 +53,7 @@ class Column:
         """If the column is binned, bin `i` holds the values in `(edges[i - 1], edges[i]]`."""
 
     def encode(self, value: Any) -> Any:
-        """Return `None` for a gap, and for a category that training never saw."""
+        """Return `None` for a missing value, and for a category that training never saw."""
         if value is None or self._origin is None:  # A column that was empty is never tested.
             return None
         if self.feature.kind != "numeric":

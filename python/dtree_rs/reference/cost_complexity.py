@@ -1,7 +1,9 @@
-"""CART's pruning: put a price on each leaf, and keep the splits that are worth it.
+"""CART's cost-complexity pruning (Breiman, Friedman, Olshen and Stone, 1984).
 
-A split's *complexity* is the price at which it stops being worth it. Never above its parent's,
-the complexities describe a whole path of trees, each within the next.
+The best tree at a cost per leaf c is the one with the least `loss + c * leaves`. The subtree T
+below a node t stays while its link strength, `(loss(t) - loss(T)) / (leaves(T) - 1)`, is above c.
+A split's *complexity* is the c at which it is removed. It is never above its parent's, so the
+complexities describe a whole path of trees, each within the next.
 """
 
 from collections.abc import Callable
@@ -9,11 +11,11 @@ from copy import copy
 from math import inf
 from typing import NamedTuple
 
-from dtree_rs.reference.nodes import TIE, Draft
+from dtree_rs.reference.nodes import TIE, TrainingNode
 
 
 class Step(NamedTuple):
-    """One tree on the path: the best from the price `alpha` up to that of the step before."""
+    """One tree on the path: the best from this `alpha` up to that of the step before."""
 
     alpha: float
     leaves: int
@@ -22,79 +24,85 @@ class Step(NamedTuple):
     standard_error: float | None = None
 
 
-class Path:
+class PruningPath:
     def __init__(
-        self, root: Draft, complexities: dict[Draft, float], loss: Callable[[Draft], float]
+        self,
+        root: TrainingNode,
+        complexities: dict[TrainingNode, float],
+        loss: Callable[[TrainingNode], float],
     ) -> None:
         self.root = root
         self.complexities = complexities
         self.loss = loss
         self.tolerance = TIE * loss(root)
 
-    def steps(self, unit: float, least_alpha: float) -> list[Step]:
-        """The trees from one leaf down to the least alpha. An alpha is a price over `unit`."""
-        prices: list[float] = []
-        for price in sorted(self.complexities.values(), reverse=True):
-            is_new = not prices or price < prices[-1] - self.tolerance
-            if is_new and price > least_alpha * unit + self.tolerance:
-                prices.append(price)
+    def steps(self, unit: float, min_alpha: float) -> list[Step]:
+        """The trees from one leaf down to `min_alpha`. An alpha is a cost per leaf over `unit`."""
+        leaf_costs: list[float] = []
+        for leaf_cost in sorted(self.complexities.values(), reverse=True):
+            is_new = not leaf_costs or leaf_cost < leaf_costs[-1] - self.tolerance
+            if is_new and leaf_cost > min_alpha * unit + self.tolerance:
+                leaf_costs.append(leaf_cost)
         steps = []
-        for alpha in [*(price / unit for price in prices), least_alpha]:
+        for alpha in [*(leaf_cost / unit for leaf_cost in leaf_costs), min_alpha]:
             leaves = self.tree_at(alpha * unit).leaves()
             steps.append(Step(alpha, len(leaves), sum(map(self.loss, leaves)) / self.root.weight))
         return steps
 
-    def tree_at(self, price: float) -> Draft:
-        """A copy of the tree with only the splits that are worth more than the price."""
+    def tree_at(self, leaf_cost: float) -> TrainingNode:
+        """A copy of the tree with only the splits whose complexity is above `leaf_cost`."""
         top = copy(self.root)
         pending = [(self.root, top)]
         while pending:
-            node, twin = pending.pop()
-            if node.children and self.complexities[node] > price + self.tolerance:
-                twin.children = list(map(copy, node.children))
-                pending += zip(node.children, twin.children, strict=True)
+            node, kept = pending.pop()
+            if node.children and self.complexities[node] > leaf_cost + self.tolerance:
+                kept.children = list(map(copy, node.children))
+                pending += zip(node.children, kept.children, strict=True)
             else:
-                twin.make_leaf()
+                kept.make_leaf()
         return top
 
 
-def impurity(node: Draft) -> float:
+def impurity(node: TrainingNode) -> float:
     return node.impurity
 
 
-def risk(node: Draft) -> float:
+def risk(node: TrainingNode) -> float:
     """The weight that a node misclassifies, or its squared error."""
     return node.impurity if node.criterion.is_regression else node.weight - max(node.total.sums)
 
 
-def weakest_link_path(root: Draft, loss: Callable[[Draft], float]) -> Path:
+def weakest_link_path(root: TrainingNode, loss: Callable[[TrainingNode], float]) -> PruningPath:
     """Remove, again and again, the subtree that saves the least loss for each leaf that it adds."""
-    complexities: dict[Draft, float] = {}
-    standing = [node for node in reversed(root.top_down()) if node.children]
-    price = 0.0
-    while standing:
-        below: dict[Draft, tuple[float, int]] = {}
-        for node in standing:
+    complexities: dict[TrainingNode, float] = {}
+    remaining = [node for node in reversed(root.top_down()) if node.children]
+    leaf_cost = 0.0
+    while remaining:
+        below: dict[TrainingNode, tuple[float, int]] = {}
+        for node in remaining:
             parts = [below.get(child, (loss(child), 1)) for child in node.children]
             below[node] = sum(part[0] for part in parts), sum(part[1] for part in parts)
-        worth = {node: (loss(node) - left) / (leaves - 1) for node, (left, leaves) in below.items()}
-        price = max(price, min(worth.values()))
-        for node in standing:
-            if worth[node] <= price + TIE * loss(root):
+        link_strength = {
+            node: (loss(node) - left) / (leaves - 1) for node, (left, leaves) in below.items()
+        }
+        leaf_cost = max(leaf_cost, min(link_strength.values()))
+        for node in remaining:
+            if link_strength[node] <= leaf_cost + TIE * loss(root):
                 for removed in node.top_down():
                     if removed.children:
-                        complexities.setdefault(removed, price)
-        standing = [node for node in standing if node not in complexities]
-    return Path(root, complexities, loss)
+                        complexities.setdefault(removed, leaf_cost)
+        remaining = [node for node in remaining if node not in complexities]
+    return PruningPath(root, complexities, loss)
 
 
-def rpart_path(root: Draft, least_price: float) -> Path:
-    """Prune at a price as rpart does, in one pass that nearly always finds the weakest links."""
+def rpart_path(root: TrainingNode, min_leaf_cost: float) -> PruningPath:
+    """Prune as rpart does, in one pass that nearly always finds the weakest links."""
     tolerance = TIE * risk(root)
-    complexities: dict[Draft, float] = {}
-    summaries: dict[Draft, tuple[float, int]] = {}  # The risk and splits that a subtree keeps.
+    complexities: dict[TrainingNode, float] = {}
+    # The risk and the number of splits that each subtree keeps.
+    summaries: dict[TrainingNode, tuple[float, int]] = {}
 
-    def worth(node: Draft) -> float:
+    def link_strength(node: TrainingNode) -> float:
         risks, splits = zip(*(summaries[child] for child in node.children), strict=True)
         return float((risk(node) - sum(risks)) / (sum(splits) + 1))
 
@@ -102,14 +110,14 @@ def rpart_path(root: Draft, least_price: float) -> Path:
         summaries[node] = risk(node), 0
         if not node.children:
             continue
-        # A child that is worth less than this node would go first, so count it as gone.
+        # A child with a weaker link than this node would be pruned first, so count it as a leaf.
         for child in sorted(node.children, key=lambda child: complexities.get(child, -inf)):
-            if worth(node) > complexities.get(child, -inf) + tolerance:
+            if link_strength(node) > complexities.get(child, -inf) + tolerance:
                 summaries[child] = risk(child), 0
-        if worth(node) <= least_price + tolerance:
+        if link_strength(node) <= min_leaf_cost + tolerance:
             node.make_leaf()
         else:
-            complexities[node] = worth(node)
+            complexities[node] = link_strength(node)
             risks, splits = zip(*(summaries[child] for child in node.children), strict=True)
             summaries[node] = sum(risks), sum(splits) + 1
 
@@ -118,4 +126,4 @@ def rpart_path(root: Draft, least_price: float) -> Path:
         for child in node.children:
             if child.children:
                 kept[child] = min(complexities[child], kept[node])
-    return Path(root, kept, risk)
+    return PruningPath(root, kept, risk)

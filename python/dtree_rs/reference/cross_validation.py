@@ -1,4 +1,7 @@
-"""Choose a tree on the pruning path by how trees pruned alike do on rows they did not see."""
+"""Choose a tree on the pruning path by how trees pruned alike do on rows they did not see.
+
+The score is the squared error in regression, and the Brier score plus the error rate otherwise.
+"""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -6,13 +9,15 @@ from math import fsum, inf, log, sqrt
 from statistics import fmean
 from typing import NamedTuple
 
-from dtree_rs.reference.cost_complexity import Path
-from dtree_rs.reference.nodes import TIE, Draft, most_probable
-from dtree_rs.reference.routing import answer
+from dtree_rs.reference.cost_complexity import PruningPath
+from dtree_rs.reference.nodes import TIE, TrainingNode, most_probable
+from dtree_rs.reference.routing import predict_row
 from dtree_rs.reference.rows import Row, total_weight
 
 SIZE_RATIO = 3
+"""Scores are averaged over trees whose numbers of leaves are within this factor."""
 MIN_IMPROVEMENT = 3
+"""A tree must save the squared error of this many observations, or the root is kept."""
 
 
 class Estimate(NamedTuple):
@@ -36,7 +41,9 @@ class Selection(NamedTuple):
 
 
 def cross_validate(
-    alphas: Sequence[float], trials: Sequence[tuple[Path, Sequence[Row]]], observation_weight: float
+    alphas: Sequence[float],
+    trials: Sequence[tuple[PruningPath, Sequence[Row]]],
+    observation_weight: float,
 ) -> list[Loss]:
     """The held-out loss of each step of a path.
 
@@ -72,7 +79,7 @@ def best_step(leaves: Sequence[int], losses: Sequence[Loss], observations: float
     averages = list(map(average, leaves))
     tolerance = min(squared_errors) / observations + TIE * scores[0]
     step = next(at for at, figure in enumerate(averages) if figure <= min(averages) + tolerance)
-    # An average blames the trees just past a steep fall for those before it, and so overshoots.
+    # Smoothing inflates the scores just past a steep drop, so its minimum can lie too far on.
     while step > 0 and scores[step - 1] < scores[step] - tolerance:
         step -= 1
     if squared_errors[step] > squared_errors[0] * (1 - MIN_IMPROVEMENT / observations):
@@ -89,9 +96,9 @@ def one_standard_error(errors: Sequence[Estimate]) -> int:
     return next(at for at, error in enumerate(errors) if error.mean <= limit)
 
 
-def _losses(tree: Draft, row: Row) -> tuple[float, float, float]:
+def _losses(tree: TrainingNode, row: Row) -> tuple[float, float, float]:
     """The row's error, its squared error and its score."""
-    figures = answer(tree, row.values)
+    figures = predict_row(tree, row.values)
     if tree.criterion.is_regression:
         squared_error = (figures[0] - row.target) ** 2
         return squared_error, squared_error, squared_error

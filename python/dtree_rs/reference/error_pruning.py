@@ -1,16 +1,20 @@
-"""C4.5's pruning: by a pessimistic estimate of the errors on new rows."""
+"""C4.5's error-based pruning (Quinlan, 1993), as Weka's J48 does it.
+
+A leaf's errors on new rows are estimated by the upper confidence limit of its binomial error rate,
+times its weight. A subtree's estimate is the sum over its leaves. Children are pruned first.
+"""
 
 from collections.abc import Sequence
 from math import inf, sqrt
 from statistics import NormalDist
 
-from dtree_rs.reference.c45 import EPSILON, at_least, error, share_out
+from dtree_rs.reference.c45 import EPSILON, at_least, error, split_fractionally
 from dtree_rs.reference.grow import rounded
-from dtree_rs.reference.nodes import Draft
+from dtree_rs.reference.nodes import TrainingNode
 from dtree_rs.reference.rows import Row
 
 
-def collapse(root: Draft) -> None:
+def collapse(root: TrainingNode) -> None:
     """Remove the subtrees that do not lower the training error."""
     pending = [root]
     while pending:
@@ -20,11 +24,13 @@ def collapse(root: Draft) -> None:
         pending += node.children
 
 
-def prune(root: Draft, confidence: float, subtree_raising: bool, may_add_leaves: bool) -> None:
+def prune(
+    root: TrainingNode, confidence: float, subtree_raising: bool, may_add_leaves: bool
+) -> None:
     """From the leaves up, keep each node, make it a leaf, or raise its heaviest child."""
     confidence = rounded(confidence)
 
-    def estimate(leaves: Sequence[Draft]) -> float:
+    def estimate(leaves: Sequence[TrainingNode]) -> float:
         return sum(
             error(leaf) + added_errors(leaf.weight, error(leaf), confidence)
             for leaf in leaves
@@ -39,7 +45,7 @@ def prune(root: Draft, confidence: float, subtree_raising: bool, may_add_leaves:
         leaves = node.leaves()
         as_leaf, as_tree, as_raised = estimate([node]), estimate(leaves), inf
         if subtree_raising:
-            raised = _refilled(_heaviest(node.children), node.rows)
+            raised = _refitted(_heaviest(node.children), node.rows)
             if may_add_leaves or len(raised.leaves()) <= len(leaves):
                 as_raised = estimate(raised.leaves())
 
@@ -65,8 +71,8 @@ def added_errors(weight: float, errors: float, confidence: float) -> float:
     return weight * (rate + z**2 / (2 * weight) + spread) / (1 + z**2 / weight) - errors
 
 
-def _heaviest(children: Sequence[Draft]) -> Draft:
-    """The last on a tie."""
+def _heaviest(children: Sequence[TrainingNode]) -> TrainingNode:
+    """The child with the most weight; the last, on a tie."""
     heaviest = children[0]
     for child in children:
         if at_least(child.weight, heaviest.weight):
@@ -74,14 +80,14 @@ def _heaviest(children: Sequence[Draft]) -> Draft:
     return heaviest
 
 
-def _refilled(subtree: Draft, rows: Sequence[Row]) -> Draft:
+def _refitted(subtree: TrainingNode, rows: Sequence[Row]) -> TrainingNode:
     """A copy of the subtree's tests, with these rows sent through them."""
-    top = Draft(rows, subtree.criterion)
+    top = TrainingNode(rows, subtree.criterion)
     pending = [(subtree, top)]
     while pending:
         model, copy = pending.pop()
         if model.split:
-            share_out(copy, model.split)
+            split_fractionally(copy, model.split)
             assert copy.split
             models = dict(zip(model.split.branches, model.children, strict=True))
             for branch, child in zip(copy.split.branches, copy.children, strict=True):

@@ -10,7 +10,7 @@ from dtree_rs.reference.base import Classifier, Estimator, require_one_of
 from dtree_rs.reference.c45 import C45
 from dtree_rs.reference.cart import CART, CARTOptions
 from dtree_rs.reference.cost_complexity import (
-    Path,
+    PruningPath,
     Step,
     impurity,
     risk,
@@ -19,10 +19,10 @@ from dtree_rs.reference.cost_complexity import (
 )
 from dtree_rs.reference.cross_validation import best_step, cross_validate, one_standard_error
 from dtree_rs.reference.error_pruning import collapse, prune
-from dtree_rs.reference.folds import Fold, dealt_folds, given_folds
+from dtree_rs.reference.folds import Fold, given_folds, random_folds
 from dtree_rs.reference.id3 import ID3
-from dtree_rs.reference.nodes import Criterion, Draft
-from dtree_rs.reference.rows import Row, total_copies, total_weight
+from dtree_rs.reference.nodes import Criterion, TrainingNode
+from dtree_rs.reference.rows import Row, total_frequency, total_weight
 from dtree_rs.table import Table
 
 
@@ -32,7 +32,7 @@ class ID3Classifier(Classifier):
 
     criterion: Literal["entropy", "gain_ratio", "gini"] = "entropy"
 
-    def _learn(self, rows: list[Row], labels: list[Any]) -> Draft:
+    def _learn(self, rows: list[Row], labels: list[Any]) -> TrainingNode:
         require_one_of("criterion", self.criterion, "entropy", "gain_ratio", "gini")
         criterion = Criterion("gini" if self.criterion == "gini" else "entropy", len(self.classes_))
         grower = ID3(rows, self._columns, criterion, self._limits(rows))
@@ -41,7 +41,7 @@ class ID3Classifier(Classifier):
 
 @dataclass(kw_only=True, eq=False)
 class C45Classifier(Classifier):
-    """Gain ratio, cuts on numbers, fractional rows for gaps, and error-based pruning."""
+    """Gain ratio, cuts on numbers, fractional rows for missing values, and error-based pruning."""
 
     min_samples_leaf: float = 2
     prune: Literal["error"] | None = "error"
@@ -60,10 +60,10 @@ class C45Classifier(Classifier):
     def _weigh(self, rows: list[Row], factors: list[float]) -> list[Row]:
         """C4.5's rules take a unit of weight for an observation."""
         rows = super()._weigh(rows, factors)
-        scale = total_copies(rows) / total_weight(rows) * self._observations.per_row
+        scale = total_frequency(rows) / total_weight(rows) * self._observations.per_row
         return super()._weigh(rows, [scale] * len(rows))
 
-    def _learn(self, rows: list[Row], labels: list[Any]) -> Draft:
+    def _learn(self, rows: list[Row], labels: list[Any]) -> TrainingNode:
         require_one_of("prune", self.prune, "error", None)
         criterion = Criterion("entropy", len(self.classes_))
         per_row = self._observations.per_row
@@ -80,10 +80,10 @@ class _Setting(NamedTuple):
     penalty: float
 
 
-class _Trial(NamedTuple):
+class _Candidate(NamedTuple):
     """A setting's pruned tree and its path, with its held-out score."""
 
-    root: Draft
+    root: TrainingNode
     steps: list[Step]
     score: float = 0
     tolerance: float = 0
@@ -102,7 +102,7 @@ class _CART(Estimator):
     @abstractmethod
     def _criterion(self) -> Criterion: ...
 
-    def _learn(self, rows: list[Row], labels: list[Any]) -> Draft:
+    def _learn(self, rows: list[Row], labels: list[Any]) -> TrainingNode:
         require_one_of("prune", self.prune, "cv", "cv_1se", None)
         require_one_of("missing", self.missing, "learned", "surrogate")
         if self.cp is not None and self.ccp_alpha is not None:
@@ -111,9 +111,9 @@ class _CART(Estimator):
         settings = self._settings()
         trial = self._try(settings[0], rows, folds)
         for setting in settings[1:] if folds else []:
-            rival = self._try(setting, rows, folds)
-            if rival.score < trial.score - trial.tolerance:
-                trial = rival
+            other = self._try(setting, rows, folds)
+            if other.score < trial.score - trial.tolerance:
+                trial = other
         columns = zip(*trial.steps, strict=True)
         self.pruning_path_ = Table(dict(zip(Step._fields, columns, strict=True)))
         return trial.root
@@ -134,12 +134,12 @@ class _CART(Estimator):
         if not self._cross_validates():
             return []
         if isinstance(self.cv, int):
-            folds = dealt_folds(self.cv, self.random_state, rows, self._observations)
+            folds = random_folds(self.cv, self.random_state, rows, self._observations)
         else:
             folds = given_folds(self.cv, rows, labels, self._groups)
         return list(filter(all, folds))
 
-    def _try(self, setting: _Setting, rows: list[Row], folds: list[Fold]) -> _Trial:
+    def _try(self, setting: _Setting, rows: list[Row], folds: list[Fold]) -> _Candidate:
         path = self._grow(setting, rows)
         if self.cp is not None:
             unit, alpha = risk(path.root) or 1, self.cp
@@ -147,7 +147,7 @@ class _CART(Estimator):
             unit, alpha = path.root.weight, self.ccp_alpha or 0
         steps = path.steps(unit, alpha)
         if not folds:
-            return _Trial(path.tree_at(alpha * unit) if alpha else path.root, steps)
+            return _Candidate(path.tree_at(alpha * unit) if alpha else path.root, steps)
 
         losses = cross_validate(
             [step.alpha for step in steps],
@@ -164,14 +164,14 @@ class _CART(Estimator):
         chosen, score, tolerance = best_step([step.leaves for step in steps], losses, observations)
         if self.prune == "cv_1se":
             chosen = one_standard_error(errors)
-        return _Trial(path.tree_at(steps[chosen].alpha * unit), steps, score, tolerance)
+        return _Candidate(path.tree_at(steps[chosen].alpha * unit), steps, score, tolerance)
 
-    def _grow(self, setting: _Setting, rows: list[Row]) -> Path:
-        """Grow a tree in full, and price its splits."""
+    def _grow(self, setting: _Setting, rows: list[Row]) -> PruningPath:
+        """Grow a tree in full, and find the complexity of each split."""
         limits, criterion = self._limits(rows), self._criterion()
         if self.missing == "surrogate":
             rows = [row for row in rows if any(value is not None for value in row.values)] or rows
-        share = 1 if criterion.is_regression else 1 - max(Draft(rows, criterion).answer)
+        share = 1 if criterion.is_regression else 1 - max(TrainingNode(rows, criterion).value)
         if share > 0:
             leaf_rows = setting.leaf_observations * self._observations.design_effect / share
             least = max(limits.min_samples_leaf, ceil(leaf_rows - 1e-6))
@@ -208,7 +208,7 @@ class CARTRegressor(_CART):
 
     def predict(self, X: Any) -> list[float]:
         """The predicted response of each row."""
-        return [mean for (mean,) in self._answers(X)]
+        return [mean for (mean,) in self._predict_rows(X)]
 
     def _score(self, actual: list[Any], predicted: list[Any], weights: list[float]) -> float:
         mean = fmean(actual, weights)
@@ -226,10 +226,10 @@ class CARTRegressor(_CART):
         return Criterion(self.criterion, 0)
 
 
-def _in_rows(root: Draft, per_row: float) -> Draft:
+def _in_rows(root: TrainingNode, per_row: float) -> TrainingNode:
     """The tree with its weights turned back from observations into rows."""
     converted = {
-        node: Draft(
+        node: TrainingNode(
             [row._replace(weight=row.weight / per_row) for row in node.rows], node.criterion
         )
         for node in root.top_down()

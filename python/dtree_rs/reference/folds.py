@@ -5,10 +5,10 @@ from math import floor, sqrt
 from typing import Any
 
 from dtree_rs.reference.observations import UNLIKELY, Observations
-from dtree_rs.reference.rows import Row, mix
+from dtree_rs.reference.rows import Row, splitmix64
 
 MIN_OBSERVATIONS = 20
-MAX_DEALT_ROWS = 256
+MAX_SAMPLED_ROWS = 256
 
 Fold = tuple[list[Row], list[Row]]
 """The training rows, and the held-out rows."""
@@ -26,10 +26,10 @@ def given_folds(cv: Any, rows: Sequence[Row], labels: Sequence[Any], groups: Any
         yield training, held_out
 
 
-def dealt_folds(
+def random_folds(
     n_folds: int, seed: int, rows: Sequence[Row], observations: Observations
 ) -> Iterator[Fold]:
-    """Deal whole observations. A table that is too small has no folds."""
+    """Assign whole observations to folds at random. A table that is too small has no folds."""
     if observations.count < min(2 * n_folds, MIN_OBSERVATIONS):
         return
     groups = observations.groups
@@ -38,18 +38,18 @@ def dealt_folds(
         raise ValueError("groups has one value, so no group can be held out to prune by")
 
     def fold_of(key: int) -> int:
-        return mix(mix(seed) + key) % n_folds
+        return splitmix64(splitmix64(seed) + key) % n_folds
 
     def whole(row: Row, fold: int) -> list[int]:
-        return [row.copies if at == fold else 0 for at in range(n_folds)]
+        return [row.frequency if at == fold else 0 for at in range(n_folds)]
 
     def divided(row: Row, position: int) -> list[int]:
-        """A large weight's parts stray from equal as far as those of a full deal would."""
-        dealt = min(row.copies, MAX_DEALT_ROWS)
-        folds = [fold_of(position + at) for at in range(dealt)]
-        spread = sqrt(row.copies / dealt)
+        """Divide a frequency among the folds, with the variance of assigning each row alone."""
+        sampled = min(row.frequency, MAX_SAMPLED_ROWS)
+        folds = [fold_of(position + at) for at in range(sampled)]
+        spread = sqrt(row.frequency / sampled)
         return [
-            floor(row.copies / n_folds + (folds.count(at) - dealt / n_folds) * spread + 0.5)
+            floor(row.frequency / n_folds + (folds.count(at) - sampled / n_folds) * spread + 0.5)
             for at in range(n_folds)
         ]
 
@@ -63,15 +63,15 @@ def dealt_folds(
             held_out.append(divided(row, position))
         else:
             held_out.append(whole(row, fold_of(at)))
-        position += row.copies
+        position += row.frequency
     for parts in zip(*held_out, strict=True):
-        left = [row.copies - part for row, part in zip(rows, parts, strict=True)]
-        yield _with_copies(rows, left), _with_copies(rows, parts)
+        left = [row.frequency - part for row, part in zip(rows, parts, strict=True)]
+        yield _with_frequencies(rows, left), _with_frequencies(rows, parts)
 
 
-def _with_copies(rows: Sequence[Row], copies: Sequence[int]) -> list[Row]:
+def _with_frequencies(rows: Sequence[Row], frequency: Sequence[int]) -> list[Row]:
     return [
-        row._replace(weight=row.weight * (count / row.copies), copies=count)
-        for row, count in zip(rows, copies, strict=True)
+        row._replace(weight=row.weight * (count / row.frequency), frequency=count)
+        for row, count in zip(rows, frequency, strict=True)
         if count > 0
     ]

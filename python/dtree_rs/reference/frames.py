@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 class RawColumn(NamedTuple):
     values: list[Any]
-    """Plain Python values, with `None` for every kind of gap."""
+    """Plain Python values, with `None` for every kind of missing value."""
     declared_categorical: bool = False
     declared_order: list[Any] | None = None
     duration_unit: str | None = None

@@ -1,4 +1,4 @@
-"""The one grower. ID3, C4.5 and CART differ in how they choose a split and share out rows."""
+"""The one grower. ID3, C4.5 and CART differ in how they choose a split and route rows."""
 
 import heapq
 from abc import ABC, abstractmethod
@@ -10,7 +10,7 @@ from math import frexp, ldexp
 from typing import TypeVar
 
 from dtree_rs.reference.columns import Column
-from dtree_rs.reference.nodes import TIE, Criterion, Draft, Tally
+from dtree_rs.reference.nodes import TIE, Criterion, NodeStats, TrainingNode
 from dtree_rs.reference.routing import route
 from dtree_rs.reference.rows import Row
 from dtree_rs.tree import Split
@@ -34,22 +34,22 @@ class Grower(ABC):
     def __init__(
         self, rows: Sequence[Row], columns: Sequence[Column], criterion: Criterion, limits: Limits
     ) -> None:
-        self.root = Draft(rows, criterion)
+        self.root = TrainingNode(rows, criterion)
         self.columns = columns
         self.criterion = criterion
         self.limits = limits
         self.min_leaf_weight = limits.min_weight_fraction_leaf * self.root.weight
 
-    def grow(self) -> Draft:
+    def grow(self) -> TrainingNode:
         """Split the leaf with the greatest gain until none is left to split.
 
         The order matters only under `max_leaf_nodes`.
         """
-        waiting: list[tuple[float, int, int, Draft, Split]] = []
+        waiting: list[tuple[float, int, int, TrainingNode, Split]] = []
         arrival = count()
 
-        def consider(node: Draft, depth: int) -> None:
-            if depth < self.limits.max_depth and (split := self._worthwhile_split(node)):
+        def consider(node: TrainingNode, depth: int) -> None:
+            if depth < self.limits.max_depth and (split := self._accepted_split(node)):
                 heapq.heappush(waiting, (-_priority(split.gain), next(arrival), depth, node, split))
 
         consider(self.root, 0)
@@ -58,47 +58,50 @@ class Grower(ABC):
             _, _, depth, node, split = heapq.heappop(waiting)
             if n_leaves + len(split.branches) - 1 <= self.limits.max_leaf_nodes:
                 n_leaves += len(split.branches) - 1
-                self.divide(node, split)
+                self.apply_split(node, split)
                 for child in node.children:
                     consider(child, depth + 1)
         return self.root
 
     @abstractmethod
-    def choose(self, node: Draft) -> Split | None:
+    def find_best_split(self, node: TrainingNode) -> Split | None:
         """The best split of a node, if it has a valid one."""
 
-    def should_stop(self, node: Draft) -> bool:
+    def should_stop(self, node: TrainingNode) -> bool:
         is_pure = len({row.target for row in node.rows}) == 1
         return is_pure or node.total.rows < self.limits.min_samples_split
 
-    def divide(self, node: Draft, split: Split) -> None:
+    def apply_split(self, node: TrainingNode, split: Split) -> None:
         """Give the node its split and its children."""
         parts: dict[int | str, list[Row]] = {at: [] for at in range(len(split.branches))}
         for row in node.rows:
             parts[route(split, row.values)].append(row)
-        node.split, node.children = split, [Draft(rows, self.criterion) for rows in parts.values()]
+        node.split, node.children = (
+            split,
+            [TrainingNode(rows, self.criterion) for rows in parts.values()],
+        )
 
-    def is_heavy_enough(self, branch: Tally, node: Draft) -> bool:
+    def is_heavy_enough(self, branch: NodeStats, node: TrainingNode) -> bool:
         return branch.weight >= self.min_leaf_weight - TIE * node.weight
 
-    def is_big_enough(self, branch: Tally, node: Draft) -> bool:
+    def is_big_enough(self, branch: NodeStats, node: TrainingNode) -> bool:
         return branch.rows >= self.limits.min_samples_leaf and self.is_heavy_enough(branch, node)
 
-    def _worthwhile_split(self, node: Draft) -> Split | None:
-        split = None if self.should_stop(node) else self.choose(node)
-        least_gain = self.limits.min_impurity_decrease * self.root.weight
-        if split is None or split.gain + node.tolerance < least_gain:
+    def _accepted_split(self, node: TrainingNode) -> Split | None:
+        split = None if self.should_stop(node) else self.find_best_split(node)
+        min_gain = self.limits.min_impurity_decrease * self.root.weight
+        if split is None or split.gain + node.tolerance < min_gain:
             return None
         return split if split.gain > node.tolerance else replace(split, gain=0.0)
 
 
-def record_holder(scored: Iterable[tuple[float, T]], margin: float) -> tuple[float, T] | None:
-    """Scan candidates in order. A later one takes the record only if better by the margin."""
-    record = None
+def running_best(scored: Iterable[tuple[float, T]], margin: float) -> tuple[float, T] | None:
+    """The best candidate in one scan. A later one wins only if it is better by the margin."""
+    best = None
     for score, candidate in scored:
-        if record is None or score > record[0] + margin:
-            record = score, candidate
-    return record
+        if best is None or score > best[0] + margin:
+            best = score, candidate
+    return best
 
 
 def first_near_best(scored: Sequence[tuple[float, T]], margin: float) -> T | None:

@@ -1,4 +1,9 @@
-"""Which rows are independent observations, and how much evidence they are worth."""
+"""Which rows are independent observations, and how much evidence they are worth.
+
+A row's *chance* is the number of times that it would occur if the columns were independent. Equal
+rows with a small chance are duplicates of one observation. Weights w then give Kish's (1965)
+effective sample size, `sum(w)² / sum(w²)`, with the duplicates of an observation summed first.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -7,12 +12,17 @@ from typing import Any
 
 from dtree_rs.reference.columns import Column
 from dtree_rs.reference.grow import rounded
-from dtree_rs.reference.nodes import Draft
-from dtree_rs.reference.rows import Row, mix, total_copies, total_weight
+from dtree_rs.reference.nodes import TrainingNode
+from dtree_rs.reference.rows import Row, splitmix64, total_frequency, total_weight
 
 UNLIKELY = 0.1
+"""Equal rows with a chance below this count as one observation, and share a fold."""
 IMPLAUSIBLE = 1e-3
-MIN_COPIES = 0.25
+"""Equal rows with a chance below this are duplicates, which lower the effective sample size."""
+MIN_DUPLICATE_SHARE = 0.25
+"""Duplicates lower the effective sample size only if they are this share of the rows."""
+# Equal rows are not duplicates if those with mixed targets exceed both of these shares: of the
+# number that chance would give, and of all the unlikely rows.
 MIXED_AS_OFTEN = 0.5
 MIXED_ROWS = 0.1
 MAX_COUNT = 2**50 - 1
@@ -24,7 +34,7 @@ class Recurrence:
     def __init__(self, rows: Sequence[Row], columns: Sequence[Column], groups: list[int] | None):
         coded = [_codes(column, rows) for column in columns]
         self.keys = [
-            sum(mix(at) * code for at, code in enumerate(codes))
+            sum(splitmix64(at) * code for at, code in enumerate(codes))
             for codes in zip(*(codes for codes, size in coded if size > 1), strict=True)
         ] or [0] * len(rows)
         """A hash of each row's values."""
@@ -33,7 +43,7 @@ class Recurrence:
         self._rows = rows
         self._identities = list(zip(*(codes for codes, _ in coded), strict=True))
 
-        n_rows, fineness = total_copies(rows), 100 if any(map(_is_measurement, columns)) else 1
+        n_rows, fineness = total_frequency(rows), 100 if any(map(_is_measurement, columns)) else 1
         self.chances = [inf] * len(rows)
         if n_rows < prod(size for _, size in coded) * fineness:
             self.chances = [n_rows / fineness] * len(rows)
@@ -58,17 +68,19 @@ class Recurrence:
             if chance < UNLIKELY:
                 alike[identity].append(row)
         targets = _count((row.target for row in self._rows), self._rows).values()
-        agreement = sum(count**2 for count in targets) / total_copies(self._rows) ** 2
-        sizes = [total_copies(rows) for rows in alike.values()]
+        agreement = sum(count**2 for count in targets) / total_frequency(self._rows) ** 2
+        sizes = [total_frequency(rows) for rows in alike.values()]
         by_chance: float = sum(size * (1 - agreement ** (size - 1)) for size in sizes)
         mixed = sum(
-            total_copies(rows) for rows in alike.values() if len({row.target for row in rows}) > 1
+            total_frequency(rows)
+            for rows in alike.values()
+            if len({row.target for row in rows}) > 1
         )
         return mixed > max(MIXED_ROWS * sum(sizes), MIXED_AS_OFTEN * by_chance)
 
 
 class Observations:
-    """`rows` have their sample weights, and `factors` are their class weights."""
+    """The evidence in `rows`, which have their sample weights. `factors` are class weights."""
 
     def __init__(
         self,
@@ -83,24 +95,26 @@ class Observations:
             rows, columns, groups, weight_kind
         )
         self.rows = [
-            row._replace(copies=int(row.weight)) if self.has_frequencies else row for row in rows
+            row._replace(frequency=int(row.weight)) if self.has_frequencies else row for row in rows
         ]
         self.recurrence = Recurrence(self.rows, columns, groups)
         patterns = self.recurrence.patterns()
-        size = total_copies if self.divides_weights else len
+        size = total_frequency if self.divides_weights else len
         self.count = sum(1 if chance < UNLIKELY else size(alike) for chance, alike in patterns)
 
-        surplus = sum(total_copies(alike) - 1 for odds, alike in patterns if odds < IMPLAUSIBLE)
-        has_copies = surplus >= MIN_COPIES * total_copies(self.rows)
+        duplicates = sum(
+            total_frequency(alike) - 1 for odds, alike in patterns if odds < IMPLAUSIBLE
+        )
+        has_duplicates = duplicates >= MIN_DUPLICATE_SHARE * total_frequency(self.rows)
         factor_of = {row.target: factor for row, factor in zip(rows, factors, strict=True)}
         # By target: the rows, their weight, and the sum of the squared weights of the observations.
         self._sums: dict[Any, list[float]] = defaultdict(lambda: [0.0, 0.0, 0.0])
         for chance, alike in patterns:
-            squares = fsum(row.weight**2 / row.copies for row in alike)
-            if has_copies and chance < IMPLAUSIBLE:
+            squares = fsum(row.weight**2 / row.frequency for row in alike)
+            if has_duplicates and chance < IMPLAUSIBLE:
                 squares = total_weight(alike) ** 2
             sums, factor = self._sums[alike[0].target], factor_of[alike[0].target]
-            sums[0] += total_copies(alike)
+            sums[0] += total_frequency(alike)
             sums[1] += total_weight(alike) * factor
             sums[2] += squares * factor**2
         n_rows, weight, squares = map(fsum, zip(*self._sums.values(), strict=True))
@@ -110,12 +124,16 @@ class Observations:
         """The rows that make one effective observation (Kish, 1965)."""
         self.per_row = rounded(1 / self.design_effect)
 
-    def observation_weight_at(self, node: Draft) -> float:
-        """Each class counts by its part of the squared residuals, and the node by its own rows."""
+    def observation_weight_at(self, node: TrainingNode) -> float:
+        """The weight of one effective observation at `node`.
+
+        It is the mean over the classes, each by its part of the squared residuals, scaled by how
+        heavy the node's rows are beside the typical rows of their classes.
+        """
         if node.criterion.is_regression:
             return self.observation_weight * node.weight / self._row_weight / node.total.rows
         weighted = residuals = typical_rows = 0.0
-        for target, share in enumerate(node.answer):
+        for target, share in enumerate(node.value):
             if share > 0:
                 n_rows, weight, squares = self._sums[target]
                 weighted += share * (1 - share) ** 2 * squares / weight
@@ -163,5 +181,5 @@ def _is_measurement(column: Column) -> bool:
 def _count(keys: Iterable[Any], rows: Sequence[Row]) -> Counter[Any]:
     counts: Counter[Any] = Counter()
     for key, row in zip(keys, rows, strict=True):
-        counts[key] += row.copies
+        counts[key] += row.frequency
     return counts

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from dtree_rs.reference.floats import at_most
-from dtree_rs.reference.nodes import Draft
+from dtree_rs.reference.nodes import TrainingNode
 from dtree_rs.tree import Branch, Split, Surrogate
 
 
@@ -33,7 +33,7 @@ def route(split: Split, values: Sequence[Any]) -> int | str:
     return split.missing
 
 
-def ends(root: Draft, values: Sequence[Any]) -> Iterator[tuple[Draft, float]]:
+def ends(root: TrainingNode, values: Sequence[Any]) -> Iterator[tuple[TrainingNode, float]]:
     """Each node where the row ends, with the share of the row that ends there."""
     pending = [(root, 1.0)]
     while pending:
@@ -48,9 +48,9 @@ def ends(root: Draft, values: Sequence[Any]) -> Iterator[tuple[Draft, float]]:
             yield node, share
 
 
-def answer(root: Draft, values: Sequence[Any]) -> list[float]:
+def predict_row(root: TrainingNode, values: Sequence[Any]) -> list[float]:
     """The row's class probabilities, or its predicted response alone."""
-    parts = [[share * figure for figure in node.answer] for node, share in ends(root, values)]
+    parts = [[share * figure for figure in node.value] for node, share in ends(root, values)]
     return [sum(figures) for figures in zip(*parts, strict=True)]
 
 

@@ -14,10 +14,10 @@ class Row(NamedTuple):
     target: Any
     """The number of the row's class, or its response."""
     weight: float
-    copies: int
-    """How many rows it counts as: its sample weight if all of those are whole, else 1."""
+    frequency: int
+    """How many rows it counts as: its sample weight if the weights are frequencies, else 1."""
     number: int
-    """Its place in the table."""
+    """Its position in the table."""
 
 
 def read_sample_weights(sample_weight: Any, n_rows: int) -> list[float]:
@@ -51,8 +51,8 @@ def total_weight(rows: Sequence[Row]) -> float:
     return fsum(row.weight for row in rows)
 
 
-def total_copies(rows: Sequence[Row]) -> int:
-    return sum(row.copies for row in rows)
+def total_frequency(rows: Sequence[Row]) -> int:
+    return sum(row.frequency for row in rows)
 
 
 def mean_target(rows: Sequence[Row]) -> float:
@@ -61,7 +61,7 @@ def mean_target(rows: Sequence[Row]) -> float:
     return first + fsum(row.weight * (row.target - first) for row in rows) / total_weight(rows)
 
 
-def mix(state: int) -> int:
+def splitmix64(state: int) -> int:
     """SplitMix64's output for a state: a hash that any program can repeat."""
     z = (state + 0x9E3779B97F4A7C15) % 2**64
     z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9 % 2**64

@@ -4,18 +4,18 @@ from collections.abc import Iterator, Sequence
 from math import floor, hypot, sqrt
 from operator import mul
 
-from dtree_rs.reference.nodes import Draft, Tally, combined, partitions
+from dtree_rs.reference.nodes import NodeStats, TrainingNode, combined, partitions
 
 MAX_EXHAUSTIVE_LEVELS = 12
 ROWS_PER_LEVEL = 8
 POWER_STEPS = 4
 
-Candidates = Iterator[tuple[Tally, Tally, frozenset[int]]]
-"""The tallies of two sides, and the positions of the levels on one of them."""
+Candidates = Iterator[tuple[NodeStats, NodeStats, frozenset[int]]]
+"""The statistics of two sides, and the positions of the levels on one of them."""
 
 
-def subsets(node: Draft, levels: Sequence[Tally], classes: Sequence[int]) -> Candidates:
-    """`classes` are those that have weight at the root."""
+def subsets(node: TrainingNode, levels: Sequence[NodeStats], classes: Sequence[int]) -> Candidates:
+    """The two-way groupings of `levels` to try. `classes` have weight at the root."""
     if node.criterion.is_regression:
         yield from _prefixes(levels, _scaled_means(node, levels))
     elif len(classes) <= 2:  # Breiman's theorem: the best subset is a prefix of this order.
@@ -24,15 +24,15 @@ def subsets(node: Draft, levels: Sequence[Tally], classes: Sequence[int]) -> Can
         yield from _every_subset(node, levels)
     else:
         yield from _prefixes(levels, _principal_component(node, levels))
-        for target, share in enumerate(node.answer):
+        for target, share in enumerate(node.value):
             if share * node.total.rows >= ROWS_PER_LEVEL * len(levels) - 1e-6:
                 yield from _prefixes(levels, _shares(levels, target))
 
 
-def _every_subset(node: Draft, levels: Sequence[Tally]) -> Candidates:
-    """In Gray-code order: each step moves the level numbered by its count of trailing zero bits."""
+def _every_subset(node: TrainingNode, levels: Sequence[NodeStats]) -> Candidates:
+    """Every subset, in Gray-code order: each step moves one level to the other side."""
     subset: frozenset[int] = frozenset()
-    inside, whole = node.tally([]), combined(levels)
+    inside, whole = node.stats_of([]), combined(levels)
     for step in range(1, 2 ** (len(levels) - 1)):
         moved = (step & -step).bit_length() - 1
         inside = inside - levels[moved] if moved in subset else inside + levels[moved]
@@ -40,32 +40,32 @@ def _every_subset(node: Draft, levels: Sequence[Tally]) -> Candidates:
         yield inside, whole - inside, subset
 
 
-def _prefixes(levels: Sequence[Tally], keys: Sequence[float]) -> Candidates:
-    """Keys are rounded, so that equal ones keep their levels' order."""
+def _prefixes(levels: Sequence[NodeStats], keys: Sequence[float]) -> Candidates:
+    """Each prefix of the levels in order of `keys`, which are rounded so that ties are stable."""
     order = sorted(range(len(keys)), key=lambda at: floor(keys[at] * 2**36 + 0.5))
     for length, (low, high) in enumerate(partitions([levels[at] for at in order]), start=1):
         yield low, high, frozenset(order[:length])
 
 
-def _shares(levels: Sequence[Tally], target: int) -> list[float]:
+def _shares(levels: Sequence[NodeStats], target: int) -> list[float]:
     return [level.sums[target] / level.weight for level in levels]
 
 
-def _scaled_means(node: Draft, levels: Sequence[Tally]) -> list[float]:
+def _scaled_means(node: TrainingNode, levels: Sequence[NodeStats]) -> list[float]:
     centre = node.total.sums[0] / node.weight
     means = [level.sums[0] / level.weight - centre for level in levels]
     scale = max(sqrt(node.impurity / node.weight), *map(abs, means))
     return [mean / scale if scale else 0.0 for mean in means]
 
 
-def _principal_component(node: Draft, levels: Sequence[Tally]) -> list[float]:
+def _principal_component(node: TrainingNode, levels: Sequence[NodeStats]) -> list[float]:
     """Place each level along the direction in which class shares vary most.
 
     The heuristic is Coppersmith, Hong and Hosking's (1999), with a few steps of power iteration.
     """
     weights = [level.weight for level in levels]
     offsets = [
-        [part / level.weight - share for part, share in zip(level.sums, node.answer, strict=True)]
+        [part / level.weight - share for part, share in zip(level.sums, node.value, strict=True)]
         for level in levels
     ]
     spreads = [weight * _dot(at, at) for weight, at in zip(weights, offsets, strict=True)]

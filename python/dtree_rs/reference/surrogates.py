@@ -6,24 +6,24 @@ from math import sqrt
 from typing import Any, Literal
 
 from dtree_rs.reference.columns import Column
-from dtree_rs.reference.grow import record_holder, rounded
-from dtree_rs.reference.nodes import TIE, Criterion, Draft, Tally, combined, partitions
+from dtree_rs.reference.grow import rounded, running_best
+from dtree_rs.reference.nodes import TIE, Criterion, NodeStats, TrainingNode, combined, partitions
 from dtree_rs.reference.routing import branch_of, first_direction
 from dtree_rs.reference.rows import Row, mean_target
 from dtree_rs.tree import Branch, Split, Surrogate
 
 MAX_SURROGATES = 5
 
-Mimic = tuple[float, tuple[Branch, ...]]
+Agreement = tuple[float, tuple[Branch, ...]]
 """The weight that a test sends the same way as the chosen split, and the test's branches."""
 
 
-def divide_with_surrogates(node: Draft, split: Split, columns: Sequence[Column]) -> None:
+def split_with_surrogates(node: TrainingNode, split: Split, columns: Sequence[Column]) -> None:
     """Split a node. A row that nothing places joins the heavier side, or stays if neither is."""
     sides = [[row for row in node.rows if branch_of(split, row.values) == at] for at in (0, 1)]
     # Finding a surrogate is a two-class problem: the class is the side that the split chose.
     sent = [row._replace(target=at) for at, side in enumerate(sides) for row in side]
-    directions = Draft(sent, Criterion("gini", 2))
+    directions = TrainingNode(sent, Criterion("gini", 2))
     surrogates = _find(node, directions, split, columns, _right_side(node, sides))
 
     heavier = _heavier(directions.total.sums, TIE * node.weight, on_tie=None)
@@ -31,7 +31,7 @@ def divide_with_surrogates(node: Draft, split: Split, columns: Sequence[Column])
     for row in node.rows:
         side = first_direction((split, *surrogates), row.values)
         parts[heavier if side is None else side].append(row)
-    node.children = [Draft(parts[side], node.criterion) for side in (0, 1)]
+    node.children = [TrainingNode(parts[side], node.criterion) for side in (0, 1)]
 
     larger = _heavier([child.total.rows for child in node.children], 0, on_tie=None)
     missing: int | Literal["stop"] = "stop" if larger is None else larger
@@ -39,48 +39,56 @@ def divide_with_surrogates(node: Draft, split: Split, columns: Sequence[Column])
 
 
 def _find(
-    node: Draft, directions: Draft, split: Split, columns: Sequence[Column], right: int
+    node: TrainingNode,
+    directions: TrainingNode,
+    split: Split,
+    columns: Sequence[Column],
+    right: int,
 ) -> tuple[Surrogate, ...]:
     """The best tests that do better than sending every row to the heavier side."""
     total, majority = directions.weight, max(directions.total.sums)
     found = []
     for column in columns:
-        levels, _ = directions.tally_levels(column)
+        levels, _ = directions.stats_by_level(column)
         if column.feature is split.feature or len(levels) < 2:
             continue
         if column.feature.kind == "categorical":
-            mimic = _mimic_by_subset(node, directions, column, levels, right)
+            best = _best_subset(node, directions, column, levels, right)
         else:
-            mimic = _mimic_by_cut(node, column, levels)
-        if mimic and (adjusted := (mimic[0] - majority) / (total - majority)) > 1e-10:
-            found.append(Surrogate(column.feature, mimic[1], mimic[0] / total, adjusted))
+            best = _best_cut(node, column, levels)
+        if best and (adjusted := (best[0] - majority) / (total - majority)) > 1e-10:
+            found.append(Surrogate(column.feature, best[1], best[0] / total, adjusted))
     found.sort(key=lambda surrogate: -rounded(surrogate.agreement))
     return tuple(found[:MAX_SURROGATES])
 
 
-def _mimic_by_cut(node: Draft, column: Column, levels: dict[Any, Tally]) -> Mimic | None:
+def _best_cut(node: TrainingNode, column: Column, levels: dict[Any, NodeStats]) -> Agreement | None:
     candidates = []
     for value, (low, high) in zip(levels, partitions(list(levels.values())), strict=False):
         if min(low.rows, high.rows) >= 2:
             candidates.append((low.sums[0] + high.sums[1], (value, False)))
             candidates.append((low.sums[1] + high.sums[0], (value, True)))
-    best = record_holder(candidates, TIE * node.weight)
+    best = running_best(candidates, TIE * node.weight)
     if best is None:
         return None
     agreeing, (value, is_reversed) = best
     # The next value may belong to a row that lacks the chosen column.
-    following = min(level for level in node.tally_levels(column)[0] if level > value)
+    following = min(level for level in node.stats_by_level(column)[0] if level > value)
     branches = column.sides(column.cut(value, following))
     return agreeing, branches[::-1] if is_reversed else branches
 
 
-def _mimic_by_subset(
-    node: Draft, directions: Draft, column: Column, levels: dict[Any, Tally], right: int
-) -> Mimic | None:
+def _best_subset(
+    node: TrainingNode,
+    directions: TrainingNode,
+    column: Column,
+    levels: dict[Any, NodeStats],
+    right: int,
+) -> Agreement | None:
     margin = TIE * node.weight
     usual = _heavier(combined(list(levels.values())).sums, margin, on_tie=right)
-    ways = {level: _heavier(tally.sums, margin, on_tie=usual) for level, tally in levels.items()}
-    agreeing = directions.tally(
+    ways = {level: _heavier(stats.sums, margin, on_tie=usual) for level, stats in levels.items()}
+    agreeing = directions.stats_of(
         [row for row in directions.rows if ways.get(row.values[column.index]) == row.target]
     )
     if agreeing.rows < 2:
@@ -89,7 +97,7 @@ def _mimic_by_subset(
     return agreeing.weight, tuple(branches)
 
 
-def _right_side(node: Draft, sides: Sequence[Sequence[Row]]) -> int:
+def _right_side(node: TrainingNode, sides: Sequence[Sequence[Row]]) -> int:
     """The child that rpart draws on the right: the one with the greater mean."""
     scale = sqrt(node.impurity / node.weight) if node.criterion.is_regression else 1
     first, second = (

@@ -28,7 +28,7 @@ class Captions:
         self.tree = tree
         self.labels = [label_text(label) for label in tree.classes]
         self._class_positions = {label: position for position, label in enumerate(tree.classes)}
-        self._has_part_rows = any(
+        self._has_fractional_rows = any(
             node.split.missing == "blend" and node.split.saw_missing
             for node in tree.nodes
             if node.split
@@ -55,8 +55,8 @@ class Captions:
         return tuple(total / whole for total in totals)
 
     def rows(self, node: Node) -> float:
-        """Where rows were shared among branches, their parts add up from children to parent."""
-        counts_parts = self._has_part_rows and not self.tree.has_sampling_weights
+        """The node's rows, with fractional rows counted in part, so children sum to the parent."""
+        counts_parts = self._has_fractional_rows and not self.tree.has_sampling_weights
         return self.observed_weight(node) if counts_parts else node.n_rows
 
     def size(self, node: Node) -> str:

@@ -11,19 +11,19 @@ _CLASS_COLORS = (
     "#ee8a2f", "#3577c9", "#3aa88a", "#d1495b", "#8e6bc7",
     "#dfb92e", "#52b9dc", "#e383b4", "#8c6a52", "#7fa93a",
 )  # fmt: skip
-_GOLDEN_TURN = 0.381966
+_GOLDEN_ANGLE = 0.381966
 LOW_COLOR, HIGH_COLOR = "#8fd0dc", "#1f4fa8"
 
 
 def class_colors(count: int) -> list[str]:
     further = (
-        _hex(*colorsys.hls_to_rgb(position * _GOLDEN_TURN % 1, 0.45 + position % 3 / 10, 0.5))
+        _hex(*colorsys.hls_to_rgb(position * _GOLDEN_ANGLE % 1, 0.45 + position % 3 / 10, 0.5))
         for position in range(count - len(_CLASS_COLORS))
     )
     return [*_CLASS_COLORS[:count], *further]
 
 
-def levels(tree: Tree) -> list[float]:
+def scaled_means(tree: Tree) -> list[float]:
     """Where each node's mean lies, from 0 for the lowest in the tree to 1 for the highest."""
     means = [node.prediction for node in tree.nodes]
     low, high = min(means), max(means)

@@ -7,7 +7,7 @@ import math
 import textwrap
 from functools import lru_cache
 
-from dtree_rs.render.colors import HIGH_COLOR, LOW_COLOR, class_colors, levels, mix
+from dtree_rs.render.colors import HIGH_COLOR, LOW_COLOR, class_colors, mix, scaled_means
 from dtree_rs.render.outline import Entry, Outline
 from dtree_rs.render.wording import name_text
 from dtree_rs.tree import Node, Tree
@@ -33,7 +33,7 @@ class _Picture:
     def __init__(self, outline: Outline) -> None:
         self.outline = outline
         self.colors = class_colors(len(outline.labels))
-        self.levels = [] if outline.labels else levels(outline.tree)
+        self.levels = [] if outline.labels else scaled_means(outline.tree)
 
     def source(self) -> str:
         lines = [_HEADER]
@@ -51,7 +51,7 @@ class _Picture:
         """The condition sits on the box: beside an edge, it could be read as the next edge's."""
         if entry.condition is None:
             return self._box(entry)
-        condition = _inked(_wrapped(entry.condition.predicate() + entry.mark), 11)
+        condition = _font(_wrapped(entry.condition.predicate() + entry.mark), 11)
         return _stack([condition, self._box(entry)], 'border="0" cellspacing="1" cellpadding="0"')
 
     def _box(self, entry: Entry) -> str:
@@ -71,7 +71,7 @@ class _Picture:
             details[0] += (" · " if outline.labels else " · sd ") + outline.certainty(node)
             if not node.is_leaf:
                 details.append(outline.hidden(node))
-        rows = [_inked(f"<b>{_wrapped(title)}</b>", 13), bar, "<br/>".join(map(_wrapped, details))]
+        rows = [_font(f"<b>{_wrapped(title)}</b>", 13), bar, "<br/>".join(map(_wrapped, details))]
         frame = f'style="rounded" color="{border}" bgcolor="{fill}" cellborder="0"'
         return _stack(rows, f'{frame} cellspacing="4" cellpadding="1"')
 
@@ -117,7 +117,7 @@ def _stack(rows: list[str], attributes: str) -> str:
     return f"<table {attributes}><tr><td>{'</td></tr><tr><td>'.join(rows)}</td></tr></table>"
 
 
-def _inked(markup: str, size: int) -> str:
+def _font(markup: str, size: int) -> str:
     return f'<font point-size="{size}" color="{_INK}">{markup}</font>'
 
 

@@ -9,7 +9,7 @@ from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
 from dtree_rs.render.charts import importance_chart, pruning_chart
-from dtree_rs.render.colors import HIGH_COLOR, LOW_COLOR, class_colors, levels
+from dtree_rs.render.colors import HIGH_COLOR, LOW_COLOR, class_colors, scaled_means
 from dtree_rs.render.conditions import surrogate_conditions
 from dtree_rs.render.outline import Entry, Outline
 from dtree_rs.render.text import to_text
@@ -140,7 +140,7 @@ def _key(outline: Outline, colors: list[str]) -> str:
 
 def _nodes(outline: Outline) -> list[list[Any]]:
     """A list for each node, in the order of the fields that `readNodes` in view.js names."""
-    heights = [] if outline.labels else levels(outline.tree)
+    heights = [] if outline.labels else scaled_means(outline.tree)
     nodes = []
     for entry in outline.entries:
         node = entry.node

@@ -35,7 +35,7 @@ class Outline(Captions):
         self.leaf_counts = _leaf_counts(tree)
 
     def hidden(self, node: Node) -> str:
-        """Stands for the subtree of a node that is not open."""
+        """The text in place of the subtree of a node that is not open."""
         return f"… {count_text(self.leaf_counts[node.id], 'leaf', 'leaves')} below"
 
     def notes(self) -> list[str]:

@@ -19,8 +19,8 @@ _FORMATS = ("svg", "png", "pdf")
 _POINTS_IN_AN_INCH = 72
 _GAP_ACROSS, _GAP_DOWN, _BEND = 14, 34, 10
 _BEST_DPI, _LEAST_LEGIBLE_DPI = 144, 48
-_PNG_LONGEST_SIDE = 30_000
-_PNG_MOST_PIXELS = 100_000_000
+_PNG_MAX_SIDE = 30_000
+_PNG_MAX_PIXELS = 100_000_000
 
 
 def plot(tree: Tree, path: str | PathLike[str], max_depth: int | None = None) -> None:
@@ -30,14 +30,14 @@ def plot(tree: Tree, path: str | PathLike[str], max_depth: int | None = None) ->
     if file_format not in _FORMATS:
         raise ValueError(f"path must end in .svg, .png or .pdf, but it is {str(path)!r}")
     graph = require("pygraphviz", "plot").AGraph(string=to_dot(tree, max_depth))
-    width, height = _place(graph, list(tree.walk(max_depth)))
+    width, height = _position_nodes(graph, list(tree.walk(max_depth)))
     if file_format == "png":
         graph.graph_attr["dpi"] = _resolution(width, height)
     with replacing(path) as temporary:
         temporary.write_bytes(graph.draw(format=file_format))
 
 
-def _place(graph: Any, nodes: list[Node]) -> tuple[float, float]:
+def _position_nodes(graph: Any, nodes: list[Node]) -> tuple[float, float]:
     """Set the position of every node and edge. Return the size of the whole, in points."""
     widths, heights = _measure(graph, nodes)
     across = centres(nodes, widths, _GAP_ACROSS)
@@ -79,9 +79,7 @@ def _measure(graph: Any, nodes: list[Node]) -> tuple[dict[int, float], dict[int,
 
 def _resolution(width: float, height: float) -> float:
     """As many dots an inch as a PNG of this many points can hold."""
-    scale = min(
-        _PNG_LONGEST_SIDE / max(width, height), math.sqrt(_PNG_MOST_PIXELS / width / height)
-    )
+    scale = min(_PNG_MAX_SIDE / max(width, height), math.sqrt(_PNG_MAX_PIXELS / width / height))
     if scale * _POINTS_IN_AN_INCH < _LEAST_LEGIBLE_DPI:
         raise ValueError("the tree is too large to read in a PNG: give max_depth, or draw an .svg")
     return min(scale * _POINTS_IN_AN_INCH, _BEST_DPI)

@@ -9,7 +9,7 @@ from typing import Any
 
 _PLAIN_TEXT = re.compile(r"[^\W\d][\w./-]*( (?!(and|or)\b)[\w./-]+)*")
 _MISTAKABLE = {"missing", "NA", "N/A", "NaN", "nan", "NaT", "None", "null", "NULL", "True", "False"}
-_LONGEST_VALUE = 60
+_MAX_VALUE_LENGTH = 60
 
 
 def value_text(value: Any) -> str:
@@ -29,9 +29,9 @@ def _quoted_if_unclear(text: str) -> str:
 def short_value_text(value: Any) -> str:
     """A value, without the middle of very long text."""
     text = value_text(value)
-    if len(text) <= _LONGEST_VALUE:
+    if len(text) <= _MAX_VALUE_LENGTH:
         return text
-    return f"{text[: _LONGEST_VALUE // 2]}…{text[-_LONGEST_VALUE // 2 :]}"
+    return f"{text[: _MAX_VALUE_LENGTH // 2]}…{text[-_MAX_VALUE_LENGTH // 2 :]}"
 
 
 def name_text(name: str) -> str:
@@ -40,8 +40,8 @@ def name_text(name: str) -> str:
 
 
 def label_text(label: Any) -> str:
-    """A class. It never stands inside a condition, so it needs quotes no more than a name does."""
-    is_plain = isinstance(label, str) and len(label) <= _LONGEST_VALUE
+    """A class label. It never stands inside a condition, so it is quoted only as a name is."""
+    is_plain = isinstance(label, str) and len(label) <= _MAX_VALUE_LENGTH
     return name_text(label) if is_plain else short_value_text(label)
 
 

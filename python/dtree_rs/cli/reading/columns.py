@@ -9,11 +9,19 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from dtree_rs.cli.output import counted, tell
+from dtree_rs.cli.output import counted, log
 from dtree_rs.cli.reading import notations
-from dtree_rs.cli.reading.delimited import TextOptions
-from dtree_rs.cli.reading.notations import GAPS, Kind, Notation
-from dtree_rs.cli.reading.source import POSITION, Cell, Column, Source, folded, literal, literals
+from dtree_rs.cli.reading.file_table import (
+    POSITION,
+    Cell,
+    FileColumn,
+    FileTable,
+    folded,
+    literal,
+    literals,
+)
+from dtree_rs.cli.reading.header import TextOptions
+from dtree_rs.cli.reading.notations import MISSING_MARKERS, Kind, Notation
 from dtree_rs.tree import Feature
 
 _SAMPLE_ROWS = 1000
@@ -36,34 +44,34 @@ _TRAINED_KINDS = {
 
 
 @dataclass(frozen=True)
-class _Fit:
-    """The notations of one kind that read every value of a column, or else a cell in their way."""
+class _Match:
+    """The notations of one kind that read every value of a column, or a cell that none reads."""
 
-    column: Column
+    column: FileColumn
     kind: Kind
     notations: list[Notation]
-    misfit: Cell | None
+    mismatch: Cell | None
 
 
 class ColumnReader:
-    def __init__(self, source: Source, options: TextOptions) -> None:
+    def __init__(self, source: FileTable, options: TextOptions) -> None:
         self._source = source
         self._options = options
 
     def inferred(
         self,
-        columns: Sequence[Column],
-        categorical: Collection[Column],
-        numeric: Collection[Column],
-    ) -> list[Column]:
+        columns: Sequence[FileColumn],
+        categorical: Collection[FileColumn],
+        numeric: Collection[FileColumn],
+    ) -> list[FileColumn]:
         """Type each column by its values. A `categorical` one is whole numbers or text."""
         if self._source.separator is None:
-            return self._settled(
+            return self._resolve_notations(
                 [self._as_numbers(column) if column in numeric else column for column in columns]
             )
         step = self._source.count() // _SAMPLE_ROWS + 1
         sample = list(self._source.where(f"{POSITION} % {step} = 0").rows(columns))
-        readings: list[Column | _Fit] = []
+        readings: list[FileColumn | _Match] = []
         for index, column in enumerate(columns):
             if column in numeric:
                 readings.append(self._required(column, notations.NUMBERS))
@@ -71,17 +79,17 @@ class ColumnReader:
                 readings.append(self._codes(column))
             else:
                 readings.append(self._guessed(column, [row[index] for row in sample]))
-        return self._settled(readings)
+        return self._resolve_notations(readings)
 
-    def as_trained(self, features: Sequence[Feature]) -> list[Column]:
+    def as_trained(self, features: Sequence[Feature]) -> list[FileColumn]:
         """Find each feature's column, and give it the feature's name and type."""
         readings = [self._trained(feature) for feature in features]
         return [
             replace(column, name=feature.name)
-            for column, feature in zip(self._settled(readings), features, strict=True)
+            for column, feature in zip(self._resolve_notations(readings), features, strict=True)
         ]
 
-    def note_spellings(self, column: Column) -> None:
+    def note_spellings(self, column: FileColumn) -> None:
         """Point out categories that may be one, typed in two ways."""
         if self._source.separator is None or column.type != "VARCHAR":
             return
@@ -89,9 +97,9 @@ class ColumnReader:
         alike = [group for group in _by_folding(values).values() if len(group) > 1]
         if alike and len(values) < _SPELLINGS_COMPARED:
             one, other, *_ = alike[0]
-            tell("note", f"{one!r} and {other!r} count as different values of {column.name!r}")
+            log("note", f"{one!r} and {other!r} count as different values of {column.name!r}")
 
-    def _trained(self, feature: Feature) -> Column | _Fit:
+    def _trained(self, feature: Feature) -> FileColumn | _Match:
         column = self._source.column(feature.name)
         if self._source.separator is None:
             if column.type == "VARCHAR" and feature.type in ("integer", "float"):
@@ -102,13 +110,13 @@ class ColumnReader:
         if feature.type == "text":
             return self._respelled(column, feature.categories) if feature.categories else column
         if feature.type == "bytes":
-            return Column(column.name, f"encode({column.sql})", "BLOB")
+            return FileColumn(column.name, f"encode({column.sql})", "BLOB")
         raise ValueError(
             f"column {feature.name!r} held {feature.type} values in training, which dtree "
             "cannot read from text; use this model from Python"
         )
 
-    def _as_numbers(self, column: Column) -> Column | _Fit:
+    def _as_numbers(self, column: FileColumn) -> FileColumn | _Match:
         """A column of a Parquet file, whose text is read as that of a CSV file is."""
         if column.type != "VARCHAR":
             return column.cast("DOUBLE")
@@ -116,14 +124,14 @@ class ColumnReader:
         cell = f"CASE WHEN trim({column.sql}) NOT IN ({blanks}) THEN trim({column.sql}) END"
         return self._required(replace(column, sql=cell), notations.NUMBERS)
 
-    def _respelled(self, column: Column, categories: Sequence[str]) -> Column:
+    def _respelled(self, column: FileColumn, categories: Sequence[str]) -> FileColumn:
         """Read "YES" as the "yes" of training, unless training had another spelling too."""
         known, spellings = set(categories), _by_folding(categories)
         new = [value for value in self._source.distinct(column) if value not in known]
         meant = {value: spellings.get(folded(value), []) for value in new}
         if unseen := [value for value in new if len(meant[value]) != 1]:
             amount = f"{counted(len(unseen), 'value')} not seen in training"
-            tell("note", f"column {column.name!r} has {amount}, such as {unseen[0]!r:.60}")
+            log("note", f"column {column.name!r} has {amount}, such as {unseen[0]!r:.60}")
         cases = " ".join(
             f"WHEN {literal(value)} THEN {literal(options[0])}"
             for value, options in meant.items()
@@ -133,19 +141,19 @@ class ColumnReader:
             return column
         return replace(column, sql=f"CASE {column.sql} {cases} ELSE {column.sql} END")
 
-    def _codes(self, column: Column) -> Column:
+    def _codes(self, column: FileColumn) -> FileColumn:
         plain = notations.matches(column.sql, r"-?(0|[1-9]\d{0,17})(\.0+)?")
         if self._first_value(column, f"NOT {plain}") or not self._first_value(column):
             return column
-        return Column(column.name, f"try_cast({column.sql} AS BIGINT)", "BIGINT")
+        return FileColumn(column.name, f"try_cast({column.sql} AS BIGINT)", "BIGINT")
 
-    def _guessed(self, column: Column, sample: list[str | None]) -> Column | _Fit:
-        values = [value for value in sample if value and value.lower() not in GAPS]
+    def _guessed(self, column: FileColumn, sample: list[str | None]) -> FileColumn | _Match:
+        values = [value for value in sample if value and value.lower() not in MISSING_MARKERS]
         if not values and (cell := self._first_value(column)):
             values = [cell.value]
         if not values:
             return column
-        if self._options.date_format and (dates := self._fit(column, notations.DATES)).notations:
+        if self._options.date_format and (dates := self._match(column, notations.DATES)).notations:
             return dates
         counts = Counter(values)
         for kind in _INFERRED_KINDS:
@@ -153,90 +161,94 @@ class ColumnReader:
             share = sum(alike) / len(values)
             if share <= 0.5:
                 continue
-            fit = self._fit(column, kind)
+            match = self._match(column, kind)
             code = self._first_code(column) if kind is notations.NUMBERS else None
-            if fit.notations and not code:
-                return fit
+            if match.notations and not code:
+                return match
             if not code and share >= _NEARLY_ALL and len(alike) > _FEW_VALUES:
-                raise _refusal(fit, "is mostly", f"--categorical {column.name!r} if it is text")
-            tell("note", f"column {column.name!r} is read as text: {code or fit.misfit}")
+                raise _type_error(
+                    match, "is mostly", f"--categorical {column.name!r} if it is text"
+                )
+            log("note", f"column {column.name!r} is read as text: {code or match.mismatch}")
             break
         return column
 
-    def _first_code(self, column: Column) -> Cell | None:
-        """Digits that a number would not keep: 007, or more than 64 bits hold."""
+    def _first_code(self, column: FileColumn) -> Cell | None:
+        """The first cell whose digits a number would not keep: 007, or more than 64 bits hold."""
         cell = column.sql
         too_long = f"length({cell}) > 18 AND try_cast({cell} AS BIGINT) IS NULL"
         padded = f"starts_with({cell}, '0') AND length({cell}) > 1"
         digits = notations.matches(cell, r"\d+")
         return self._source.first(column, f"({padded} OR {too_long}) AND {digits}")
 
-    def _required(self, column: Column, kind: Kind) -> _Fit:
-        fit = self._fit(column, kind)
-        if not fit.notations:
-            raise _refusal(fit, "must be")
-        return fit
+    def _required(self, column: FileColumn, kind: Kind) -> _Match:
+        match = self._match(column, kind)
+        if not match.notations:
+            raise _type_error(match, "must be")
+        return match
 
-    def _fit(self, column: Column, kind: Kind) -> _Fit:
+    def _match(self, column: FileColumn, kind: Kind) -> _Match:
         candidates = kind.notations
         if kind is notations.NUMBERS and self._options.decimal:
             candidates = (notations.DECIMAL_MARKS[self._options.decimal],)
         if kind is notations.DATES and self._options.date_format:
             candidates = (notations.date_format(self._options.date_format), *notations.ISO_DATES)
-        misfits = [
+        mismatches = [
             self._first_value(column, f"NOT ({each.fits(column.sql)})") for each in candidates
         ]
-        fitting = [each for each, cell in zip(candidates, misfits, strict=True) if cell is None]
-        return _Fit(column, kind, fitting, None if fitting else max(filter(None, misfits)))
+        matching = [each for each, cell in zip(candidates, mismatches, strict=True) if cell is None]
+        return _Match(column, kind, matching, None if matching else max(filter(None, mismatches)))
 
-    def _settled(self, readings: list[Column | _Fit]) -> list[Column]:
-        """A column that reads in two ways, as 1.234 and 01/02/2024 do, follows the others."""
-        fits = [reading for reading in readings if isinstance(reading, _Fit)]
-        in_use = {fit.notations[0] for fit in fits if len(fit.notations) == 1}
+    def _resolve_notations(self, readings: list[FileColumn | _Match]) -> list[FileColumn]:
+        """Type the columns. An ambiguous one (1.234, 01/02/2024) takes the others' notation."""
+        matches = [reading for reading in readings if isinstance(reading, _Match)]
+        in_use = {match.notations[0] for match in matches if len(match.notations) == 1}
         return [
-            self._typed(each.column, self._chosen(each, in_use)) if isinstance(each, _Fit) else each
+            self._typed(each.column, self._chosen(each, in_use))
+            if isinstance(each, _Match)
+            else each
             for each in readings
         ]
 
-    def _chosen(self, fit: _Fit, in_use: set[Notation]) -> Notation:
-        one, *others = [each for each in fit.notations if each in in_use] or fit.notations
+    def _chosen(self, match: _Match, in_use: set[Notation]) -> Notation:
+        one, *others = [each for each in match.notations if each in in_use] or match.notations
         if not others:
             return one
-        cell = fit.column.sql
+        cell = match.column.sql
         differ = f"{one.read(cell, one.type)} <> {others[0].read(cell, one.type)}"
-        if fit.kind is notations.NUMBERS and self._source.separator != ";":
+        if match.kind is notations.NUMBERS and self._source.separator != ";":
             # Semicolons are the sign of a country where 1.234 may be over a thousand.
             differ = f"contains({cell}, ',')"
-        if doubt := self._first_value(fit.column, differ):
+        if ambiguous := self._first_value(match.column, differ):
             raise ValueError(
-                f"the {fit.kind.name} in column {fit.column.name!r} can be read in two ways: "
-                f"{doubt}; pass {fit.kind.option}"
+                f"the {match.kind.name} in column {match.column.name!r} can be read in two ways: "
+                f"{ambiguous}; pass {match.kind.option}"
             )
         return one
 
-    def _typed(self, column: Column, notation: Notation) -> Column:
-        """In the narrower type, whole numbers or days, where that loses nothing."""
+    def _typed(self, column: FileColumn, notation: Notation) -> FileColumn:
+        """The column read in `notation`, as whole numbers or days where that loses nothing."""
         type = notation.type
         if narrow := {"DOUBLE": "BIGINT", "TIMESTAMP": "DATE"}.get(type):
             lost = f"{notation.read(column.sql, type)} IS DISTINCT FROM "
             if not self._first_value(column, lost + notation.read(column.sql, narrow)):
                 type = narrow
-        return Column(column.name, notation.read(column.sql, type), type)
+        return FileColumn(column.name, notation.read(column.sql, type), type)
 
-    def _first_value(self, column: Column, condition: str = "true") -> Cell | None:
-        is_value = f"lower({column.sql}) NOT IN ({literals(GAPS)})"
+    def _first_value(self, column: FileColumn, condition: str = "true") -> Cell | None:
+        is_value = f"lower({column.sql}) NOT IN ({literals(MISSING_MARKERS)})"
         return self._source.first(column, f"({condition}) AND {is_value}")
 
 
-def _refusal(fit: _Fit, verb: str, *options: str) -> ValueError:
-    assert fit.misfit
-    if not fit.kind.resembles.fullmatch(fit.misfit.value):
-        options = (f"--na {fit.misfit.value!r:.60} if that means missing", *options)
-    elif fit.kind is notations.DATES:
-        options = (fit.kind.option, *options)
-    remedies = [f"write {fit.kind.name} plainly and in one way", *(f"pass {o}" for o in options)]
+def _type_error(match: _Match, verb: str, *options: str) -> ValueError:
+    assert match.mismatch
+    if not match.kind.resembles.fullmatch(match.mismatch.value):
+        options = (f"--na {match.mismatch.value!r:.60} if that means missing", *options)
+    elif match.kind is notations.DATES:
+        options = (match.kind.option, *options)
+    remedies = [f"write {match.kind.name} plainly and in one way", *(f"pass {o}" for o in options)]
     return ValueError(
-        f"column {fit.column.name!r} {verb} {fit.kind.name}, but {fit.misfit}; "
+        f"column {match.column.name!r} {verb} {match.kind.name}, but {match.mismatch}; "
         + ", or ".join(remedies)
     )
 

@@ -1,4 +1,4 @@
-"""Open a CSV, TSV, gzip or Parquet file, or a pipe, as a `Source`."""
+"""Open a CSV, TSV, gzip or Parquet file, or a pipe, as a `FileTable`."""
 
 from __future__ import annotations
 
@@ -15,16 +15,19 @@ from typing import Any
 
 from dtree_rs._extras import require
 from dtree_rs._input.training import is_stored_index
+from dtree_rs._sql_names import identifier
 from dtree_rs.cli.output import STANDARD_STREAM
-from dtree_rs.cli.reading.delimited import TextOptions, parse_to_parquet, without_totals
-from dtree_rs.cli.reading.source import POSITION, Column, Source, exact_path, identifier
+from dtree_rs.cli.reading.delimited import parse_to_parquet
+from dtree_rs.cli.reading.file_table import POSITION, FileColumn, FileTable, exact_path
+from dtree_rs.cli.reading.header import TextOptions
+from dtree_rs.cli.reading.totals import without_totals
 from dtree_rs.cli.signals import interruptible
 
 _PARQUET_MAGIC = b"PAR1"
 _GZIP_MAGIC = b"\x1f\x8b"
 _ZIP_MAGIC = b"PK\x03\x04"
-_WIDE = 200
-_CELLS_IN_MEMORY = 10_000_000
+_MIN_WIDE_COLUMNS = 200
+_MAX_CELLS_IN_MEMORY = 10_000_000
 
 
 def local_file(name: str, scratch: Path) -> Path:
@@ -40,8 +43,8 @@ def local_file(name: str, scratch: Path) -> Path:
 
 
 @contextmanager
-def open_source(name: str, options: TextOptions, scratch: Path) -> Iterator[Source]:
-    """Text is parsed once, into a Parquet file in `scratch`, so that later scans are quick."""
+def open_source(name: str, options: TextOptions, scratch: Path) -> Iterator[FileTable]:
+    """Open the file `name`. Text is parsed once, into Parquet in `scratch`, for quick scans."""
     duckdb = require("duckdb", "cli")
     path = local_file(name, scratch)
     name = "standard input" if name == STANDARD_STREAM else name
@@ -80,20 +83,20 @@ def _connect(duckdb: Any, scratch: Path) -> Any:
     return connection
 
 
-def _parquet(connection: Any, name: str, path: Path) -> Source:
+def _parquet(connection: Any, name: str, path: Path) -> FileTable:
     scan = f"read_parquet({exact_path(path)}, hive_partitioning = false)"
     schema = connection.execute(f"DESCRIBE FROM {scan}").fetchall()
     columns = tuple(
-        Column(title, identifier(title), type)
+        FileColumn(title, identifier(title), type)
         for title, type, *_ in schema
         if not is_stored_index(title)
     )
-    return Source(connection, scan, name, columns, separator=None)
+    return FileTable(connection, scan, name, columns, separator=None)
 
 
 def _text(
     connection: Any, name: str, path: Path, magic: bytes, options: TextOptions, scratch: Path
-) -> Source:
+) -> FileTable:
     binary = gzip.GzipFile(path) if magic.startswith(_GZIP_MAGIC) else path.open("rb")
     with io.TextIOWrapper(binary, options.encoding) as text:
         parsed, header = parse_to_parquet(connection, name, text, options, scratch)
@@ -104,7 +107,7 @@ def _text(
         if title
     )
     source = replace(cells, columns=columns, separator=header.separator)
-    if _WIDE <= len(columns) <= _CELLS_IN_MEMORY / max(source.count(), 1):
+    if _MIN_WIDE_COLUMNS <= len(columns) <= _MAX_CELLS_IN_MEMORY / max(source.count(), 1):
         # Typing takes a few queries a column, and each opens every column of a Parquet file.
         connection.execute(f"CREATE TABLE cells AS SELECT *, {POSITION} FROM {source.scan}")
         source = replace(source, scan="cells")

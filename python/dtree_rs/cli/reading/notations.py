@@ -6,10 +6,10 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from dtree_rs.cli.reading.source import literal, literals
+from dtree_rs.cli.reading.file_table import literal, literals
 
-# Among numbers, dates or booleans these are gaps. Among text they are categories.
-GAPS = (
+# Among numbers, dates or booleans these cells mean missing. Among text they are categories.
+MISSING_MARKERS = (
     *("?", "-", "--", ".", "na", "n/a", "n.a.", "<na>", "nan", "nat", "null", "none", "\\n"),
     *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
 )
@@ -24,13 +24,13 @@ _CLOCK_FORMATS = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p")
 
 @dataclass(frozen=True)
 class Notation:
-    """Its functions take the SQL of a text cell, and give SQL."""
+    """One way to write a value. Its functions take the SQL of a text cell, and give SQL."""
 
     type: str
     fits: Callable[[str], str]
     """True where the cell is written this way."""
     read: Callable[[str, str], str]
-    """The value, in a given type, of a cell that fits; null for a gap."""
+    """The value, in a given type, of a cell that fits; null for a missing value."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def _with_clocks(*days: str) -> list[str]:
 
 
 def _days(*formats: str) -> Notation:
-    # %Y would take the year 24 at its word.
+    # The pattern requires four digits, since %Y would read 24 as the year 24.
     return _formats("TIMESTAMP", _with_clocks(*formats), pattern=r"[^:]*\d{4}.*")
 
 
@@ -89,7 +89,7 @@ def _decimal(mark: str, grouping: str) -> Notation:
     def read(cell: str, type: str) -> str:
         bare = f"regexp_replace({cell}, {literal(spacer)}, '', 'g')"
         value = f"try_cast(replace(replace({bare}, '{mark}', '.'), '{_MINUS}', '-') AS {type})"
-        # Most numbers need none of that.
+        # A plain cast reads most numbers, and is quicker than the replacements.
         return f"coalesce(try_cast({cell} AS {type}), {value})" if mark == "." else value
 
     return Notation("DOUBLE", lambda cell: matches(cell, pattern), read)
@@ -134,7 +134,7 @@ DATES = Kind(
 
 TIMES = Kind("times", _resembling(rf"{_CLOCK}( [ap]m)?"), (_formats("TIME", list(_CLOCK_FORMATS)),))
 
-# As pandas and databases write them. A month or a year has no fixed length.
+# Durations as pandas and databases write them. A month or a year has no fixed length.
 _SPAN = r"-?\d+ days?( \d\d:\d\d:\d\d(\.\d{1,6})?)?|-?\d+:\d\d:\d\d(\.\d{1,6})?"
 DURATIONS = Kind("durations", _resembling(_SPAN), (_cast("INTERVAL", _SPAN),))
 

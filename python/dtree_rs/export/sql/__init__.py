@@ -2,7 +2,7 @@
 
 The query cleans each column once (`columns`), follows each row to the node where it ends
 (`routing`) or sums over the leaves that it reaches (`blending`), and names the results (`query`).
-Both take each split's conditions from `ways`, and every spelling from `dialects`.
+Both take each split's conditions from `split_conditions`, and every spelling from `dialects`.
 """
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from dtree_rs.export.sql.blending import Blend, most_probable
-from dtree_rs.export.sql.columns import Column, read_columns
+from dtree_rs.export.sql.columns import SqlColumn, read_columns
 from dtree_rs.export.sql.dialects import find_dialect
 from dtree_rs.export.sql.query import Query
 from dtree_rs.export.sql.routing import Routes, look_up
@@ -19,7 +19,7 @@ from dtree_rs.tree import Node, Tree
 __all__ = ["to_sql"]
 
 # Up to this many nodes times outputs, a query is written for people rather than for speed.
-_SMALL = 200
+_MAX_READABLE_SIZE = 200
 
 
 def to_sql(
@@ -37,7 +37,7 @@ def to_sql(
     engine = find_dialect(dialect)
     engine.check_one_type(tree.classes, "the classes")
     outputs = ["prediction", *(f"probability_{label}" for label in tree.classes)]
-    is_small = tree.node_count * len(outputs) <= _SMALL
+    is_small = tree.node_count * len(outputs) <= _MAX_READABLE_SIZE
     query = Query(engine, table, keep, outputs, fenced=not is_small)
     columns = read_columns(tree, query)
 
@@ -48,30 +48,36 @@ def to_sql(
     return query.finish(_route_once(tree, columns, query))
 
 
-def _route_each_output(tree: Tree, columns: dict[int, Column], query: Query) -> list[str]:
+def _route_each_output(tree: Tree, columns: dict[int, SqlColumn], query: Query) -> list[str]:
     routes = Routes(tree, columns)
-    answers = {node: _answer(node) for node in routes.ends}
+    outputs_by_node = {node: _outputs_of(node) for node in routes.ends}
     return [
-        routes.case({node: query.dialect.literal(answer[i]) for node, answer in answers.items()})
+        routes.case(
+            {node: query.dialect.literal(outputs[i]) for node, outputs in outputs_by_node.items()}
+        )
         for i in range(len(query.outputs))
     ]
 
 
-def _route_once(tree: Tree, columns: dict[int, Column], query: Query) -> list[str]:
-    """Route each row to the number of its answer, and look every output up by that number."""
+def _route_once(tree: Tree, columns: dict[int, SqlColumn], query: Query) -> list[str]:
+    """Route each row to a number for its leaf's outputs, and look each output up by that number."""
     routes = Routes(tree, columns)
-    answers = {node: _answer(node) for node in routes.ends}
+    outputs_by_node = {node: _outputs_of(node) for node in routes.ends}
     position = {label: i for i, label in enumerate(tree.classes)}
     # Sorting brings equal values together, which shortens the look-ups.
-    distinct = sorted(set(answers.values()), key=lambda answer: (position[answer[0]], answer[1:]))
-    numbers = {answer: str(number) for number, answer in enumerate(distinct)}
+    distinct = sorted(
+        set(outputs_by_node.values()), key=lambda outputs: (position[outputs[0]], outputs[1:])
+    )
+    numbers = {outputs: str(number) for number, outputs in enumerate(distinct)}
 
     key = query.new_name("answer")
-    query.add_step("routed", {key: routes.case({n: numbers[a] for n, a in answers.items()})})
+    query.add_step(
+        "routed", {key: routes.case({n: numbers[a] for n, a in outputs_by_node.items()})}
+    )
     return [look_up(key, values, query.dialect) for values in zip(*distinct, strict=True)]
 
 
-def _blend(tree: Tree, columns: dict[int, Column], query: Query) -> list[str]:
+def _blend(tree: Tree, columns: dict[int, SqlColumn], query: Query) -> list[str]:
     sums = Blend(tree, columns, query.dialect).sums()
     probabilities = query.outputs[1:]
     query.add_step("blended", dict(zip(probabilities, sums, strict=True)))
@@ -82,5 +88,5 @@ def _blend(tree: Tree, columns: dict[int, Column], query: Query) -> list[str]:
     return [most_probable(tree.classes, probabilities, highest, query.dialect), *probabilities]
 
 
-def _answer(node: Node) -> tuple[object, ...]:
+def _outputs_of(node: Node) -> tuple[object, ...]:
     return (node.prediction, *node.probabilities)

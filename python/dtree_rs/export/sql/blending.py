@@ -14,20 +14,20 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from dtree_rs.export.sql.columns import Column
+from dtree_rs.export.sql.columns import SqlColumn
 from dtree_rs.export.sql.dialects import Dialect
+from dtree_rs.export.sql.split_conditions import SplitConditions
 from dtree_rs.export.sql.syntax import INDENT, TOP, all_of, case, fold
-from dtree_rs.export.sql.ways import Ways
 from dtree_rs.tree import Node, Tree
 
-# A level takes eight of the hundred places on the stack of SQLite's parser.
+# A level of nesting takes eight of the hundred slots on the stack of SQLite's parser.
 _MAX_NESTING = 6
-# Each takes a few hundred bytes of SQL, so more would make a query that no engine accepts.
+# Each term takes a few hundred bytes of SQL, so more would make a query that no engine accepts.
 _MAX_TERMS = 2_000_000
 _TIE = 1e-12
 
 
-class _Ends(NamedTuple):
+class _LeafTerms(NamedTuple):
     """What one split gives without going deeper: each class's probability, by condition."""
 
     arms: list[tuple[str, Sequence[float]]]
@@ -38,7 +38,7 @@ class _Part(NamedTuple):
 
     condition: str
     factors: list[str]
-    terms: list[_Part | _Ends]
+    terms: list[_Part | _LeafTerms]
 
 
 class _Edge(NamedTuple):
@@ -50,7 +50,7 @@ class _Edge(NamedTuple):
 class Blend:
     """The sums for a classification tree with at least one split."""
 
-    def __init__(self, tree: Tree, columns: dict[int, Column], dialect: Dialect) -> None:
+    def __init__(self, tree: Tree, columns: dict[int, SqlColumn], dialect: Dialect) -> None:
         self._n_classes = len(tree.classes)
         size = sum(self._n_classes - node.class_weights.count(0) for node in tree.nodes)
         if size > _MAX_TERMS:
@@ -61,25 +61,25 @@ class Blend:
         self._literal = dialect.literal
         self._zero, self._one = dialect.literal(0.0), dialect.literal(1.0)
         self._edges: dict[Node, _Edge] = {}
-        self._ends = {
-            node: self._read_split(node, Ways(node.split, columns))
+        self._leaf_terms = {
+            node: self._read_split(node, SplitConditions(node.split, columns))
             for node in tree.nodes
             if node.split
         }
-        self._terms = self._arrange(list(self._ends), _MAX_NESTING)
+        self._terms = self._arrange(list(self._leaf_terms), _MAX_NESTING)
 
     def sums(self) -> list[str]:
         """An expression for each class's probability."""
         sums = self._write(self._terms, TOP)
         return [sums.get(position, self._zero) for position in range(self._n_classes)]
 
-    def _read_split(self, node: Node, ways: Ways) -> _Ends:
+    def _read_split(self, node: Node, conditions: SplitConditions) -> _LeafTerms:
         """Note the edges to the inner children, and return what the rest of the split gives."""
-        blends = ways.condition("blend") if "blend" in ways.all else None
+        blends = conditions.condition("blend") if "blend" in conditions.outcomes else None
         total = sum(child.weight for child in node.children)
         arms: list[tuple[str, Sequence[float]]] = []
         for position, child in enumerate(node.children):
-            takes = ways.condition(position)
+            takes = conditions.condition(position)
             if child.is_leaf:
                 arms.append((takes, child.probabilities))
             else:
@@ -88,15 +88,15 @@ class Blend:
         if blends and arms:
             leaves = (child.class_weights for child in node.children if child.is_leaf)
             arms.append((blends, [sum(weights) / total for weights in zip(*leaves, strict=True)]))
-        if "stop" in ways.all:
-            arms.append((ways.condition("stop"), node.probabilities))
-        return _Ends(arms)
+        if "stop" in conditions.outcomes:
+            arms.append((conditions.condition("stop"), node.probabilities))
+        return _LeafTerms(arms)
 
-    def _arrange(self, nodes: list[Node], levels: int) -> list[_Part | _Ends]:
+    def _arrange(self, nodes: list[Node], levels: int) -> list[_Part | _LeafTerms]:
         """Nest connected inner nodes, given breadth first. This recurses `levels` deep."""
         top = nodes[0]
         if len(nodes) == 1:
-            return [self._ends[top]]
+            return [self._leaf_terms[top]]
         if nodes[-1].depth - top.depth <= levels:
             starts = set(top.children)
         else:
@@ -106,7 +106,7 @@ class Blend:
             self._enter(top, part[0], self._arrange(part, levels - 1)) for part in lower
         ]
 
-    def _enter(self, top: Node, start: Node, terms: list[_Part | _Ends]) -> _Part:
+    def _enter(self, top: Node, start: Node, terms: list[_Part | _LeafTerms]) -> _Part:
         """Reach `terms` by the path from `top` down to `start`."""
         conditions, shares = [], dict[str, float]()
         while start is not top and start.parent:
@@ -121,14 +121,14 @@ class Blend:
         ]
         return _Part(all_of(conditions[::-1]), factors, terms)
 
-    def _write(self, terms: list[_Part | _Ends], indent: str) -> dict[int, str]:
+    def _write(self, terms: list[_Part | _LeafTerms], indent: str) -> dict[int, str]:
         """The sum of `terms` for each class, by position, that they give any probability."""
         addends: dict[int, list[str]] = {}
         for term in terms:
             if isinstance(term, _Part):
                 written = self._write_part(term, indent)
             else:
-                written = self._write_ends(term, indent)
+                written = self._write_leaf_terms(term, indent)
             for position, sql in written.items():
                 addends.setdefault(position, []).append(sql)
         return {position: fold(items, " + ".join) for position, items in addends.items()}
@@ -140,7 +140,7 @@ class Blend:
             for position, sql in self._write(part.terms, indent + INDENT).items()
         }
 
-    def _write_ends(self, ends: _Ends, indent: str) -> dict[int, str]:
+    def _write_leaf_terms(self, ends: _LeafTerms, indent: str) -> dict[int, str]:
         arms: dict[int, list[tuple[str, str]]] = {}
         for condition, probabilities in ends.arms:
             for position, probability in enumerate(probabilities):

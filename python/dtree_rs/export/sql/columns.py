@@ -12,14 +12,14 @@ from functools import cache
 from typing import Any
 
 from dtree_rs.export.sql.dialects import Dialect
-from dtree_rs.export.sql.dialects.base import Reading
+from dtree_rs.export.sql.dialects.base import InputExpression
 from dtree_rs.export.sql.query import Query
 from dtree_rs.export.sql.syntax import TOP, any_of, case
 from dtree_rs.tree import Branch, Feature, Split, Surrogate, Tree
 
 
 @dataclass(frozen=True, slots=True)
-class Column:
+class SqlColumn:
     """Tests on a cleaned column. None of them is true of a missing value."""
 
     feature: Feature
@@ -63,7 +63,7 @@ class Column:
         return self.dialect.among(self.name, list(map(self.literal, [*values, *aliases])))
 
 
-def read_columns(tree: Tree, query: Query) -> dict[int, Column]:
+def read_columns(tree: Tree, query: Query) -> dict[int, SqlColumn]:
     """Add the step that cleans the tested columns, and return them by their features' indices."""
     dialect = query.dialect
     cuts = _cuts_by_feature(tree)
@@ -89,19 +89,19 @@ def read_columns(tree: Tree, query: Query) -> dict[int, Column]:
         aliases = defaultdict(list)
         for alias, category in feature.aliases:
             aliases[category].append(alias)
-        columns[feature.index] = Column(feature, name, literal, dialect, aliases)
+        columns[feature.index] = SqlColumn(feature, name, literal, dialect, aliases)
     if cleaned:
         query.add_step("inputs", cleaned)
     return columns
 
 
-def _clean(feature: Feature, source: str, reading: Reading, dialect: Dialect) -> str:
+def _clean(feature: Feature, source: str, reading: InputExpression, dialect: Dialect) -> str:
     """The column's value, NULL for an unseen category, or an error for another kind of value."""
     arms = []
-    if reading.misfit:
+    if reading.mismatch:
         expected = reading.expected or f"{feature.type} values, as in training"
         message = f"column {feature.name!r} must hold {expected}"
-        arms.append((reading.misfit, dialect.fail(message, source, reading)))
+        arms.append((reading.mismatch, dialect.fail(message, source, reading)))
     if feature.kind == "numeric":
         return case(arms, reading.sql, TOP)
     known = [*feature.categories, *(alias for alias, _ in feature.aliases)]

@@ -1,14 +1,14 @@
-"""The frame of the query: its names, and its chain of steps from the table to the outputs."""
+"""The skeleton of the query: its names, and its chain of steps from the table to the outputs."""
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from dtree_rs._sql_names import UniqueNames
 from dtree_rs.export.sql.dialects import Dialect
 from dtree_rs.export.sql.syntax import INDENT, TOP
 
-_LONGEST_QUERY = 1_000_000_000  # bytes: SQLite's limit, and nearly PostgreSQL's
+_MAX_QUERY_BYTES = 1_000_000_000  # SQLite's limit, and nearly PostgreSQL's
 
 
 class Query:
@@ -31,8 +31,8 @@ class Query:
         self.keep = _texts([keep] if isinstance(keep, str) else keep, "keep")
         self._check_width(len(self.keep) + len(outputs))
 
-        self._column_names = _Names(dialect, taken=dialect.reserved_names)
-        self._step_names = _Names(dialect, taken=parts)
+        self._column_names = UniqueNames(dialect.reserved_names, dialect.name_key, dialect.shorten)
+        self._step_names = UniqueNames(parts, dialect.name_key, dialect.shorten)
         self.outputs = [self.new_name(name) for name in outputs]
         self._kept = {self.new_name(name): self.source(name) for name in self.keep}
         self._from = ".".join(map(self._existing, parts)) + " source"
@@ -50,7 +50,7 @@ class Query:
 
     def new_name(self, wanted: str) -> str:
         """A quoted column name that nothing else in the query has."""
-        return self.dialect.identifier(self._column_names.claim(wanted))
+        return self.dialect.identifier(self._column_names.claim(self.dialect.valid_name(wanted)))
 
     def add_step(self, name: str, columns: dict[str, str]) -> None:
         """Compute `columns`, which with the kept ones are all that the next step can read."""
@@ -64,8 +64,8 @@ class Query:
         sql = self._select(dict(zip(self.outputs, expressions, strict=True)), "")
         if self._steps:
             sql = "WITH " + self._advice + ",\n".join(self._steps) + "\n" + sql
-        if len(sql.encode()) > _LONGEST_QUERY:
-            raise ValueError(f"the query would pass {_LONGEST_QUERY:,} bytes: prune the tree")
+        if len(sql.encode()) > _MAX_QUERY_BYTES:
+            raise ValueError(f"the query would pass {_MAX_QUERY_BYTES:,} bytes: prune the tree")
         return self.dialect.fit_to_limits(sql)
 
     def _select(self, columns: dict[str, str], indent: str) -> str:
@@ -81,25 +81,6 @@ class Query:
                 f"{self.dialect.name} selects at most {limit:,} columns, and this query needs "
                 f"{width:,}: use fewer classes, tested columns or `keep` columns"
             )
-
-
-class _Names:
-    """Names that the engine can tell apart."""
-
-    def __init__(self, dialect: Dialect, taken: Iterable[str]) -> None:
-        self._dialect = dialect
-        self._taken = set(map(dialect.name_key, taken))
-        self._clashes: Counter[str] = Counter()
-
-    def claim(self, wanted: str) -> str:
-        """`wanted` itself if it is free, else with `_2`, `_3` and so on."""
-        name = stem = self._dialect.shorten(self._dialect.valid_name(wanted))
-        while self._dialect.name_key(name) in self._taken:
-            self._clashes[stem] += 1
-            suffix = f"_{self._clashes[stem] + 1}"
-            name = self._dialect.shorten(stem, spare=len(suffix)) + suffix
-        self._taken.add(self._dialect.name_key(name))
-        return name
 
 
 def _texts(names: object, parameter: str) -> list[str]:

@@ -11,10 +11,10 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from dtree_rs.export.sql.columns import Column
+from dtree_rs.export.sql.columns import SqlColumn
 from dtree_rs.export.sql.dialects import Dialect
+from dtree_rs.export.sql.split_conditions import Outcome, SplitConditions
 from dtree_rs.export.sql.syntax import INDENT, TOP, all_of, case
-from dtree_rs.export.sql.ways import Way, Ways
 from dtree_rs.tree import Node, Tree
 
 # SQL Server allows ten levels, and surrogates take one. SQLite's parser allows a few more.
@@ -24,7 +24,7 @@ _LOOK_UP_ARMS = 16
 
 class _Case(NamedTuple):
     arms: list[tuple[str, _Case | Node]]
-    """Last first, so that a parent adds its own by appending."""
+    """The WHEN arms in reverse order, so that a parent adds its own by appending."""
     otherwise: Node
     nesting: int
 
@@ -32,7 +32,7 @@ class _Case(NamedTuple):
 class Routes:
     """The tree as nested cases, whose results are the nodes where rows end."""
 
-    def __init__(self, tree: Tree, columns: dict[int, Column]) -> None:
+    def __init__(self, tree: Tree, columns: dict[int, SqlColumn]) -> None:
         self.ends: list[Node] = []
         below: dict[Node, _Case | Node] = {}
         for node in reversed(tree.nodes):
@@ -40,12 +40,12 @@ class Routes:
                 below[node] = node
                 self.ends.append(node)
                 continue
-            ways = Ways(node.split, columns)
-            targets: dict[Way, _Case | Node] = dict(enumerate(map(below.pop, node.children)))
-            if "stop" in ways.all:
+            conditions = SplitConditions(node.split, columns)
+            targets: dict[Outcome, _Case | Node] = dict(enumerate(map(below.pop, node.children)))
+            if "stop" in conditions.outcomes:
                 targets["stop"] = node
                 self.ends.append(node)
-            below[node] = _join(ways, targets, node.split.missing)
+            below[node] = _join(conditions, targets, node.split.missing)
         self._root = below[tree.root]
 
     def case(self, results: dict[Node, str]) -> str:
@@ -74,20 +74,25 @@ def _nesting(target: _Case | Node) -> int:
     return target.nesting if isinstance(target, _Case) else 0
 
 
-def _join(ways: Ways, targets: dict[Way, _Case | Node], missing: Way) -> _Case:
+def _join(
+    conditions: SplitConditions, targets: dict[Outcome, _Case | Node], missing: Outcome
+) -> _Case:
     """Put a split's arms before those of the target that takes its ELSE."""
-    # On a tie the ELSE goes to the way with the longest condition, which it saves writing.
-    last = max(targets, key=lambda way: (_nesting(targets[way]), way == "stop", way == missing))
+    # On a tie the ELSE goes to the outcome with the longest condition, which it saves writing.
+    last = max(
+        targets,
+        key=lambda outcome: (_nesting(targets[outcome]), outcome == "stop", outcome == missing),
+    )
     rest = targets.pop(last)
     arms, otherwise, nesting = rest if isinstance(rest, _Case) else _Case([], rest, 0)
-    for way, target in reversed(targets.items()):
-        arms.append((ways.condition(way), target))
+    for outcome, target in reversed(targets.items()):
+        arms.append((conditions.condition(outcome), target))
         nesting = max(nesting, _nesting(target) + 1)
     return _Case(arms, otherwise, nesting)
 
 
 def _write(target: _Case | Node, results: dict[Node, str], levels: int, indent: str) -> str:
-    """This recurses once for each level of nesting, not for each level of the tree."""
+    """The SQL of `target`. It recurses once for each level of nesting, not of the tree."""
     if not isinstance(target, _Case):
         return results[target]
     arms = (

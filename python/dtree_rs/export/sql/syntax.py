@@ -14,13 +14,13 @@ TOP = 2 * INDENT
 
 # SQLite and DuckDB refuse expressions 1,000 deep, which `a + b + c ...` becomes, and SQLite
 # refuses 128 arguments.
-_LONGEST_RUN = 100
+_MAX_RUN = 100
 
 
 def fold(items: Sequence[str], combine: Callable[[Sequence[str]], str]) -> str:
     """Combine the items with an associative operation, a short run at a time."""
-    while len(items) > _LONGEST_RUN:
-        runs = (items[i : i + _LONGEST_RUN] for i in range(0, len(items), _LONGEST_RUN))
+    while len(items) > _MAX_RUN:
+        runs = (items[i : i + _MAX_RUN] for i in range(0, len(items), _MAX_RUN))
         items = [f"({combine(run)})" if len(run) > 1 else run[0] for run in runs]
     return combine(items) if len(items) > 1 else items[0]
 

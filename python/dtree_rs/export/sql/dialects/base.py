@@ -10,12 +10,13 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from dtree_rs._sql_names import identifier, quoted_text
 from dtree_rs.export.sql.syntax import fold
 from dtree_rs.tree import Feature
 
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 NUMBER_TYPES = ("boolean", "integer", "float")
-_ALIKE: list[set[type]] = [
+_COMPATIBLE_TYPES: list[set[type]] = [
     {int, float},
     {dt.datetime, np.datetime64},
     {dt.timedelta, np.timedelta64},
@@ -23,15 +24,15 @@ _ALIKE: list[set[type]] = [
 ]
 
 
-class Reading(NamedTuple):
+class InputExpression(NamedTuple):
     """An expression for a column, and how to write the values that it is compared with."""
 
     sql: str
     literal: Callable[[Any], str]
-    misfit: str = ""
+    mismatch: str = ""
     """True of a value of another kind than in training, if the engine would let it pass."""
     expected: str = ""
-    """What the error for a misfit asks for, if the feature's type says too little."""
+    """What the error for a mismatch asks for, if the feature's type says too little."""
 
 
 class Dialect:
@@ -68,7 +69,7 @@ class Dialect:
         return self.quote(name)
 
     def quote(self, name: str) -> str:
-        return '"' + name.replace('"', '""') + '"'
+        return identifier(name)
 
     def name_key(self, name: str) -> str:
         """Equal for names that the engine takes to be the same."""
@@ -96,35 +97,32 @@ class Dialect:
     def greatest(self, items: Sequence[str]) -> str:
         return fold(items, lambda run: f"{self.greatest_function}({', '.join(run)})")
 
-    def read_number(self, feature: Feature, source: str, cuts: Sequence[Any]) -> Reading:
+    def read_number(self, feature: Feature, source: str, cuts: Sequence[Any]) -> InputExpression:
         """Read a column that is compared with `cuts`, with NaN as NULL."""
         if feature.type not in NUMBER_TYPES:
             return self.read_time(feature, source, cuts)
-        misfit = self.is_not_number(source)
-        if feature.type == "boolean":
-            flag = self.cast(source, "INTEGER")
-            return Reading(flag, lambda cut: self.literal(float(cut)), misfit)
+        mismatch = self.is_not_number(source)
         # Whole numbers with gaps often come as floats, so they too may hold NaN.
         double = self.cast(source, self.double_type)
         if feature.type == "integer" and any(abs(cut) >= 2**53 for cut in cuts):
             whole = f"CASE WHEN {self.is_number(double)} THEN {source} END"
-            return Reading(whole, self.literal, misfit)
-        return Reading(self.without_nan(double), self.literal, misfit)
+            return InputExpression(whole, self.literal, mismatch)
+        return InputExpression(self.without_nan(double), self.literal, mismatch)
 
-    def read_category(self, feature: Feature, source: str) -> Reading:
+    def read_category(self, feature: Feature, source: str) -> InputExpression:
         """Read a column that is matched with the feature's categories."""
         if feature.type == "text":
-            return Reading(self.exact_text(source), self.literal, self.is_not_text(source))
+            return InputExpression(self.exact_text(source), self.literal, self.is_not_text(source))
         if feature.type in NUMBER_TYPES:
             number = self.cast(source, self.double_type) if feature.type == "float" else source
-            return Reading(number, self.literal, self.is_not_number(source))
+            return InputExpression(number, self.literal, self.is_not_number(source))
         if feature.type in ("date", "datetime", "time", "duration"):
             return self.read_time(feature, source, feature.categories)
-        return Reading(source, self.literal)
+        return InputExpression(source, self.literal)
 
-    def read_time(self, feature: Feature, source: str, values: Sequence[Any]) -> Reading:
+    def read_time(self, feature: Feature, source: str, values: Sequence[Any]) -> InputExpression:
         """Read a column of dates, times or durations that is compared with `values`."""
-        return Reading(source, self.literal)
+        return InputExpression(source, self.literal)
 
     def cast(self, sql: str, type_name: str) -> str:
         return f"CAST({sql} AS {type_name})"
@@ -134,15 +132,15 @@ class Dialect:
         return f'{self.cast(source, "TEXT")} COLLATE "C"'
 
     def is_not_text(self, source: str) -> str:
-        """The `Reading.misfit` of a column of text."""
+        """The `InputExpression.mismatch` of a column of text."""
         return ""
 
     def is_not_number(self, source: str) -> str:
-        """The `Reading.misfit` of a column of numbers or booleans."""
+        """The `InputExpression.mismatch` of a column of numbers or booleans."""
         return ""
 
-    def fail(self, message: str, source: str, reading: Reading) -> str:
-        """An expression of the type of `reading` that ends the query, for use on a misfit."""
+    def fail(self, message: str, source: str, reading: InputExpression) -> str:
+        """An expression of the type of `reading` that ends the query, for use on a mismatch."""
         raise NotImplementedError
 
     def fit_to_limits(self, sql: str) -> str:
@@ -158,7 +156,7 @@ class Dialect:
     def check_one_type(self, values: Sequence[Any], what: str) -> None:
         """Refuse values that no one column of the engine holds together."""
         types = set(map(type, values))
-        if len(types) > 1 and not any(types <= alike for alike in _ALIKE):
+        if len(types) > 1 and not any(types <= alike for alike in _COMPATIBLE_TYPES):
             names = " and ".join(sorted(kind.__name__ for kind in types))
             raise ValueError(f"{what} mix {names}, which no column of {self.name} does")
 
@@ -185,9 +183,8 @@ class Dialect:
         return digits if "e" in digits else f"{digits}e0"
 
     def text_literal(self, value: str) -> str:
-        quoted = "'" + value.replace("'", "''") + "'"
         if "\0" not in value and "\r" not in value:
-            return quoted
+            return quoted_text(value)
         # A NUL would end the query, and a carriage return is lost when a text file is read.
         return self.escaped_text(value)
 

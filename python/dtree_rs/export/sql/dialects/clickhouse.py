@@ -8,8 +8,8 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from dtree_rs._input.times import nanoseconds
-from dtree_rs.export.sql.dialects.base import NUMBER_TYPES, Reading
+from dtree_rs._nanoseconds import nanoseconds
+from dtree_rs.export.sql.dialects.base import NUMBER_TYPES, InputExpression
 from dtree_rs.export.sql.dialects.other import OtherDialect
 from dtree_rs.export.sql.dialects.times import clock_text, is_zoned, needs_nanoseconds
 from dtree_rs.tree import Feature
@@ -29,13 +29,13 @@ class ClickHouse(OtherDialect):
         escaped = name.replace("\\", "\\\\").replace('"', '""')
         return '"' + escaped.replace("\n", "\\n").replace("\r", "\\r") + '"'
 
-    def read_number(self, feature: Feature, source: str, cuts: Sequence[Any]) -> Reading:
+    def read_number(self, feature: Feature, source: str, cuts: Sequence[Any]) -> InputExpression:
         return super().read_number(feature, _checked(feature, source), cuts)
 
-    def read_category(self, feature: Feature, source: str) -> Reading:
+    def read_category(self, feature: Feature, source: str) -> InputExpression:
         return super().read_category(feature, _checked(feature, source))
 
-    def read_time(self, feature: Feature, source: str, values: Sequence[Any]) -> Reading:
+    def read_time(self, feature: Feature, source: str, values: Sequence[Any]) -> InputExpression:
         """Compare times as text of one width, which has no limit of range and no zone to assume."""
         with_date = feature.type != "time"
         zeros = "0000-00-00 " * with_date + "00:00:00.000000000"
@@ -48,8 +48,10 @@ class ClickHouse(OtherDialect):
             return f"'{text}{zeros[len(text) :]}'"
 
         text = f"toString({source}, 'UTC')" if is_zoned(values) else f"toString({source})"
-        misfit = _lacks_type(source, "Date" if with_date else "(^|[(])Time") if values else ""
-        return Reading(f"concat({text}, substring('{zeros}', length({text}) + 1))", literal, misfit)
+        mismatch = _lacks_type(source, "Date" if with_date else "(^|[(])Time") if values else ""
+        return InputExpression(
+            f"concat({text}, substring('{zeros}', length({text}) + 1))", literal, mismatch
+        )
 
     def exact_text(self, source: str) -> str:
         return f"toString({source})"  # an enum cannot be compared with text that it lacks
@@ -57,9 +59,9 @@ class ClickHouse(OtherDialect):
     def is_not_text(self, source: str) -> str:
         return _lacks_type(source, "String|Enum|UUID")
 
-    def fail(self, message: str, source: str, reading: Reading) -> str:
+    def fail(self, message: str, source: str, reading: InputExpression) -> str:
         # The condition is repeated, since ClickHouse may evaluate an arm that no row takes.
-        error = f"throwIf(ifNull({reading.misfit}, 0), {self.literal(message)})"
+        error = f"throwIf(ifNull({reading.mismatch}, 0), {self.literal(message)})"
         return f"CASE WHEN {error} THEN {reading.sql} END"
 
     def is_number(self, double: str) -> str:

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from dtree_rs._input.times import nanoseconds
-from dtree_rs.export.sql.dialects.base import Dialect, Reading
+from dtree_rs._nanoseconds import nanoseconds
+from dtree_rs.export.sql.dialects.base import Dialect, InputExpression
 from dtree_rs.export.sql.dialects.times import is_zoned, needs_nanoseconds
 from dtree_rs.tree import Feature
 
@@ -31,7 +31,7 @@ class DuckDB(Dialect):
             return super().among(sql, literals)
         return f"CASE WHEN {sql} IS NOT NULL THEN {sql} IN [{', '.join(literals)}] END"
 
-    def read_category(self, feature: Feature, source: str) -> Reading:
+    def read_category(self, feature: Feature, source: str) -> InputExpression:
         reading = super().read_category(feature, source)
         if feature.type != "text":
             return reading
@@ -43,18 +43,20 @@ class DuckDB(Dialect):
                 arms += f"WHEN {is_that} THEN {self.literal(found[0])} "
         return reading._replace(sql=f"CASE {arms}ELSE {reading.sql} END") if arms else reading
 
-    def read_time(self, feature: Feature, source: str, values: Sequence[Any]) -> Reading:
+    def read_time(self, feature: Feature, source: str, values: Sequence[Any]) -> InputExpression:
         types = {"time": "^TIME(_NS)?$", "duration": "INTERVAL"}.get(feature.type)
-        misfit = f"NOT {_has_type(source, types or _MOMENT_TYPES[is_zoned(values)])}"
+        mismatch = f"NOT {_has_type(source, types or _MOMENT_TYPES[is_zoned(values)])}"
         if any(map(needs_nanoseconds, values)):
             # A count suits columns of every precision, with a time zone or without.
-            return Reading(f"epoch_ns({source})", lambda value: str(nanoseconds(value)), misfit)
-        return Reading(source, self.literal, misfit)
+            return InputExpression(
+                f"epoch_ns({source})", lambda value: str(nanoseconds(value)), mismatch
+            )
+        return InputExpression(source, self.literal, mismatch)
 
     def is_not_text(self, source: str) -> str:
         return _has_type(source, _NOT_TEXT)
 
-    def fail(self, message: str, source: str, reading: Reading) -> str:
+    def fail(self, message: str, source: str, reading: InputExpression) -> str:
         error = f"error({self.literal(message + ', not ')} || typeof({source}))"
         return f"CASE WHEN {source} IS NOT NULL THEN {error} END"
 

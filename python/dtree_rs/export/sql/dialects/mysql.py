@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
-from dtree_rs._input.times import nanoseconds
-from dtree_rs.export.sql.dialects.base import Reading
+from dtree_rs._nanoseconds import nanoseconds
+from dtree_rs.export.sql.dialects.base import InputExpression
 from dtree_rs.export.sql.dialects.other import OtherDialect
 from dtree_rs.export.sql.dialects.times import is_zoned, needs_nanoseconds
 from dtree_rs.tree import Feature
@@ -32,20 +32,22 @@ class MySQL(OtherDialect):
     def is_not_number(self, source: str) -> str:
         return f"CHARSET({source}) <> 'binary' AND {source} NOT REGEXP '{_NUMBER}'"
 
-    def fail(self, message: str, source: str, reading: Reading) -> str:
+    def fail(self, message: str, source: str, reading: InputExpression) -> str:
         # A query cannot raise an error, but an overflow does, and quotes its expression.
         overflow = f"EXP(710 + LENGTH(CONCAT({self.literal(message)}, {source})))"
         return f"CASE WHEN {overflow} > 0 THEN {reading.sql} END"
 
-    def read_time(self, feature: Feature, source: str, values: Sequence[Any]) -> Reading:
+    def read_time(self, feature: Feature, source: str, values: Sequence[Any]) -> InputExpression:
         if is_zoned(values):
             # A literal would be read in the connection's zone. The count is NULL or 0 for a
             # DATETIME outside TIMESTAMP's range.
             seconds = f"UNIX_TIMESTAMP({source})"
             is_instant = f"CHARSET({source}) = 'binary' AND COALESCE({seconds}, 0) > 0"
-            return Reading(seconds, self._seconds, f"NOT ({is_instant}) AND {source} IS NOT NULL")
+            return InputExpression(
+                seconds, self._seconds, f"NOT ({is_instant}) AND {source} IS NOT NULL"
+            )
         time = f"CAST({source} AS {'TIME' if feature.type == 'time' else 'DATETIME'}(6))"
-        return Reading(time, self.literal, f"{time} IS NULL AND {source} IS NOT NULL")
+        return InputExpression(time, self.literal, f"{time} IS NULL AND {source} IS NOT NULL")
 
     def _seconds(self, value: Any) -> str:
         if needs_nanoseconds(value):

@@ -7,8 +7,8 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from dtree_rs._input.times import nanoseconds
-from dtree_rs.export.sql.dialects.base import Dialect, Reading
+from dtree_rs._nanoseconds import nanoseconds
+from dtree_rs.export.sql.dialects.base import Dialect, InputExpression
 from dtree_rs.export.sql.dialects.times import clock_text, is_zoned, needs_nanoseconds
 from dtree_rs.tree import Feature
 
@@ -27,7 +27,7 @@ class PostgreSQL(Dialect):
     def name_key(self, name: str) -> str:
         return self.shorten(name)
 
-    def read_category(self, feature: Feature, source: str) -> Reading:
+    def read_category(self, feature: Feature, source: str) -> InputExpression:
         reading = super().read_category(feature, source)
         texts = feature.categories if feature.type == "text" else ()
         padded = [self.literal(text) for text in texts if text.endswith(" ")]
@@ -38,7 +38,7 @@ class PostgreSQL(Dialect):
         sql = f"CASE WHEN {self.among(whole, padded)} THEN {whole} ELSE {reading.sql} END"
         return reading._replace(sql=sql)
 
-    def read_time(self, feature: Feature, source: str, values: Sequence[Any]) -> Reading:
+    def read_time(self, feature: Feature, source: str, values: Sequence[Any]) -> InputExpression:
         def literal(value: Any) -> str:
             if feature.kind != "numeric" or not needs_nanoseconds(value):
                 return self.literal(value)
@@ -51,12 +51,12 @@ class PostgreSQL(Dialect):
 
         # These types would be converted in the session's time zone.
         others = {True: "date, timestamp", False: "timestamptz", None: ""}[is_zoned(values)]
-        return Reading(source, literal, _has_type(source, others) if others else "")
+        return InputExpression(source, literal, _has_type(source, others) if others else "")
 
     def is_not_text(self, source: str) -> str:
         return _has_type(source, _NOT_TEXT)
 
-    def fail(self, message: str, source: str, reading: Reading) -> str:
+    def fail(self, message: str, source: str, reading: InputExpression) -> str:
         # A query cannot raise an error, but a failed cast does, and quotes its text.
         error = f"CAST({self.literal(message + ', not ')} || pg_typeof({source}) AS boolean)"
         return f"CASE WHEN {source} IS NULL THEN NULL WHEN {error} THEN {reading.sql} END"

@@ -6,7 +6,7 @@ import datetime as dt
 from collections.abc import Sequence
 from typing import Any
 
-from dtree_rs.export.sql.dialects.base import Reading
+from dtree_rs.export.sql.dialects.base import InputExpression
 from dtree_rs.export.sql.dialects.other import OtherDialect
 from dtree_rs.tree import Feature
 
@@ -35,8 +35,8 @@ class Hive(OtherDialect):
 class Spark(Hive):
     """Outside ANSI mode a failed cast gives NULL, so the query checks the kind of each column."""
 
-    def read_time(self, feature: Feature, source: str, values: Sequence[Any]) -> Reading:
-        return Reading(source, self.literal, _lacks_type(source, "date|timestamp"))
+    def read_time(self, feature: Feature, source: str, values: Sequence[Any]) -> InputExpression:
+        return InputExpression(source, self.literal, _lacks_type(source, "date|timestamp"))
 
     def exact_text(self, source: str) -> str:
         return f"CAST({source} AS STRING)"
@@ -47,7 +47,7 @@ class Spark(Hive):
     def is_not_number(self, source: str) -> str:
         return f"{self.cast(source, self.double_type)} IS NULL AND {source} IS NOT NULL"
 
-    def fail(self, message: str, source: str, reading: Reading) -> str:
+    def fail(self, message: str, source: str, reading: InputExpression) -> str:
         return f"raise_error({self.literal(message + ', not ')} || typeof({source}))"
 
 

@@ -9,13 +9,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from dtree_rs._input.times import nanoseconds
-from dtree_rs.export.sql.dialects.base import Dialect, Reading
+from dtree_rs._nanoseconds import nanoseconds
+from dtree_rs.export.sql.dialects.base import Dialect, InputExpression
 from dtree_rs.export.sql.dialects.times import clock_text, is_zoned
 from dtree_rs.export.sql.syntax import spliced_text
 from dtree_rs.tree import Feature
 
-_LARGEST_SHIFT = 62
+_MAX_SHIFT = 62
 _NANOSECONDS_IN = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 _NOT_A_TIME = -(2**63)  # how pandas writes a missing duration
 
@@ -29,24 +29,28 @@ class SQLite(Dialect):
     double_type = "REAL"
     greatest_function = "max"
 
-    def read_number(self, feature: Feature, source: str, cuts: Sequence[Any]) -> Reading:
+    def read_number(self, feature: Feature, source: str, cuts: Sequence[Any]) -> InputExpression:
         if feature.type == "integer":
             return self._read_exact_number(source)
         return super().read_number(feature, source, cuts)
 
-    def read_category(self, feature: Feature, source: str) -> Reading:
+    def read_category(self, feature: Feature, source: str) -> InputExpression:
         if feature.type == "mixed":
-            return Reading(f"{source} COLLATE BINARY", self.literal)
+            return InputExpression(f"{source} COLLATE BINARY", self.literal)
         if feature.type in ("integer", "boolean"):
             return self._read_exact_number(source)
         if feature.type == "bytes":
-            return Reading(source, self.literal, f"typeof({source}) NOT IN ('blob', 'null')")
+            return InputExpression(
+                source, self.literal, f"typeof({source}) NOT IN ('blob', 'null')"
+            )
         return super().read_category(feature, source)
 
-    def _read_exact_number(self, source: str) -> Reading:
-        return Reading(self.cast(source, "NUMERIC"), self.literal, self.is_not_number(source))
+    def _read_exact_number(self, source: str) -> InputExpression:
+        return InputExpression(
+            self.cast(source, "NUMERIC"), self.literal, self.is_not_number(source)
+        )
 
-    def read_time(self, feature: Feature, source: str, values: Sequence[Any]) -> Reading:
+    def read_time(self, feature: Feature, source: str, values: Sequence[Any]) -> InputExpression:
         if feature.type == "duration":
             return self._read_duration(feature, source, values)
         # Rewrite the text as `clock_text` would. The date functions apply the offset from UTC, but
@@ -59,16 +63,18 @@ class SQLite(Dialect):
         seconds = f"{function}(substr({source}, 1, {width}) || {offset})"
         fraction = f"rtrim(substr({tail}, 1, length({tail}) - length({offset})), '.0')"
 
-        misfit = f"{source} NOT GLOB '{shape}' OR {source} IS NOT NULL AND {seconds} IS NULL"
+        mismatch = f"{source} NOT GLOB '{shape}' OR {source} IS NOT NULL AND {seconds} IS NULL"
         if (zoned := is_zoned(values)) is not None:
-            misfit += f" OR {source} {'NOT ' * zoned}GLOB '*:*[Zz+-]*'"
-        return Reading(
+            mismatch += f" OR {source} {'NOT ' * zoned}GLOB '*:*[Zz+-]*'"
+        return InputExpression(
             f"({seconds} || {fraction})",
             lambda value: f"'{clock_text(nanoseconds(value), with_date=with_date)}'",
-            misfit,
+            mismatch,
         )
 
-    def _read_duration(self, feature: Feature, source: str, values: Sequence[Any]) -> Reading:
+    def _read_duration(
+        self, feature: Feature, source: str, values: Sequence[Any]
+    ) -> InputExpression:
         # Nothing in the table records the unit, and pandas writes the column's own.
         named_unit = self.settings.get("duration_unit")
         unit = named_unit or feature.duration_unit or "ns"
@@ -80,13 +86,13 @@ class SQLite(Dialect):
             return self.integer_literal(nanoseconds(value) // _NANOSECONDS_IN[unit])
 
         whole = self.cast(source, "INTEGER")
-        count, misfits = f"NULLIF({whole}, {_NOT_A_TIME})", [f"{source} <> {whole}"]
+        count, mismatches = f"NULLIF({whole}, {_NOT_A_TIME})", [f"{source} <> {whole}"]
         expected = f"whole durations in {unit}"
         if not named_unit:
-            misfits += _signs_of_another_unit(count, values, unit)
+            mismatches += _signs_of_another_unit(count, values, unit)
             other = "us" if unit == "ns" else "ns"
             expected += f", or the unit in a dialect such as 'sqlite, duration_unit={other}'"
-        return Reading(count, literal, " OR ".join(misfits), expected)
+        return InputExpression(count, literal, " OR ".join(mismatches), expected)
 
     def _duration_literal(self, value: Any, unit: str) -> str:
         count, rest = divmod(nanoseconds(value), _NANOSECONDS_IN[unit])
@@ -101,7 +107,7 @@ class SQLite(Dialect):
         # The comparison converts only text that is all a number, and the cast converts any.
         return f"{source} <> {self.cast(source, 'NUMERIC')}"
 
-    def fail(self, message: str, source: str, reading: Reading) -> str:
+    def fail(self, message: str, source: str, reading: InputExpression) -> str:
         # A query cannot raise an error, but a bad JSON path does, and the error quotes the path.
         path = self.literal(message.replace("'", '"') + ", not ")
         return f"json_extract('0', {path} || quote({source}))"
@@ -185,6 +191,6 @@ def _binary_fraction(value: float) -> str:
     """`value` as a whole number scaled by powers of two, each step of which is exact."""
     mantissa, exponent = math.frexp(value)
     exponent -= 53
-    shifts, rest = divmod(abs(exponent), _LARGEST_SHIFT)
-    steps = [f"{int(mantissa * 2**53)}.0", *[str(2**_LARGEST_SHIFT)] * shifts, str(2**rest)]
+    shifts, rest = divmod(abs(exponent), _MAX_SHIFT)
+    steps = [f"{int(mantissa * 2**53)}.0", *[str(2**_MAX_SHIFT)] * shifts, str(2**rest)]
     return "(" + (" / " if exponent < 0 else " * ").join(steps) + ")"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from dtree_rs.export.sql.dialects.base import Reading
+from dtree_rs.export.sql.dialects.base import InputExpression
 from dtree_rs.export.sql.dialects.other import OtherDialect
 from dtree_rs.export.sql.syntax import spliced_text
 from dtree_rs.tree import Feature
@@ -17,7 +17,7 @@ class SQLServer(OtherDialect):
     def name_key(self, name: str) -> str:
         return super().name_key(name).rstrip(" ")
 
-    def read_category(self, feature: Feature, source: str) -> Reading:
+    def read_category(self, feature: Feature, source: str) -> InputExpression:
         if feature.type in ("text", "bytes"):
             self._check_padding(feature.categories, feature.name)
         return super().read_category(feature, source)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dtree_rs._input.times import EPOCH
+from dtree_rs._nanoseconds import EPOCH
 
 
 def needs_nanoseconds(value: Any) -> bool:

@@ -10,6 +10,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from dtree_rs._sql_names import identifier, quoted_text
+
 POSITION = "file_row_number"
 """SQL for the number of a row, from 0."""
 
@@ -18,8 +20,8 @@ _NAMES_SHOWN = 12
 
 
 @dataclass(frozen=True)
-class Column:
-    """A named SQL expression over the cells of a `Source`."""
+class FileColumn:
+    """A named SQL expression over the cells of a `FileTable`."""
 
     name: str
     sql: str
@@ -41,8 +43,8 @@ class Column:
             return f"coalesce(NOT isnan({self.sql}), false)"
         return f"{self.sql} IS NOT NULL"
 
-    def cast(self, type: str) -> Column:
-        return self if type == self.type else Column(self.name, f"({self.sql})::{type}", type)
+    def cast(self, type: str) -> FileColumn:
+        return self if type == self.type else FileColumn(self.name, f"({self.sql})::{type}", type)
 
 
 class Cell(NamedTuple):
@@ -54,21 +56,21 @@ class Cell(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Source:
+class FileTable:
     """The rows that meet `condition` in `scan`, which is a Parquet file or a table."""
 
     connection: Any
     scan: str
     name: str
-    columns: tuple[Column, ...]
+    columns: tuple[FileColumn, ...]
     separator: str | None
     """`None` for Parquet, whose columns come with their types. Other columns are all text."""
     condition: str = "true"
 
-    def where(self, condition: str) -> Source:
+    def where(self, condition: str) -> FileTable:
         return replace(self, condition=f"{self.condition} AND ({condition})")
 
-    def column(self, name: str) -> Column:
+    def column(self, name: str) -> FileColumn:
         """Find a column. Letter case and outer spaces matter only if they tell two apart."""
         matches = [column for column in self.columns if column.name == name] or [
             column for column in self.columns if folded(column.name) == folded(name)
@@ -83,7 +85,7 @@ class Source:
             hint = f"its columns are {shown}{', ...' * (len(self.columns) > _NAMES_SHOWN)}"
         raise ValueError(f"{self.name} has no column {name!r}; {hint}")
 
-    def named(self, lists: Iterable[str]) -> list[Column]:
+    def named(self, lists: Iterable[str]) -> list[FileColumn]:
         """Find the columns in lists such as "a,b". A name with a comma in it can stand alone."""
         known = {column.name for column in self.columns}
         names = (name for each in lists for name in ([each] if each in known else each.split(",")))
@@ -92,30 +94,30 @@ class Source:
     def count(self) -> int:
         return int(self._run("count(*)").fetchall()[0][0])
 
-    def first(self, column: Column, condition: str) -> Cell | None:
+    def first(self, column: FileColumn, condition: str) -> Cell | None:
         """The column's cell in the first row that meets `condition`. The scan stops there."""
         rows = self.where(condition)._run(f"{POSITION}, {column.sql}", "LIMIT 1").fetchall()
         return Cell(*rows[0]) if rows else None
 
-    def distinct(self, column: Column, limit: int | None = None) -> list[Any]:
+    def distinct(self, column: FileColumn, limit: int | None = None) -> list[Any]:
         present = self.where(column.is_present)
         result = present._run(f"DISTINCT {column.sql}", f"LIMIT {limit}" if limit else "")
         return sorted(value for (value,) in result.fetchall())
 
-    def rows(self, columns: Sequence[Column]) -> Iterator[tuple[Any, ...]]:
+    def rows(self, columns: Sequence[FileColumn]) -> Iterator[tuple[Any, ...]]:
         """Yield Python values. No other query may run until the last has been taken."""
         result = self._run(_selection(columns))
         while batch := result.fetchmany(_BATCH_ROWS):
             yield from batch
 
-    def array(self, column: Column) -> Any:
+    def array(self, column: FileColumn) -> Any:
         return self._run(_selection([column])).fetchnumpy()[column.name]
 
-    def stream(self, columns: Sequence[Column]) -> Any:
+    def stream(self, columns: Sequence[FileColumn]) -> Any:
         """A table for an estimator, which reads it as an Arrow stream."""
         return self.connection.sql(self.query(columns))
 
-    def query(self, columns: Sequence[Column]) -> str:
+    def query(self, columns: Sequence[FileColumn]) -> str:
         return self._query(_selection(columns))
 
     def _query(self, selection: str, ending: str = "") -> str:
@@ -136,7 +138,7 @@ def folded(text: str) -> str:
 
 
 def literal(text: str) -> str:
-    return "'" + text.replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
+    return quoted_text(text).replace("\0", "' || chr(0) || '")
 
 
 def literals(texts: Iterable[str]) -> str:
@@ -144,13 +146,9 @@ def literals(texts: Iterable[str]) -> str:
 
 
 def exact_path(path: Path) -> str:
-    """As a literal that DuckDB can take for neither a URL nor a pattern."""
+    """`path` as a literal that DuckDB can take for neither a URL nor a pattern."""
     return literal(glob.escape(str(path.absolute())))
 
 
-def identifier(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
-
-
-def _selection(columns: Sequence[Column]) -> str:
+def _selection(columns: Sequence[FileColumn]) -> str:
     return ", ".join(f"{column.sql} AS {identifier(column.name)}" for column in columns)

@@ -1,36 +1,36 @@
-"""Turn a finished draft into the `Tree` that users and exports read."""
+"""Turn a grown and pruned tree into the `Tree` that users and exports read."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from dtree_rs.reference.columns import Column
-from dtree_rs.reference.nodes import Draft, most_probable
+from dtree_rs.reference.nodes import TrainingNode, most_probable
 from dtree_rs.tree import Branch, Node, Split, Surrogate, Tree
 
 
-def publish(
-    root: Draft,
+def describe(
+    root: TrainingNode,
     columns: Sequence[Column],
     classes: Sequence[Any],
     class_factors: Sequence[float],
     has_sampling_weights: bool,
 ) -> Tree:
     nodes = {
-        draft: Node(
+        grown: Node(
             id=number,
             depth=0,
-            n_rows=draft.total.rows,
-            weight=draft.weight,
-            impurity=draft.impurity / draft.weight,
-            class_weights=tuple(draft.total.sums) if classes else (),
-            prediction=classes[most_probable(draft.answer)] if classes else draft.mean,
-            split=_decoded(draft.split, columns) if draft.split else None,
+            n_rows=grown.total.rows,
+            weight=grown.weight,
+            impurity=grown.impurity / grown.weight,
+            class_weights=tuple(grown.total.sums) if classes else (),
+            prediction=classes[most_probable(grown.value)] if classes else grown.mean,
+            split=_decoded(grown.split, columns) if grown.split else None,
         )
-        for number, draft in enumerate(root.top_down())
+        for number, grown in enumerate(root.top_down())
     }
-    for draft, node in nodes.items():
-        node.children = tuple(nodes[child] for child in draft.children)
+    for grown, node in nodes.items():
+        node.children = tuple(nodes[child] for child in grown.children)
         for child in node.children:
             child.parent, child.depth = node, node.depth + 1
     features = tuple(column.feature for column in columns)
@@ -45,7 +45,7 @@ def publish(
 
 
 def importances(tree: Tree) -> list[float]:
-    """Each column's share of the tree's gain. A surrogate earns by how well it stands in."""
+    """Each column's share of the tree's gain. A surrogate gets it times adjusted agreement."""
     credit = [0.0] * len(tree.features)
     for split in (node.split for node in tree.nodes if node.split):
         credit[split.feature.index] += split.gain
