@@ -1,7 +1,8 @@
 site_name: dtree_rs
 site_description: ID3, C4.5 and CART decision trees for Python, with a Rust core
 use_directory_urls: false # so that site/index.html opens without a server
-exclude_docs: /_site/
+exclude_docs: /_site/**/*.py*
+extra_css: [_site/tables.css]
 watch: [python, README.md, CONTRIBUTING.md, CHANGELOG.md]
 hooks: [docs/_site/repository_links.py]
 
@@ -28,7 +29,6 @@ plugins:
             extensions: [docs/_site/inherited_docstrings.py]
             filters: ["!^_"]
             heading_level: 3
-            inherited_members: true
             members_order: source
             merge_init_into_class: true
             separate_signature: true
