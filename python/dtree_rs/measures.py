@@ -29,23 +29,95 @@ _COLUMNS = (
 
 
 def entropy(labels: Any) -> float:
-    """The entropy of the labels' shares."""
+    """Measure how mixed the labels are: the sum of -p log2(p) over the class shares p.
+
+    Parameters
+    ----------
+    labels : array-like of shape (n_samples,)
+        Each row's class.
+
+    Returns
+    -------
+    entropy : float
+        In bits; 0 if there is one class.
+
+    Examples
+    --------
+    >>> from dtree_rs import entropy
+    >>> entropy(["yes", "no"])
+    1.0
+    """
     shares = _shares(labels)
     return abs(float(np.sum(shares * np.log2(shares))))
 
 
 def gini(labels: Any) -> float:
-    """The chance that two labels drawn at random differ."""
+    """Measure the Gini impurity: 1 less the sum of the squared class shares.
+
+    Parameters
+    ----------
+    labels : array-like of shape (n_samples,)
+        Each row's class.
+
+    Returns
+    -------
+    impurity : float
+        The chance that two labels drawn at random differ.
+
+    Examples
+    --------
+    >>> from dtree_rs import gini
+    >>> gini(["yes", "yes", "yes", "no"])
+    0.375
+    """
     return 1 - float(np.sum(_shares(labels) ** 2))
 
 
 def information_gain(column: Any, labels: Any) -> float:
-    """The fall in entropy from a branch for each value of `column`, missing being one of them."""
+    """Measure the fall in the labels' entropy from splitting on a column.
+
+    Parameters
+    ----------
+    column : array-like of shape (n_samples,)
+        Each row's value. Every distinct value is a branch, and so is missing.
+    labels : array-like of shape (n_samples,)
+        Each row's class.
+
+    Returns
+    -------
+    gain : float
+        In bits.
+
+    Examples
+    --------
+    >>> from dtree_rs import information_gain
+    >>> information_gain(["a", "b", "c", "d"], ["yes", "yes", "no", "no"])
+    1.0
+    """
     return _measure("gain", column, labels)
 
 
 def gain_ratio(column: Any, labels: Any) -> float:
-    """`information_gain` over the entropy of `column` itself; 0 if it has one value."""
+    """Measure the information gain over the column's own entropy, its split information.
+
+    Parameters
+    ----------
+    column : array-like of shape (n_samples,)
+        Each row's value. Every distinct value is a branch, and so is missing.
+    labels : array-like of shape (n_samples,)
+        Each row's class.
+
+    Returns
+    -------
+    ratio : float
+        From 0 to 1; 0 if the column has one value.
+
+    Examples
+    --------
+    >>> from dtree_rs import gain_ratio
+    >>> gain_ratio(["a", "b", "c", "d"], ["yes", "yes", "no", "no"])
+    0.5
+    """
     return _measure("gain_ratio", column, labels)
 
 
@@ -58,13 +130,41 @@ def rank_features(
     feature_names: Any = None,
     categorical_features: Any = "from_dtype",
 ) -> Table:
-    """What each column tells about the class `y`, greatest gain first.
+    """Measure what each column tells about the class.
 
-    A categorical column has a branch for each value, and a numeric one is cut in two where it gains
-    most. Missing values are one more branch. `rows`, a mask or positions, picks a subset of rows.
+    A categorical column has a branch for each value, and a numeric or ordered one is cut in two
+    where it gains most. Missing values are one more branch.
 
-    `c45_gain` treats missing values as C4.5 does: it is the gain among the rows with a value, times
-    their share of all rows. `c45_gain_ratio` is that over `split_information`.
+    Parameters
+    ----------
+    X : table of shape (n_samples, n_features)
+        Any table that `fit` takes.
+    y : array-like of shape (n_samples,) or str
+        Each row's class, or the name of that column in `X`.
+    sample_weight : array-like of shape (n_samples,) or str, default=None
+        How much each row counts, or the name of that column in `X`.
+    rows : array-like, default=None
+        A mask or positions that pick the rows to measure, such as those of a node.
+    feature_names : sequence of str, default=None
+        Names for the columns of an array or a list.
+    categorical_features : {"from_dtype", "all"} or array-like, default="from_dtype"
+        The numeric columns to take as categories, as for the estimators.
+
+    Returns
+    -------
+    ranking : Table
+        A row for each `feature`, greatest `gain` first, with its `split_information`, `gain_ratio`,
+        `gini_decrease` and `best_cut`. `c45_gain` treats missing values as C4.5 does: it is the
+        gain among the rows with a value, times their share of all rows. `c45_gain_ratio` is that
+        over `split_information`.
+
+    Examples
+    --------
+    >>> from dtree_rs import rank_features
+    >>> days = {"windy": [True, False] * 2, "heat": [15, 20, 30, 35], "swim": [0, 0, 1, 1]}
+    >>> best = rank_features(days, "swim")[0]
+    >>> best["feature"], best["gain"], best["best_cut"]
+    ('heat', 1.0, 25.0)
     """
     check("categorical_features", categorical_features, *RULES["categorical_features"])
     table = read_training(

@@ -28,7 +28,10 @@ from dtree_rs.table import Table
 
 @dataclass(kw_only=True, eq=False)
 class ID3Classifier(Classifier):
-    """A branch for each value, no pruning, and numbers put into bins beforehand."""
+    """A branch for each value, no pruning, and numbers put into bins beforehand.
+
+    The parameters and methods mean what they do in `dtree_rs.ID3Classifier`.
+    """
 
     criterion: Literal["entropy", "gain_ratio", "gini"] = "entropy"
 
@@ -41,7 +44,10 @@ class ID3Classifier(Classifier):
 
 @dataclass(kw_only=True, eq=False)
 class C45Classifier(Classifier):
-    """Gain ratio, cuts on numbers, fractional rows for missing values, and error-based pruning."""
+    """Gain ratio, cuts on numbers, fractional rows for gaps, and error-based pruning.
+
+    The parameters and methods mean what they do in `dtree_rs.C45Classifier`.
+    """
 
     min_samples_leaf: float = 2
     prune: Literal["error"] | None = "error"
@@ -191,7 +197,10 @@ class _CART(Estimator):
 
 @dataclass(kw_only=True, eq=False)
 class CARTClassifier(_CART, Classifier):
-    """Two-way splits on cuts and on subsets of categories, with cost-complexity pruning."""
+    """Two-way splits on cuts and on subsets of categories, with cost-complexity pruning.
+
+    The parameters and methods mean what they do in `dtree_rs.CARTClassifier`.
+    """
 
     criterion: Literal["gini", "entropy"] = "gini"
 
@@ -202,7 +211,10 @@ class CARTClassifier(_CART, Classifier):
 
 @dataclass(kw_only=True, eq=False)
 class CARTRegressor(_CART):
-    """CART for a numeric target: each leaf predicts its mean."""
+    """CART for a numeric target: each leaf predicts its mean.
+
+    The parameters and methods mean what they do in `dtree_rs.CARTRegressor`.
+    """
 
     criterion: Literal["squared_error"] = "squared_error"
 

@@ -21,20 +21,29 @@ def total_gini(weights: Sequence[float]) -> float:
 
 
 def entropy(labels: Any) -> float:
-    """The entropy of the labels, in bits."""
+    """The entropy of the labels, in bits.
+
+    The parameters are those of `dtree_rs.entropy`.
+    """
     counts = _counts(read_values(labels))
     total = sum(counts)
     return 0.0 - sum(count / total * log2(count / total) for count in counts)
 
 
 def gini(labels: Any) -> float:
-    """The Gini impurity of the labels."""
+    """The Gini impurity of the labels.
+
+    The parameters are those of `dtree_rs.gini`.
+    """
     counts = _counts(read_values(labels))
     return total_gini(counts) / sum(counts)
 
 
 def information_gain(column: Any, labels: Any) -> float:
-    """The bits that the column tells about the labels. Each value, and missing, is a branch."""
+    """The bits that the column tells about the labels. Each value, and missing, is a branch.
+
+    The parameters are those of `dtree_rs.information_gain`.
+    """
     labels = read_values(labels)
     branches = defaultdict(list)
     for value, label in zip(read_values(column), labels, strict=True):
@@ -44,7 +53,10 @@ def information_gain(column: Any, labels: Any) -> float:
 
 
 def gain_ratio(column: Any, labels: Any) -> float:
-    """The information gain over the column's own entropy; 0 for a constant column."""
+    """The information gain over the column's own entropy; 0 for a constant column.
+
+    The parameters are those of `dtree_rs.gain_ratio`.
+    """
     gain, split_information = information_gain(column, labels), entropy(column)
     return gain / split_information if split_information else 0.0
 
