@@ -2,7 +2,7 @@
 #![no_main]
 
 use dtree_core::input::{Categories, Codes, Column, Number, Numbers, Value};
-use dtree_core::tree::Predictor;
+use dtree_core::predict::Predictor;
 use dtree_core::{Feature, Kind, Model, Size};
 
 const ROWS: usize = 16;
@@ -14,10 +14,10 @@ libfuzzer_sys::fuzz_target!(|json: &[u8]| {
     assert_eq!(reloaded.to_json(&record), saved);
 
     use_model(&model);
-    let path = model.path();
+    let path = dtree_core::pruning_path(&model);
     let alpha = path.get(path.len() / 2).map_or(0.01, |step| step.alpha);
     for size in [Size::Alpha(alpha), Size::Leaves(2), Size::Leaves(5)] {
-        let pruned = model.pruned(size);
+        let pruned = dtree_core::pruned(&model, size);
         assert!(pruned.tree.leaves() <= model.tree.leaves());
         assert!(!matches!(size, Size::Leaves(most) if pruned.tree.leaves() > most));
         use_model(&pruned);

@@ -15,7 +15,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 use crate::error::from_json;
-use crate::threads::{LONG_COLUMN, briefly};
+use crate::threads::{LONG_COLUMN, without_gil};
 
 type Factors<'py> = (Vec<Bound<'py, PyAny>>, Bound<'py, PyArray1<u32>>);
 
@@ -119,7 +119,7 @@ impl Column {
             Ok(_) if self.0.time.is_some() => Err(PyValueError::new_err("it holds dates or times")),
             Ok(numbers) => {
                 let floats = |parallel| numbers.to_floats(parallel);
-                Ok(briefly(py, n_jobs, numbers.len >= LONG_COLUMN, floats)?.into_pyarray(py))
+                Ok(without_gil(py, n_jobs, numbers.len >= LONG_COLUMN, floats)?.into_pyarray(py))
             }
             Err(value) => {
                 Err(PyValueError::new_err(format!("it holds {:?}", value_to_python(py, value)?)))
@@ -142,7 +142,7 @@ impl Column {
 
     fn factorize<'py>(&self, py: Python<'py>, n_jobs: Option<isize>) -> PyResult<Factors<'py>> {
         let factors = |parallel| self.0.factorize(parallel);
-        let (levels, places) = briefly(py, n_jobs, self.0.rows() >= LONG_COLUMN, factors)?;
+        let (levels, places) = without_gil(py, n_jobs, self.0.rows() >= LONG_COLUMN, factors)?;
         let levels =
             levels.iter().map(|level| value_to_python(py, level)).collect::<PyResult<_>>()?;
         Ok((levels, places.into_pyarray(py)))

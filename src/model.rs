@@ -5,8 +5,8 @@ mod predictor;
 use std::sync::OnceLock;
 
 use dtree_core::input::{Number, Threshold};
-use dtree_core::tree::{self, Missing, Rule, Split, Test};
-use dtree_core::{Feature, Kind, Size, ValueType};
+use dtree_core::model::{self, Condition, ConditionKind, Missing, Split};
+use dtree_core::{Feature, Kind, Size, ValueType, pruned, pruning_path};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 
@@ -84,7 +84,7 @@ impl Model {
     /// The training rows, as the root counts them.
     #[getter]
     fn rows(&self) -> f64 {
-        self.model.tree.nodes[0].summary.rows
+        self.model.tree.nodes[0].stats.rows
     }
 
     /// How many categories a tested `feature` has. A numeric one has none.
@@ -98,7 +98,7 @@ impl Model {
     /// Whether a training row lacked `feature` at some split on it.
     fn saw_missing(&self, feature: usize) -> bool {
         let mut splits = self.model.tree.nodes.iter().filter_map(|node| node.split.as_ref());
-        splits.any(|split| split.saw_missing && split.test.feature == feature)
+        splits.any(|split| split.saw_missing && split.condition.feature == feature)
     }
 
     /// The factor of each class, and whether rows had weights that are not counts.
@@ -128,24 +128,17 @@ impl Model {
 
     /// For each node: rows, weight, impurity, values, majority class, and split.
     fn nodes<'py>(&self, py: Python<'py>) -> PyResult<Vec<Object<'py>>> {
-        let convert = |tree::Node { summary, split, .. }: &tree::Node| {
+        let convert = |model::Node { stats, split, .. }: &model::Node| {
             let split = split.as_ref().map(|split| split_to_python(py, split)).transpose()?;
-            let impurity = summary.impurity(self.model.impurity) / summary.weight;
-            (
-                summary.rows,
-                summary.weight,
-                impurity,
-                summary.values.as_slice(),
-                summary.majority(),
-                split,
-            )
+            let impurity = stats.impurity(self.model.impurity) / stats.weight;
+            (stats.rows, stats.weight, impurity, stats.values.as_slice(), stats.majority(), split)
                 .into_bound_py_any(py)
         };
         self.model.tree.nodes.iter().map(convert).collect()
     }
 
     fn path(&self) -> Vec<PathTuple> {
-        let steps = self.model.path().into_iter();
+        let steps = pruning_path(&self.model).into_iter();
         steps
             .map(|step| {
                 (step.alpha, step.leaves, step.training_loss, step.cv_loss, step.standard_error)
@@ -154,11 +147,11 @@ impl Model {
     }
 
     fn pruned_to_alpha(&self, alpha: f64) -> Self {
-        self.model.pruned(Size::Alpha(alpha)).into()
+        pruned(&self.model, Size::Alpha(alpha)).into()
     }
 
     fn pruned_to_leaves(&self, py: Python<'_>, leaves: usize) -> Self {
-        py.detach(|| self.model.pruned(Size::Leaves(leaves))).into()
+        py.detach(|| pruned(&self.model, Size::Leaves(leaves))).into()
     }
 }
 
@@ -199,32 +192,35 @@ fn threshold_to_python(py: Python<'_>, threshold: Threshold) -> PyResult<Thresho
     Ok((number_to_python(py, threshold.number())?, matches!(threshold, Threshold::Float32(_))))
 }
 
-fn test_to_python<'py>(py: Python<'py>, Test { feature, rule }: &Test) -> PyResult<Object<'py>> {
-    match rule {
-        Rule::Cut(cut) => {
+fn test_to_python<'py>(
+    py: Python<'py>,
+    Condition { feature, kind }: &Condition,
+) -> PyResult<Object<'py>> {
+    match kind {
+        ConditionKind::Cut(cut) => {
             (feature, "cut", threshold_to_python(py, cut.value)?).into_bound_py_any(py)
         }
-        Rule::Known => (feature, "known", py.None()).into_bound_py_any(py),
-        Rule::Subsets(sides) => (feature, "subsets", sides).into_bound_py_any(py),
-        Rule::Each(levels) => (feature, "each", levels).into_bound_py_any(py),
+        ConditionKind::Known => (feature, "known", py.None()).into_bound_py_any(py),
+        ConditionKind::Subsets(sides) => (feature, "subsets", sides).into_bound_py_any(py),
+        ConditionKind::Each(levels) => (feature, "each", levels).into_bound_py_any(py),
     }
 }
 
 fn split_to_python<'py>(py: Python<'py>, split: &Split) -> PyResult<Object<'py>> {
     let missing = match split.missing {
         Missing::Child(child) => child.into_bound_py_any(py),
-        Missing::Blend => "blend".into_bound_py_any(py),
+        Missing::Fractional => "blend".into_bound_py_any(py),
         Missing::Stop => "stop".into_bound_py_any(py),
     }?;
-    let surrogate = |other: &tree::Surrogate| {
+    let surrogate = |other: &model::Surrogate| {
         Ok((
-            test_to_python(py, &other.test)?,
+            test_to_python(py, &other.condition)?,
             other.flipped,
             other.agreement,
             other.adjusted_agreement,
         ))
     };
     let surrogates = split.surrogates.iter().map(surrogate).collect::<PyResult<Vec<_>>>()?;
-    (test_to_python(py, &split.test)?, missing, split.saw_missing, split.gain, surrogates)
+    (test_to_python(py, &split.condition)?, missing, split.saw_missing, split.gain, surrogates)
         .into_bound_py_any(py)
 }

@@ -47,7 +47,7 @@ pub fn pool(_: Python<'_>, n_jobs: Option<isize>) -> PyResult<&'static ThreadPoo
 }
 
 /// Runs brief `work` without the GIL: on the pool if it `is_large`, and else on the calling thread.
-pub fn briefly<T: Send>(
+pub fn without_gil<T: Send>(
     py: Python<'_>,
     n_jobs: Option<isize>,
     is_large: bool,

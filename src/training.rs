@@ -31,7 +31,7 @@ fn converted<T: Element + Copy, U: Send>(
     convert: impl Fn(T) -> U + Sync,
 ) -> PyResult<Vec<U>> {
     let (values, convert) = (array.as_slice()?, &convert);
-    threads::briefly(array.py(), n_jobs, values.len() >= threads::LONG_COLUMN, |parallel| {
+    threads::without_gil(array.py(), n_jobs, values.len() >= threads::LONG_COLUMN, |parallel| {
         by_row(parallel, values.len(), move |row| convert(values[row]))
     })
 }

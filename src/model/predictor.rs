@@ -1,6 +1,6 @@
 //! A model's predictions for new rows, as arrays.
 
-use dtree_core::tree;
+use dtree_core::predict;
 use numpy::{Element, IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
 
@@ -32,7 +32,7 @@ impl Predictor {
     fn run<T: Send>(
         &self,
         py: Python<'_>,
-        work: impl FnOnce(&tree::Predictor) -> T + Send,
+        work: impl FnOnce(&predict::Predictor) -> T + Send,
     ) -> PyResult<T> {
         let (model, used_features) = (&self.model.get().model, self.model.get().used_features());
         let columns = used_features
@@ -41,15 +41,16 @@ impl Predictor {
             .zip(self.columns.iter().map(|column| &column.get().0))
             .collect();
         let job = |parallel| {
-            tree::Predictor::new(model, columns, self.rows, parallel).map(|predictor| {
+            predict::Predictor::new(model, columns, self.rows, parallel).map(|predictor| {
                 let unknown = used_features.iter().zip(&self.columns).filter(|&(&feature, _)| {
                     self.on_unknown.is_some() && !predictor.has_known_value(feature)
                 });
                 (work(&predictor), Vec::from_iter(unknown))
             })
         };
-        let (result, unknown) = threads::briefly(py, self.n_jobs, self.rows >= PARALLEL_ROWS, job)?
-            .map_err(to_python)?;
+        let (result, unknown) =
+            threads::without_gil(py, self.n_jobs, self.rows >= PARALLEL_ROWS, job)?
+                .map_err(to_python)?;
         if let Some(report) = &self.on_unknown {
             for (feature, column) in unknown {
                 report.call1(py, (&self.model, feature, column))?;
@@ -62,7 +63,7 @@ impl Predictor {
         &self,
         py: Python<'py>,
         width: usize,
-        write: impl FnOnce(&tree::Predictor, &mut [T]) + Send,
+        write: impl FnOnce(&predict::Predictor, &mut [T]) + Send,
     ) -> PyResult<Bound<'py, PyArray1<T>>> {
         // NumPy's own call raises MemoryError where an allocation fails.
         let array = numpy::get_array_module(py)?
@@ -97,7 +98,7 @@ impl Predictor {
     fn means<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<f64>>> {
         let nodes = &self.model.get().model.tree.nodes;
         self.fill(py, 1, |predictor, out| {
-            predictor.write_answers(out, |node| nodes[node].summary.values[0])
+            predictor.write_answers(out, |node| nodes[node].stats.values[0])
         })
     }
 
@@ -128,7 +129,7 @@ impl Predictor {
         ))
     }
 
-    /// Node after node, the five sums of a [`tree::Ending`].
+    /// Node after node, the five sums of a [`predict::NodeVisit`].
     fn endings<'py>(
         &self,
         py: Python<'py>,
@@ -139,8 +140,9 @@ impl Predictor {
         let (targets, weights) = (targets.as_slice()?, weights.as_slice()?);
         let predictions = predictions.as_slice()?;
         let endings = self.run(py, |predictor| predictor.endings(targets, weights, predictions))?;
-        let sums =
-            |end: tree::Ending| [end.rows, end.weight, end.correct, end.error, end.squared_error];
+        let sums = |end: predict::NodeVisit| {
+            [end.rows, end.weight, end.correct, end.error, end.squared_error]
+        };
         Ok(PyArray1::from_iter(py, endings.into_iter().flat_map(sums)))
     }
 }

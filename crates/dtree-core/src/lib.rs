@@ -1,40 +1,59 @@
 //! ID3, C4.5 and CART decision trees.
 //!
-//! Data flows one way: [`input`] columns become a packed table of codes (`data`), a node's rows
-//! become counts (`count`), counts become a split (`split`), splits become a tree (`grow`), and the
-//! tree is pruned (`prune`), put to work ([`tree`]) and saved (`format`).
-//!
 //! Parallel work runs on the caller's current rayon pool, and no result depends on its size.
 #![forbid(unsafe_code)]
 
-mod control;
-mod count;
-mod criterion;
-mod data;
-pub mod distributed;
-mod error;
-mod fit;
-mod format;
-mod grow;
-pub mod input;
-mod local;
-mod measures;
-mod memory;
-mod observations;
-mod parallel;
-pub mod params;
-mod plan;
-mod prune;
-mod simd;
-mod split;
-pub mod tree;
+// The layers, in order. Each imports only from those above it.
+mod util;
 
-pub use control::Control;
-pub use data::feature::{Feature, Kind, ValueType};
-pub use data::training::{Input, Target, Training};
-pub use error::{Error, Result};
-pub use fit::fit;
-pub use measures::{Ranking, rank_features};
-pub use parallel::by_row;
-pub use prune::{PathStep, Size};
-pub use tree::Model;
+pub mod input;
+
+mod stats;
+
+pub mod model;
+
+mod format;
+
+mod dataset;
+
+mod histogram;
+
+mod partition;
+
+mod split;
+
+mod grow;
+
+mod prune;
+
+mod learners;
+
+pub mod predict;
+
+mod explain;
+
+pub mod distributed;
+
+pub use dataset::training::{Input, Target, Training};
+pub use explain::ranking::{Ranking, rank_features};
+pub use learners::fit::fit;
+pub use model::Model;
+pub use model::feature::{Feature, Kind, ValueType};
+pub use model::path::PathStep;
+pub use prune::fitted::{Size, pruned, pruning_path};
+pub use util::control::Control;
+pub use util::error::{Error, Result};
+pub use util::parallel::by_row;
+
+/// The parameters of a fit.
+pub mod params {
+    pub use crate::dataset::options::WeightKind;
+    pub use crate::learners::Algorithm;
+    pub use crate::learners::c45::{C45, ErrorPruning};
+    pub use crate::learners::cart::{Candidate, Cart, CostPruning};
+    pub use crate::learners::id3::Id3;
+    pub use crate::learners::params::Params;
+    pub use crate::split::limits::{Limits, RowLimit};
+    pub use crate::stats::criterion::Impurity;
+    pub use crate::util::kernel::Kernel;
+}

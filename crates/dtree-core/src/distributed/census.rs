@@ -2,13 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Cluster, Message, Reply, pack, unpack};
 use crate::Result;
-use crate::data::dataset::Dataset;
-use crate::data::sorted_union;
-use crate::observations::census::{Census, Totals};
-use crate::observations::chance::Chances;
-use crate::observations::patterns::Patterns;
+use crate::dataset::encoded_rows::Dataset;
+use crate::dataset::observations::census::{Census, Totals};
+use crate::dataset::observations::chance::Chances;
+use crate::dataset::observations::patterns::Patterns;
+use crate::distributed::{Cluster, Message, Reply, pack, unpack};
+use crate::util::sorted::sorted_union;
 
 /// A call of one of the methods of [`Census`].
 #[derive(Serialize, Deserialize)]

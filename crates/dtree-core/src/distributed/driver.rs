@@ -5,32 +5,32 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use serde::de::DeserializeOwned;
 
-use super::census::RemoteCensus;
-use super::schema;
-use super::shard::{History, Job, NodeCounts, Request, Step};
-use super::{Cluster, Reply, pack, unpack};
-use crate::count::counts::Counts;
-use crate::count::histogram::Histogram;
-use crate::count::label::Label;
-use crate::count::rows::Rows;
-use crate::count::summary::Summary;
-use crate::data::dataset::Dataset;
-use crate::data::labels::with_labels;
-use crate::data::table::Table;
-use crate::fit::{Ground, learn};
-use crate::grow::Finish;
-use crate::grow::rounds::{Site, grow_in_rounds};
-use crate::local::Local;
-use crate::observations::EffectiveSize;
-use crate::params::{Growth, Params};
-use crate::plan::{Plan, TrainingRows};
-use crate::prune::error_based::Pruner;
-use crate::prune::estimate::Estimator;
+use crate::dataset::encoded_rows::Dataset;
+use crate::dataset::labels::with_labels;
+use crate::dataset::plan::{Plan, TrainingRows};
+use crate::dataset::table::Table;
+use crate::distributed::census::RemoteCensus;
+use crate::distributed::schema;
+use crate::distributed::training_partition::{History, Job, NodeCounts, Request, Step};
+use crate::distributed::{Cluster, Reply, pack, unpack};
+use crate::grow::OnSubtreeGrown;
+use crate::grow::best_first::{NodeExpander, grow_in_rounds};
+use crate::grow::subtree::Subtree;
+use crate::histogram::counts::Counts;
+use crate::histogram::dense::Histogram;
+use crate::histogram::rows::Rows;
+use crate::learners::Learner;
+use crate::learners::backend::{Backend, GrowOptions, splitter};
+use crate::learners::c45::pessimistic::PessimisticError;
+use crate::learners::c45::prune::Pruner;
+use crate::learners::fit::fit_on;
+use crate::learners::params::Params;
+use crate::model::{Model, Node, Split, Tree};
 use crate::prune::loss::Loss;
-use crate::split::{self, Choice, Origin, Rules, Workspace};
-use crate::tree::branch::Branch;
-use crate::tree::{Model, Node, Split, Tree};
-use crate::{Control, Error, Result, Target};
+use crate::split::{SplitCandidate, Splitter, Workspace};
+use crate::stats::label::Label;
+use crate::stats::node_stats::NodeStats;
+use crate::{Control, Result, Target};
 
 /// The most rows that are gathered on one worker.
 const WORKER_ROWS: usize = 1 << 21;
@@ -56,9 +56,7 @@ pub fn fit(
     outline: Outline,
     control: &Control,
 ) -> Result<Model> {
-    if params.algorithm.has_surrogates() {
-        return Err(Error::Invalid("surrogates cannot be trained on partitions".into()));
-    }
+    params.algorithm.check_distributed()?;
     let Outline { rows, class_weights, has_weights, has_groups } = outline;
     let mut columns = schema::agree(cluster, params, rows)?;
     cluster.advance(pack(&columns))?;
@@ -70,21 +68,22 @@ pub fn fit(
     };
     let table = Table::without_rows(columns);
     let outline = Dataset { table, target, weights: has_weights.then(Vec::new), groups, offset: 0 };
-    let plan = Plan::new(&outline, &RemoteCensus(cluster), rows, params, control)?;
-    cluster.advance(pack(&plan))?;
+    let preparation = params.algorithm.preparation(&outline.table);
+    let census = RemoteCensus(cluster);
+    let plan = Plan::new(&outline, &census, rows, params.weight_kind, preparation, control)?;
+    cluster.advance(pack(&(&plan, params)))?;
 
     let outline = plan.apply(outline)?;
-    let (tree, path) = with_labels!(&outline.labels, labels => {
-        learn(&Driver::new(cluster, &outline, labels, rows, control), &outline.params)?
-    });
-    let features = outline.table.columns.into_iter().map(|column| column.feature).collect();
-    Ok(Model::new(features, plan.weighting(), params, tree, path))
+    with_labels!(&outline.labels, labels => {
+        fit_on(&Driver::new(cluster, &outline, labels, params, rows, control), &plan)
+    })
 }
 
 pub(super) struct Driver<'a, L> {
     cluster: &'a dyn Cluster,
     /// The columns and the settings, without any row.
     outline: &'a TrainingRows,
+    params: &'a Params,
     rows: usize,
     control: &'a Control,
     serials: AtomicUsize,
@@ -96,10 +95,19 @@ impl<'a, L: Label> Driver<'a, L> {
         cluster: &'a dyn Cluster,
         outline: &'a TrainingRows,
         _: &[L],
+        params: &'a Params,
         rows: usize,
         control: &'a Control,
     ) -> Self {
-        Self { cluster, outline, rows, control, serials: AtomicUsize::new(0), label: PhantomData }
+        Self {
+            cluster,
+            outline,
+            params,
+            rows,
+            control,
+            serials: AtomicUsize::new(0),
+            label: PhantomData,
+        }
     }
 
     pub(super) fn ask<R: Reply>(&self, request: &Request) -> Result<R> {
@@ -107,8 +115,8 @@ impl<'a, L: Label> Driver<'a, L> {
         R::total(&self.cluster.ask(pack(request))?)
     }
 
-    pub(super) fn step(&self, node: usize, first_child: usize, choice: Choice) -> Step {
-        Step { serial: self.serials.fetch_add(1, Relaxed), node, first_child, choice }
+    pub(super) fn step(&self, node: usize, first_child: usize, candidate: SplitCandidate) -> Step {
+        Step { serial: self.serials.fetch_add(1, Relaxed), node, first_child, candidate }
     }
 
     /// The most rows that go to one worker. Several shares keep several workers busy.
@@ -144,58 +152,73 @@ impl<'a, L: Label> Driver<'a, L> {
     }
 }
 
-impl<L: Label> Ground for Driver<'_, L> {
+impl<L: Label> Backend for Driver<'_, L> {
     fn rows(&self) -> usize {
         self.rows
     }
 
-    fn effective_size(&self) -> &EffectiveSize {
-        &self.outline.effective_size
+    fn outline(&self) -> &TrainingRows {
+        self.outline
     }
 
-    fn folds(&self) -> usize {
-        self.outline.folds.count()
+    fn params(&self) -> &Params {
+        self.params
     }
 
-    fn grow(&self, growth: Growth, _: Finish) -> Result<Option<Branch>> {
-        let history = History { fold: growth.fold, steps: Vec::new() };
-        let mut site = Remote { driver: self, history, growth, rules: None, small: Vec::new() };
-        let nodes = grow_in_rounds(&mut site, 0, self.outline.params.limits.max_leaf_nodes)?;
-        let Some(rules) = site.rules else { return Ok(None) };
+    fn grow(&self, options: GrowOptions, _: OnSubtreeGrown) -> Result<Option<Subtree>> {
+        let history = History { fold: options.fold, steps: Vec::new() };
+        let mut expander = DistributedExpander {
+            driver: self,
+            history,
+            options,
+            splitter: None,
+            small: Vec::new(),
+        };
+        let nodes = grow_in_rounds(&mut expander, 0, self.params.limits.max_leaf_nodes)?;
+        let Some(splitter) = expander.splitter else { return Ok(None) };
 
-        let places: Vec<usize> = site.small.iter().map(|&(place, ..)| place).collect();
-        let job = |depths| Job::Grow { root: rules.root.clone(), growth, depths };
-        let subtrees: Vec<Branch> = self.finish(&site.history, site.small, job)?;
-        self.control.advance(growth.effort);
-        Ok(Some(Branch::of_arena(nodes, places.into_iter().zip(subtrees))))
+        let places: Vec<usize> = expander.small.iter().map(|&(place, ..)| place).collect();
+        let job = |depths| Job::Grow { root: splitter.context().root.clone(), options, depths };
+        let subtrees: Vec<Subtree> = self.finish(&expander.history, expander.small, job)?;
+        self.control.advance(options.progress_share);
+        Ok(Some(Subtree::of_arena(nodes, places.into_iter().zip(subtrees))))
     }
 
     fn held_out_losses(&self, tree: &Tree, fold: usize) -> Result<Vec<[Loss; 2]>> {
         self.ask(&Request::Losses(tree.clone(), fold))
     }
 
-    fn prune_by_error(&self, root: Branch, estimator: &Estimator) -> Result<Branch> {
-        let flow = &super::pruning::RemoteFlow { driver: self, settings: estimator.settings };
-        Pruner { flow, estimator, params: &self.outline.params, control: self.control }
-            .prune(root, Default::default())
+    fn prune_by_error(&self, root: Subtree, pessimistic: &PessimisticError) -> Result<Subtree> {
+        let raising_rows = &crate::distributed::raising::DistributedRaisingRows {
+            driver: self,
+            settings: pessimistic.settings,
+        };
+        Pruner {
+            raising_rows,
+            pessimistic,
+            limits_leaves: self.params.limits.max_leaf_nodes.is_some(),
+            control: self.control,
+        }
+        .prune(root, Default::default())
     }
 }
 
 /// The top of one tree, as it grows. A bud is only a depth, since its rows are elsewhere.
-struct Remote<'a, L> {
+struct DistributedExpander<'a, L: Label> {
     driver: &'a Driver<'a, L>,
     history: History,
-    growth: Growth,
+    options: GrowOptions,
     /// Known once the root is counted.
-    rules: Option<Rules>,
+    splitter: Option<Box<dyn Splitter<L>>>,
     /// The nodes that workers will finish: place, rows and depth.
     small: Vec<(usize, f64, usize)>,
 }
 
-impl<L: Label> Remote<'_, L> {
+impl<L: Label> DistributedExpander<'_, L> {
     /// Whether a node's rows cost less to move than the counts of its subtree might.
     fn is_better_moved(&self, rows: f64, depth: usize, cells: usize) -> bool {
-        let TrainingRows { table, params, .. } = self.driver.outline;
+        let table = &self.driver.outline.table;
+        let params = self.driver.params;
         let levels_left = params.limits.max_depth.map_or(64, |deepest| (deepest - depth).min(64));
         let subtree_cells = cells as f64 * 2f64.powi(levels_left as i32 - 1);
         // A limit on leaves needs every split to wait its turn.
@@ -204,21 +227,21 @@ impl<L: Label> Remote<'_, L> {
             && subtree_cells >= ROUND_CELLS.max(rows * (table.planes.len() + 1) as f64)
     }
 
-    /// Writes the totals of `buds`, and returns the counts of those that are `counted`.
-    fn tally(
+    /// Writes the totals of `open_nodes`, and returns the counts of those that are `counted`.
+    fn count(
         &self,
-        buds: &[(usize, usize)],
+        open_nodes: &[(usize, usize)],
         counted: impl Fn(usize) -> bool,
         nodes: &mut [Node],
     ) -> Result<Vec<Option<NodeCounts<L>>>> {
-        let wanted = buds.iter().map(|&(place, depth)| (place, counted(depth))).collect();
-        let tallies: Vec<Option<NodeCounts<L>>> =
+        let wanted = open_nodes.iter().map(|&(place, depth)| (place, counted(depth))).collect();
+        let replies: Vec<Option<NodeCounts<L>>> =
             self.driver.ask(&Request::Count(self.history.clone(), wanted))?;
-        for (&(place, _), tally) in buds.iter().zip(&tallies) {
-            nodes[place].summary =
-                tally.as_ref().map(|tally| tally.summary.clone()).unwrap_or_default();
+        for (&(place, _), reply) in open_nodes.iter().zip(&replies) {
+            nodes[place].stats =
+                reply.as_ref().map(|reply| reply.stats.clone()).unwrap_or_default();
         }
-        Ok(tallies)
+        Ok(replies)
     }
 
     /// Whether the driver must choose a node's split. Otherwise it is a leaf, or left for a worker.
@@ -226,71 +249,74 @@ impl<L: Label> Remote<'_, L> {
         &mut self,
         place: usize,
         depth: usize,
-        summary: &Summary,
+        stats: &NodeStats,
         cells: usize,
     ) -> bool {
-        let outline = Local::<L>::new(self.driver.outline, &[], self.driver.control);
-        let rules = self
-            .rules
-            .get_or_insert_with(|| outline.rules(Origin::plain(summary.clone()), self.growth));
-        if !rules.may_split(summary, depth) {
+        let Driver { outline, params, .. } = *self.driver;
+        let of_root = || splitter(outline, params, stats.clone(), stats.rows, self.options);
+        if !self.splitter.get_or_insert_with(of_root).may_split_at(stats, depth) {
             return false;
         }
-        let is_moved = self.is_better_moved(summary.rows, depth, cells);
-        self.small.extend(is_moved.then_some((place, summary.rows, depth)));
+        let is_moved = self.is_better_moved(stats.rows, depth, cells);
+        self.small.extend(is_moved.then_some((place, stats.rows, depth)));
         !is_moved
     }
 }
 
-impl<L: Label> Site for Remote<'_, L> {
-    type Bud = usize;
+impl<L: Label> NodeExpander for DistributedExpander<'_, L> {
+    type OpenNode = usize;
 
-    fn choose(
+    fn find_best_splits(
         &mut self,
         mut fresh: Vec<(usize, usize)>,
         nodes: &mut [Node],
-    ) -> Result<Vec<(usize, usize, Choice)>> {
-        let TrainingRows { table, params, outputs, .. } = self.driver.outline;
+    ) -> Result<Vec<(usize, usize, SplitCandidate)>> {
+        let TrainingRows { table, task, .. } = self.driver.outline;
+        let params = self.driver.params;
         let cells =
-            table.columns.iter().map(|column| column.slots() * outputs.lanes()).sum::<usize>();
+            table.columns.iter().map(|column| column.slots() * task.class_slots()).sum::<usize>();
         let batch_size = (REPLY_CELLS / cells.max(1)).max(1);
         if fresh.len() > batch_size {
             // Most of a great many nodes are small, and their totals alone show that.
-            self.tally(&fresh, |_| false, nodes)?;
+            self.count(&fresh, |_| false, nodes)?;
             fresh.retain(|&(place, depth)| {
-                self.needs_counts(place, depth, &nodes[place].summary, cells)
+                self.needs_counts(place, depth, &nodes[place].stats, cells)
             });
         }
         let (mut chosen, mut workspace) = (Vec::new(), Workspace::default());
         for batch in fresh.chunks(batch_size) {
-            let tallies =
-                self.tally(batch, |depth| params.limits.max_depth != Some(depth), nodes)?;
-            for (&(place, depth), tally) in batch.iter().zip(tallies) {
-                if let Some(NodeCounts { summary, centre, cells: counts }) = tally
-                    && self.needs_counts(place, depth, &summary, cells)
-                    && let Some(rules) = &self.rules
+            let replies =
+                self.count(batch, |depth| params.limits.max_depth != Some(depth), nodes)?;
+            for (&(place, depth), reply) in batch.iter().zip(replies) {
+                if let Some(NodeCounts { stats, centre, cells: counts }) = reply
+                    && self.needs_counts(place, depth, &stats, cells)
+                    && let Some(splitter) = &self.splitter
                 {
                     let (rows, histogram) =
-                        (Rows::<L>::empty(), Histogram::new(counts, centre, &summary));
-                    let counts =
-                        Counts::new((table, &rules.shape, outputs), &rows, &histogram, &summary);
-                    let choice = split::choose(table, rules, &counts, &mut workspace);
-                    chosen.extend(choice.map(|choice| (place, depth, choice)));
+                        (Rows::<L>::empty(), Histogram::new(counts, centre, &stats));
+                    let counts = Counts::new(
+                        (table, &splitter.context().layout, task),
+                        &rows,
+                        &histogram,
+                        &stats,
+                    );
+                    let candidate = splitter.worthwhile_split(table, &counts, &mut workspace);
+                    chosen.extend(candidate.map(|candidate| (place, depth, candidate)));
                 }
             }
         }
         Ok(chosen)
     }
 
-    fn divide(
+    fn apply_split(
         &mut self,
         place: usize,
         first_child: usize,
         depth: usize,
-        choice: Choice,
+        candidate: SplitCandidate,
     ) -> Result<(Split, Vec<usize>)> {
-        let split = choice.split.clone();
-        self.history.steps.push(self.driver.step(place, first_child, choice));
+        let split = candidate.split.clone();
+        self.history.steps.push(self.driver.step(place, first_child, candidate));
         let children = vec![depth + 1; split.branches()];
         Ok((split, children))
     }

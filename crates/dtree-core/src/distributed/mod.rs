@@ -6,11 +6,11 @@
 
 mod census;
 mod driver;
-mod part;
 mod partition;
-mod pruning;
+mod raising;
+mod raw_partition;
 mod schema;
-mod shard;
+mod training_partition;
 
 pub use driver::{Outline, fit};
 pub use partition::Partition;

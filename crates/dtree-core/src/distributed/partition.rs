@@ -2,11 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::part::Part;
-use super::shard::Shard;
-use super::{Message, census, unpack};
-use crate::data::dataset::Dataset;
-use crate::plan::Plan;
+use crate::dataset::encoded_rows::Dataset;
+use crate::dataset::plan::Plan;
+use crate::distributed::raw_partition::RawPartition;
+use crate::distributed::training_partition::TrainingPartition;
+use crate::distributed::{Message, census, unpack};
+use crate::learners::params::Params;
 use crate::{Control, Error, Result, Training};
 
 #[derive(Serialize, Deserialize)]
@@ -15,11 +16,11 @@ pub struct Partition(Stage);
 #[derive(Serialize, Deserialize)]
 enum Stage {
     /// It tells the driver what its columns hold.
-    Raw(Part),
+    Raw(RawPartition),
     /// It answers the census.
     Encoded(Dataset),
     /// It follows the driver's splits.
-    Training(Shard),
+    Training(TrainingPartition),
 }
 
 fn out_of_turn() -> Error {
@@ -28,14 +29,14 @@ fn out_of_turn() -> Error {
 
 impl Partition {
     pub fn new(training: Training) -> Result<Self> {
-        Ok(Self(Stage::Raw(Part::new(training)?)))
+        Ok(Self(Stage::Raw(RawPartition::new(training)?)))
     }
 
     pub fn rows(&self) -> usize {
         match &self.0 {
             Stage::Raw(part) => part.rows(),
             Stage::Encoded(dataset) => dataset.table.rows,
-            Stage::Training(shard) => shard.rows.table.rows,
+            Stage::Training(partition) => partition.rows.table.rows,
         }
     }
 
@@ -44,7 +45,7 @@ impl Partition {
         let words = match &self.0 {
             Stage::Raw(part) => part.columns(),
             Stage::Encoded(dataset) => dataset.table.planes.len(),
-            Stage::Training(shard) => shard.rows.table.planes.len(),
+            Stage::Training(partition) => partition.rows.table.planes.len(),
         };
         self.rows() * (words + 2) * size_of::<u32>()
     }
@@ -60,7 +61,8 @@ impl Partition {
         Ok(Self(match &self.0 {
             Stage::Raw(part) => Stage::Encoded(part.encode(unpack(message)?)?),
             Stage::Encoded(dataset) => {
-                Stage::Training(Shard::new(unpack::<Plan>(message)?.apply(dataset.clone())?))
+                let (plan, params): (Plan, Params) = unpack(message)?;
+                Stage::Training(TrainingPartition::new(plan.apply(dataset.clone())?, params))
             }
             Stage::Training(_) => return Err(out_of_turn()),
         }))
@@ -70,16 +72,16 @@ impl Partition {
         match &self.0 {
             Stage::Raw(part) => part.answer(request),
             Stage::Encoded(dataset) => census::answer(dataset, request),
-            Stage::Training(shard) => shard.answer(request, control),
+            Stage::Training(partition) => partition.answer(request, control),
         }
     }
 
     /// Adds up the `replies` of several partitions to `request`.
     pub fn merge(&self, request: &[u8], replies: &[impl AsRef<[u8]>]) -> Result<Message> {
         match &self.0 {
-            Stage::Raw(_) => Part::merge(request, replies),
+            Stage::Raw(_) => RawPartition::merge(request, replies),
             Stage::Encoded(_) => census::merge(request, replies),
-            Stage::Training(shard) => shard.merge(request, replies),
+            Stage::Training(partition) => partition.merge(request, replies),
         }
     }
 
@@ -90,7 +92,7 @@ impl Partition {
         exports: &[impl AsRef<[u8]>],
         control: &Control,
     ) -> Result<Message> {
-        let Stage::Training(shard) = &self.0 else { return Err(out_of_turn()) };
-        shard.finish(job, exports, control)
+        let Stage::Training(partition) = &self.0 else { return Err(out_of_turn()) };
+        partition.finish(job, exports, control)
     }
 }

@@ -2,13 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::part::Question;
-use super::{Cluster, Reply, pack};
-use crate::data::encode::Encoding;
-use crate::data::scale::Scale;
-use crate::data::{bins, sorted_union};
+use crate::dataset::bins;
+use crate::dataset::encode::Encoding;
+use crate::dataset::scale::Scale;
+use crate::distributed::raw_partition::SchemaRequest;
+use crate::distributed::{Cluster, Reply, pack};
 use crate::input::{Data, Domain, Number, Time, Value};
-use crate::params::Params;
+use crate::learners::params::Params;
+use crate::util::sorted::sorted_union;
 use crate::{Error, Feature, Input, Kind, Result};
 
 /// What a column holds.
@@ -160,8 +161,8 @@ pub fn agree(cluster: &dyn Cluster, params: &Params, rows: usize) -> Result<Vec<
     let max_bins = params
         .max_bins
         .ok_or_else(|| Error::Invalid("training on partitions needs max_bins".into()))?;
-    let ask = |question: Question| cluster.ask(pack(&question));
-    let profile = |mixed| Vec::<Profile>::total(&ask(Question::Profiles { max_bins, mixed })?);
+    let ask = |question: SchemaRequest| cluster.ask(pack(&question));
+    let profile = |mixed| Vec::<Profile>::total(&ask(SchemaRequest::Profiles { max_bins, mixed })?);
     let mut profiles = profile(Vec::new())?;
     let mixed = Vec::from_iter(
         (0..profiles.len()).filter(|&column| matches!(profiles[column].holds, Holds::Mixed)),
@@ -175,7 +176,7 @@ pub fn agree(cluster: &dyn Cluster, params: &Params, rows: usize) -> Result<Vec<
     let to_bin: Vec<usize> =
         (0..columns.len()).filter(|&column| domains[column].is_some()).collect();
     if !to_bin.is_empty() {
-        let samples = Vec::<Option<Sample>>::total(&ask(Question::Samples {
+        let samples = Vec::<Option<Sample>>::total(&ask(SchemaRequest::Samples {
             columns: to_bin.clone(),
             rows,
         })?)?;

@@ -1,11 +1,11 @@
 //! What must hold of a model that was read from a file, so that using it cannot panic.
 
 use super::ensure;
-use crate::data::training::MAX_CLASSES;
+use crate::dataset::training::MAX_CLASSES;
 use crate::input::Threshold;
-use crate::params::Impurity;
-use crate::prune::cost_complexity::Cost;
-use crate::tree::{Missing, Rule, Split, Summary, Test};
+use crate::model::path::Cost;
+use crate::model::{Condition, ConditionKind, Missing, NodeStats, Split};
+use crate::stats::criterion::Impurity;
 use crate::{Kind, Model, Result};
 
 pub fn check(model: &Model) -> Result<()> {
@@ -23,7 +23,7 @@ pub fn check(model: &Model) -> Result<()> {
         })?;
     }
     for (id, node) in model.tree.nodes.iter().enumerate() {
-        ensure(has_sound_totals(&node.summary, model.classes), || {
+        ensure(has_sound_totals(&node.stats, model.classes), || {
             format!("node {id} has impossible totals")
         })?;
         ensure(node.split.as_ref().is_none_or(|split| is_sound_split(split, model)), || {
@@ -37,12 +37,12 @@ fn are_not_negative(numbers: &[f64]) -> bool {
     numbers.iter().all(|&number| number >= 0.0)
 }
 
-fn has_sound_totals(summary: &Summary, classes: usize) -> bool {
-    summary.rows >= 0.0
-        && summary.weight > 0.0
-        && summary.squares >= 0.0
-        && summary.values.len() == classes.max(1)
-        && (classes == 0 || are_not_negative(&summary.values))
+fn has_sound_totals(stats: &NodeStats, classes: usize) -> bool {
+    stats.rows >= 0.0
+        && stats.weight > 0.0
+        && stats.squares >= 0.0
+        && stats.values.len() == classes.max(1)
+        && (classes == 0 || are_not_negative(&stats.values))
 }
 
 fn has_sound_levels(kind: &Kind) -> bool {
@@ -69,34 +69,39 @@ fn is_sound_threshold(threshold: &Threshold) -> bool {
 }
 
 fn is_sound_split(split: &Split, model: &Model) -> bool {
-    let blends = |split: &Split| split.missing == Missing::Blend;
+    let blends = |split: &Split| split.missing == Missing::Fractional;
     let root_blends = model.tree.nodes[0].split.as_deref().is_some_and(blends);
-    let is_sound_surrogate = |test: &Test| is_sound_test(test, model) && !test.rule.is_multiway();
-    is_sound_test(&split.test, model)
+    let is_sound_surrogate =
+        |condition: &Condition| is_sound_test(condition, model) && !condition.kind.is_multiway();
+    is_sound_test(&split.condition, model)
         && split.branches() >= 2
         && (split.branches() == 2 || matches!(model.cost, Cost::Impurity))
         && blends(split) == root_blends
         && !matches!(split.missing, Missing::Child(child) if child as usize >= split.branches())
-        && split.surrogates.iter().all(|surrogate| is_sound_surrogate(&surrogate.test))
+        && split.surrogates.iter().all(|surrogate| is_sound_surrogate(&surrogate.condition))
 }
 
-fn is_sound_test(test: &Test, model: &Model) -> bool {
-    let Some(feature) = model.features.get(test.feature) else { return false };
+fn is_sound_test(condition: &Condition, model: &Model) -> bool {
+    let Some(feature) = model.features.get(condition.feature) else { return false };
     let are_levels = |codes: &Vec<u32>| {
         codes.is_sorted_by(|a, b| a < b)
             && codes.last().is_none_or(|&last| (last as usize) < feature.levels())
     };
-    match (&test.rule, &feature.kind) {
-        (Rule::Known, Kind::Numbers { .. } | Kind::Categories { ordered: true, .. }) => true,
-        (Rule::Cut(cut), Kind::Numbers { .. }) => is_sound_threshold(&cut.value),
-        (Rule::Cut(cut), Kind::Categories { ordered: true, levels, .. }) => {
+    match (&condition.kind, &feature.kind) {
+        (ConditionKind::Known, Kind::Numbers { .. } | Kind::Categories { ordered: true, .. }) => {
+            true
+        }
+        (ConditionKind::Cut(cut), Kind::Numbers { .. }) => is_sound_threshold(&cut.value),
+        (ConditionKind::Cut(cut), Kind::Categories { ordered: true, levels, .. }) => {
             (0..levels.len() as i128).contains(&cut.value.number().floor())
         }
-        (Rule::Subsets(sides), Kind::Categories { .. }) => {
+        (ConditionKind::Subsets(sides), Kind::Categories { .. }) => {
             sides.iter().all(are_levels)
                 && sides[0].iter().all(|code| sides[1].binary_search(code).is_err())
         }
-        (Rule::Each(codes), Kind::Categories { .. } | Kind::Intervals { .. }) => are_levels(codes),
+        (ConditionKind::Each(codes), Kind::Categories { .. } | Kind::Intervals { .. }) => {
+            are_levels(codes)
+        }
         _ => false,
     }
 }

@@ -11,7 +11,7 @@ mod v2;
 
 use serde::Deserialize;
 
-use crate::tree::{Node, Split, Summary, Tree};
+use crate::model::{Node, NodeStats, Split, Tree};
 use crate::{Error, Model, Result};
 
 const FORMAT: &str = "dtree_rs";
@@ -71,15 +71,15 @@ fn ensure(holds: bool, problem: impl FnOnce() -> String) -> Result<()> {
 
 /// Links nodes that come breadth first: each split takes the next unclaimed nodes as its children.
 /// A file therefore needs no links, and cannot hold a cycle.
-fn link(unlinked: impl Iterator<Item = Result<(Summary, Option<Split>)>>) -> Result<Tree> {
+fn link(unlinked: impl Iterator<Item = Result<(NodeStats, Option<Split>)>>) -> Result<Tree> {
     let mut nodes = Vec::new();
     let mut claimed = 1;
     for node in unlinked {
-        let (summary, split) = node?;
+        let (stats, split) = node?;
         ensure(nodes.len() < claimed, || format!("node {} has no parent", nodes.len()))?;
         let children = claimed..claimed + split.as_ref().map_or(0, Split::branches);
         claimed = children.end;
-        nodes.push(Node { summary, split: split.map(Box::new), children });
+        nodes.push(Node { stats, split: split.map(Box::new), children });
     }
     ensure(nodes.len() == claimed, || {
         format!("its splits need {claimed} nodes, but it has {}", nodes.len())

@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::prune::cost_complexity::Cost;
-use crate::{input, params};
+use crate::input;
+use crate::model::path::Cost;
+use crate::stats::criterion;
 
 /// Declares an enum of plain names, with conversions to and from the model's enum of the same names.
 macro_rules! named_values {
@@ -32,7 +33,7 @@ macro_rules! named_values {
 }
 pub(super) use named_values;
 
-named_values!(Impurity for params::Impurity:
+named_values!(Impurity for criterion::Impurity:
     Gini = "gini", Entropy = "entropy", SquaredError = "squared_error");
 named_values!(PruningCost for Cost: Impurity = "impurity", Risk = "risk");
 named_values!(TimeKind for input::TimeKind:
@@ -182,21 +183,21 @@ pub enum Destination {
     Stop,
 }
 
-impl From<crate::tree::Missing> for Destination {
-    fn from(missing: crate::tree::Missing) -> Self {
+impl From<crate::model::Missing> for Destination {
+    fn from(missing: crate::model::Missing) -> Self {
         match missing {
-            crate::tree::Missing::Child(child) => Self::Child(child),
-            crate::tree::Missing::Blend => Self::Blend,
-            crate::tree::Missing::Stop => Self::Stop,
+            crate::model::Missing::Child(child) => Self::Child(child),
+            crate::model::Missing::Fractional => Self::Blend,
+            crate::model::Missing::Stop => Self::Stop,
         }
     }
 }
 
-impl From<Destination> for crate::tree::Missing {
+impl From<Destination> for crate::model::Missing {
     fn from(destination: Destination) -> Self {
         match destination {
             Destination::Child(child) => Self::Child(child),
-            Destination::Blend => Self::Blend,
+            Destination::Blend => Self::Fractional,
             Destination::Stop => Self::Stop,
         }
     }

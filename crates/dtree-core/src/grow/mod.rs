@@ -1,236 +1,134 @@
-//! The one grower. ID3, C4.5 and CART differ only in the [`Rules`] that it is given.
+//! The one grower: find a node's best split, move its rows into the children, and go on below.
+//!
+//! It knows no learner. A [`Splitter`] says when to stop and which split to make. Growth is depth
+//! first, on many threads, unless a limit on leaves makes the order matter; then it is best first.
 
-mod lists;
-pub mod partition;
-mod room;
-pub mod rounds;
-mod tasks;
+pub mod best_first;
+mod depth_first;
+mod flatten;
+mod histograms;
+mod memory_limits;
+pub mod subtree;
 
 use std::sync::atomic::AtomicUsize;
 
-use partition::{ListedCodes, Partition};
-use rounds::{Here, grow_in_rounds};
-pub use tasks::Finish;
-use tasks::grow_depth_first;
+use best_first::{LocalExpander, grow_in_rounds};
+pub use depth_first::OnSubtreeGrown;
+use depth_first::grow_depth_first;
+use subtree::Subtree;
 
-use crate::count::counts::Counts;
-use crate::count::histogram::{self, Histogram};
-use crate::count::label::Label;
-use crate::count::rows::Rows;
-use crate::count::summary::Summary;
-use crate::data::table::Table;
-use crate::parallel::map_each;
-use crate::split::surrogate::add_surrogates;
-use crate::split::{self, Choice, Rules, Workspace};
-use crate::tree::branch::Branch;
-use crate::tree::route::UNPLACED;
-use crate::tree::{Missing, Split};
+use crate::dataset::table::Table;
+use crate::histogram::counts::Counts;
+use crate::model::{Missing, Split};
+use crate::partition::{ListedCodes, OpenNode, Partitioner};
+use crate::split::{SearchContext, SplitCandidate, Splitter, Workspace};
+use crate::stats::label::Label;
+use crate::stats::node_stats::NodeStats;
 use crate::{Control, Result};
 
 /// Subtraction costs a whole histogram for each sibling, so it pays only for a few.
-const MOST_SIBLINGS: usize = 8;
+const MAX_SIBLINGS: usize = 8;
 
-pub struct Grower<'a> {
+/// Grows one tree on one table.
+pub struct Grower<'a, L: Label> {
     table: &'a Table,
-    rules: &'a Rules,
+    splitter: &'a dyn Splitter<L>,
+    context: &'a SearchContext,
     control: &'a Control,
-    /// This tree's share of the whole job.
-    effort: f64,
+    /// This tree's share of the progress of the whole fit.
+    progress_share: f64,
+    /// The nodes made so far, which the limits on memory count.
     nodes: AtomicUsize,
 }
 
-/// A node whose fate is not settled.
-pub struct Bud<'t, L: Label> {
-    pub rows: Rows<'t, L>,
-    pub summary: Summary,
-    histogram: Option<Histogram<L::Cell>>,
-    depth: usize,
-    /// What its subtree must save, beyond the price of its own splits, for its ancestors' to pay.
-    debt: f64,
-}
-
-impl<'t, L: Label> Bud<'t, L> {
-    pub fn new(rows: Rows<'t, L>, summary: Summary, depth: usize) -> Self {
-        Self { rows, summary, histogram: None, depth, debt: 0.0 }
+impl<'a, L: Label> Grower<'a, L> {
+    pub fn new(
+        table: &'a Table,
+        splitter: &'a dyn Splitter<L>,
+        control: &'a Control,
+        progress_share: f64,
+    ) -> Self {
+        let context = splitter.context();
+        Self { table, splitter, context, control, progress_share, nodes: AtomicUsize::new(1) }
     }
 
-    /// The bud with a copy of whatever it borrows from `table`.
-    pub fn into_owned(self, table: &Table) -> Bud<'static, L> {
-        let Self { rows, summary, histogram, depth, debt } = self;
-        Bud { rows: rows.into_owned(table.planes.len()), summary, histogram, depth, debt }
-    }
-}
-
-impl<'a> Grower<'a> {
-    pub fn new(table: &'a Table, rules: &'a Rules, control: &'a Control, effort: f64) -> Self {
-        Self { table, rules, control, effort, nodes: AtomicUsize::new(1) }
-    }
-
-    /// Grows from `rows`, which have `summary` and lie at `depth`. `finish` may see some subtrees.
-    pub fn grow<L: Label>(
-        &self,
-        rows: Rows<L>,
-        summary: Summary,
-        depth: usize,
-        finish: Finish,
-    ) -> Result<Branch> {
-        self.check_room_to_grow::<L>(rows.len())?;
-        let root = Bud::new(rows, summary, depth);
-        match self.rules.params.limits.max_leaf_nodes {
-            Some(most_leaves) => {
-                let mut site = Here { grower: self, workspace: Workspace::default(), most_leaves };
-                grow_in_rounds(&mut site, root, Some(most_leaves))
-                    .map(|nodes| Branch::of_arena(nodes, []))
-            }
-            None => grow_depth_first(self, root, finish),
-        }
-    }
-
-    fn count<L: Label>(&self, bud: &Bud<L>, cells: usize, centre: f64) -> Histogram<L::Cell> {
-        Histogram::new(
-            histogram::count(&bud.rows, self.table, &self.rules.shape, cells, centre),
-            centre,
-            &bud.summary,
-        )
-    }
-
-    /// The first `cells` of a bud's histogram, which is counted unless it inherited them.
-    fn histogram<L: Label>(&self, bud: &mut Bud<L>, cells: usize) -> Histogram<L::Cell> {
-        let mut histogram = match bud.histogram.take() {
-            Some(inherited)
-                if inherited.cells.len() >= cells && inherited.suits::<L>(&bud.summary) =>
-            {
-                inherited
-            }
-            _ => self.count(bud, cells, bud.summary.values[0]),
+    /// Grows the subtree under `root`. `on_grown` may be shown some finished parts of it.
+    pub fn grow(&self, root: OpenNode<L>, on_grown: OnSubtreeGrown) -> Result<Subtree> {
+        self.check_room_to_grow(root.rows.len())?;
+        let Some(max_leaves) = self.context.stopping.max_leaves else {
+            return grow_depth_first(self, root, on_grown);
         };
-        histogram.cells.truncate(cells);
-        histogram
+        let mut expander =
+            LocalExpander { grower: self, workspace: Workspace::default(), max_leaves };
+        let nodes = grow_in_rounds(&mut expander, root, Some(max_leaves))?;
+        Ok(Subtree::of_arena(nodes, []))
     }
 
-    /// The counts of every column, however many levels it has.
-    pub fn count_in_full<'b, L: Label>(&self, bud: &'b mut Bud<L>) -> &'b Histogram<L::Cell> {
-        let histogram = self.histogram(bud, self.rules.shape.all_cells());
-        bud.histogram.insert(histogram)
-    }
-
-    fn choose<L: Label>(&self, bud: &mut Bud<L>, workspace: &mut Workspace<L>) -> Option<Choice> {
-        if !self.rules.may_split(&bud.summary, bud.depth)
-            || (bud.debt > 0.0 && self.surplus(bud) <= bud.debt)
-        {
+    /// The split to make at `node`, unless it stays a leaf. The node keeps its histogram.
+    fn find_best_split(
+        &self,
+        node: &mut OpenNode<L>,
+        workspace: &mut Workspace<L>,
+    ) -> Option<SplitCandidate> {
+        if !self.splitter.may_split_at(&node.stats, node.depth) {
             return None;
         }
-        let histogram = self.histogram(bud, self.rules.shape.cells_for(bud.rows.len()));
-        let context = (self.table, &self.rules.shape, &self.rules.outputs);
-        let counts = Counts::new(context, &bud.rows, &histogram, &bud.summary);
-        let choice = split::choose(self.table, self.rules, &counts, workspace);
+        let SearchContext { layout, task, .. } = self.context;
+        let histogram = self.histogram(node, layout.cells_for(node.rows.len()));
+        let counts = Counts::new((self.table, layout, task), &node.rows, &histogram, &node.stats);
+        let candidate = self.splitter.worthwhile_split(self.table, &counts, workspace);
         drop(counts);
-        bud.histogram = Some(histogram);
-        choice
+        node.histogram = Some(histogram);
+        candidate
     }
 
-    /// The most that splitting `bud` could save beyond the least price of a split.
-    fn surplus<L: Label>(&self, bud: &Bud<L>) -> f64 {
-        (bud.summary.impurity(self.rules.params.algorithm.impurity()) - self.rules.least_impurity)
-            .max(0.0)
-    }
-
-    /// Makes the children of `bud`.
-    pub fn divide<'t, L: Label>(
+    /// Makes the children of `node`, and returns them with the finished split.
+    pub fn apply_split<'t>(
         &self,
-        bud: Bud<'t, L>,
-        choice: Choice,
-    ) -> Result<(Split, Vec<Bud<'t, L>>)> {
-        let Choice { mut split, blend } = choice;
-        let has_surrogates = self.rules.params.algorithm.has_surrogates();
+        node: OpenNode<'t, L>,
+        candidate: SplitCandidate,
+    ) -> Result<(Split, Vec<OpenNode<'t, L>>)> {
+        let SplitCandidate { mut split, shares } = candidate;
         self.control.check()?;
-        self.check_room_to_split(&bud, &split)?;
-        if has_surrogates {
-            let sides = self.test_alone(&bud.rows, &split);
-            add_surrogates(&mut split, &sides, &bud.rows, &bud.summary, self.table, self.rules);
-        }
+        self.check_room_to_split(&node, &split)?;
+        self.splitter.before_partition(&mut split, self.table, &node);
 
-        let depth = bud.depth + 1;
-        let shares_rows_exactly =
-            !(split.saw_missing && matches!(split.missing, Missing::Blend | Missing::Stop));
-        let is_last = self.rules.params.limits.max_depth == Some(depth);
-        let may_subtract = shares_rows_exactly
-            && split.branches() <= MOST_SIBLINGS
-            && !is_last
-            && self.rules.params.kernel.is_subtracted(bud.rows.len());
-        let needs_rows = |child: &Summary| may_subtract || self.rules.may_split(child, depth);
-        let partition = Partition {
+        let depth = node.depth + 1;
+        let is_last_level = self.context.stopping.max_depth == Some(depth);
+        let may_subtract = !is_last_level && self.may_subtract(&node, &split);
+        let needs_rows = |child: &NodeStats| may_subtract || self.splitter.may_split(child);
+        let partitioner = Partitioner {
             table: self.table,
-            outputs: &self.rules.outputs,
-            kernel: self.rules.params.kernel,
+            task: &self.context.task,
+            kernel: self.context.kernel,
             children: split.branches(),
             depth,
-            needs_rows: if is_last { None } else { Some(&needs_rows) },
+            needs_rows: if is_last_level { None } else { Some(&needs_rows) },
         };
-        let stand_ins =
-            split.surrogates.iter().map(|surrogate| &surrogate.test).filter(|_| split.saw_missing);
-        let listed = ListedCodes::new(&bud.rows, self.table, stand_ins.chain([&split.test]));
-        let mut children = partition
-            .run(bud.rows, &listed, |block| split.deal(block, block.rows(), || blend.clone()));
+        // Surrogates are read only where some row lacks the split's own value.
+        let conditions = split.conditions().take(if split.saw_missing { usize::MAX } else { 1 });
+        let listed = ListedCodes::new(&node.rows, self.table, conditions);
+        let mut children = partitioner.run(node.rows, &listed, |block| {
+            split.partition(block, block.rows(), || shares.clone())
+        });
 
-        if let [first, second] = children.as_mut_slice()
-            && self.rules.least_impurity > 0.0
-        {
-            let impurity = |node: &Summary| node.impurity(self.rules.params.algorithm.impurity());
-            let saved =
-                impurity(&bud.summary) - impurity(&first.summary) - impurity(&second.summary);
-            let owed = bud.debt + self.rules.least_impurity - saved;
-            (first.debt, second.debt) =
-                ((owed - self.surplus(second)).max(0.0), (owed - self.surplus(first)).max(0.0));
+        if let Some(histogram) = node.histogram.filter(|_| may_subtract) {
+            self.subtract_sibling_histograms(histogram, &mut children);
         }
-        if let Some(histogram) = bud.histogram.filter(|_| may_subtract) {
-            self.bequeath(histogram, &mut children);
-        }
-        if has_surrogates {
-            // Like rpart, predict by the side that ended up with more rows.
-            split.missing = match children[0].summary.rows.total_cmp(&children[1].summary.rows) {
-                std::cmp::Ordering::Equal => Missing::Stop,
-                order => Missing::Child(order.is_lt().into()),
-            };
-        }
+        self.splitter.after_partition(&mut split, &children);
         Ok((split, children))
     }
 
-    /// Block by block, where the split's own test sends each row.
-    fn test_alone<L: Label>(&self, rows: &Rows<L>, split: &Split) -> Vec<Vec<u32>> {
-        let listed = ListedCodes::new(rows, self.table, [&split.test]);
-        let starts = rows
-            .blocks
-            .iter()
-            .scan(0, |end, block| Some(std::mem::replace(end, *end + block.len())));
-        map_each(rows.blocks.len() > 2, rows.blocks.iter().zip(starts), |(block, start)| {
-            let source = listed.source(self.table, block, start);
-            split.test.outcomes(&source, source.rows(), UNPLACED)
-        })
-    }
-
-    /// Counts the smaller children, and leaves what remains of `histogram` to the largest.
-    fn bequeath<L: Label>(&self, mut histogram: Histogram<L::Cell>, children: &mut [Bud<L>]) {
-        let all: usize = children.iter().map(|child| child.rows.len()).sum();
-        let Some(heir) = (0..children.len()).max_by_key(|&child| children[child].rows.len()) else {
-            return;
-        };
-        let Bud { rows, summary, depth, .. } = &children[heir];
-        let pays = 3 * rows.len() >= all;
-        if !(pays && self.rules.may_split(summary, *depth) && histogram.suits::<L>(summary)) {
-            return;
-        }
-        histogram.cells.truncate(self.rules.shape.cells_for(rows.len()));
-        for (_, sibling) in children.iter_mut().enumerate().filter(|&(child, _)| child != heir) {
-            let mut counted = self.count(sibling, histogram.cells.len(), histogram.centre);
-            histogram.subtract(&mut counted);
-            sibling.histogram = Some(counted);
-        }
-        children[heir].histogram = Some(histogram);
+    /// Whether the children's counts add up to the node's, and are worth finding by subtraction.
+    fn may_subtract(&self, node: &OpenNode<L>, split: &Split) -> bool {
+        let leaves_rows_whole = matches!(split.missing, Missing::Child(_)) || !split.saw_missing;
+        leaves_rows_whole
+            && split.branches() <= MAX_SIBLINGS
+            && self.context.kernel.is_subtracted(node.rows.len())
     }
 
     /// Reports that rows of `weight` have reached their leaves.
-    fn settle(&self, weight: f64) {
-        self.control.advance(self.effort * weight / self.rules.root.weight);
+    fn report_progress(&self, weight: f64) {
+        self.control.advance(self.progress_share * weight / self.context.root.weight);
     }
 }

@@ -16,7 +16,7 @@ use super::{
     Buffer, Categories, CodesBuilder, Column, Data, Dictionary, DurationUnit, MISSING, Numbers,
     Time, TimeKind, Value,
 };
-use crate::parallel::{map_each, ranges};
+use crate::util::parallel::{map_each, ranges};
 use crate::{Control, Error, Result};
 
 pub struct ArrowReader {

@@ -2,7 +2,7 @@
 
 use super::key_codes::{KeyCodes, unseen};
 use super::{Codes, CodesBuilder, Collect, MISSING, Numbers, Threshold};
-use crate::parallel::ranges;
+use crate::util::parallel::ranges;
 
 impl Numbers {
     /// The distinct keys as they first occur, and each row's place among them, unless there are

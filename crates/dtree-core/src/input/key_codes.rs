@@ -9,7 +9,7 @@ use foldhash::quality::FixedState;
 pub const UNSEEN: i32 = -2;
 
 const PLACES_PER_KEY: usize = 16;
-const MOST_PLACES: usize = 1 << 12;
+const MAX_PLACES: usize = 1 << 12;
 
 #[derive(Default)]
 pub struct KeyCodes {
@@ -43,7 +43,7 @@ impl KeyCodes {
 
     /// Each deal differs from the last, so few keys soon find one that keeps them all apart.
     fn deal_places(&mut self) {
-        let len = (PLACES_PER_KEY * self.all.len()).next_power_of_two().min(MOST_PLACES);
+        let len = (PLACES_PER_KEY * self.all.len()).next_power_of_two().min(MAX_PLACES);
         self.factors = [0, 1].map(|half| FixedState::with_seed(half).hash_one(self.factors) | 1);
         (self.places, self.look_ups) = (vec![([0; 2], UNSEEN); len], 0);
         for (&key, &code) in &self.all {
@@ -70,5 +70,5 @@ pub fn unseen(codes: &mut [i32]) -> impl Iterator<Item = (usize, &mut i32)> {
 fn place_of(key: u128, [low, high]: [u64; 2], len: usize) -> usize {
     let mixed =
         (key as u64).wrapping_mul(low).wrapping_add(((key >> 64) as u64).wrapping_mul(high));
-    (mixed >> (u64::BITS - MOST_PLACES.ilog2())) as usize & len.wrapping_sub(1)
+    (mixed >> (u64::BITS - MAX_PLACES.ilog2())) as usize & len.wrapping_sub(1)
 }

@@ -6,8 +6,8 @@ use prefetch_index::prefetch_index;
 use super::consumer::{Any, Fill};
 use super::keys::Native;
 use super::{Collect, Consumer, Domain, Number};
-use crate::parallel::{by_stretches, ranges};
-use crate::simd::{LINE_BYTES, widely};
+use crate::util::parallel::{by_stretches, ranges};
+use crate::util::simd::{LINE_BYTES, with_avx2};
 
 macro_rules! buffer {
     ($($variant:ident($type:ty)),+) => {
@@ -105,7 +105,7 @@ fn write_each<N: Copy + Default, T>(
     const GATHERED: usize = 128;
     let write = |values: &[N], out: &mut [T]| {
         let rows = out.iter_mut().zip(values);
-        widely(
+        with_avx2(
             #[inline(always)]
             || rows.for_each(|(out, &value)| *out = map(value)),
         );

@@ -4,8 +4,8 @@ use arrow_buffer::ToByteSlice;
 
 use super::consumer::Any;
 use super::{Codes, Consumer, with_codes};
-use crate::parallel::by_stretches;
-use crate::simd::widely;
+use crate::util::parallel::by_stretches;
+use crate::util::simd::with_avx2;
 
 /// Row `i` has code `places[raw[i]]`. No raw code leads out of range, even if another thread
 /// changes the caller's array.
@@ -70,7 +70,7 @@ impl Recoded {
             let rows = cells.iter_mut().zip(&raw[first..]);
             match self.clamp.and_then(narrowed) {
                 // Clamping in the narrow type lets the compiler do many rows at once.
-                Some(last) => widely(#[inline(always)] || {
+                Some(last) => with_avx2(#[inline(always)] || {
                     rows.for_each(|(cell, &raw)| put(cell, clamped(raw.cast_unsigned(), last)))
                 }),
                 None => rows.for_each(|(cell, &raw)| put(cell, place(raw as usize))),

@@ -1,8 +1,8 @@
 //! Labels and ready-made codes are usually small whole numbers, which are their own codes.
 
 use super::{Categories, Codes, Column, Data, Domain, MISSING, Number, Numbers, is_mostly_read};
-use crate::parallel::map_each;
-use crate::simd::widely;
+use crate::util::parallel::map_each;
+use crate::util::simd::with_avx2;
 
 /// Stands for any number that is not a whole one below it.
 const OTHER: u8 = i8::MAX as u8;
@@ -49,7 +49,7 @@ pub fn code_small_integers<'c>(columns: impl IntoIterator<Item = &'c mut Column>
     });
 
     for (codes, numbers, column) in candidates {
-        let most = widely(
+        let most = with_avx2(
             #[inline(always)]
             || codes.iter().fold(0, |most, &code| code.max(most)),
         );

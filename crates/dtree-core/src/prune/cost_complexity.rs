@@ -2,38 +2,13 @@
 
 use std::collections::BinaryHeap;
 
-use crate::count::summary::{Summary, TIE};
-use crate::params::Impurity;
-use crate::tree::Tree;
+use crate::model::Tree;
+use crate::model::path::{Cost, PathStep};
+use crate::stats::criterion::Impurity;
+use crate::stats::node_stats::{NodeStats, TIE};
+use crate::stats::task::Task;
 
-/// What a leaf costs, and so what prices are measured in.
-#[derive(Clone, Copy, Debug)]
-pub enum Cost {
-    /// scikit-learn's: impurity, with prices per unit of the root's weight.
-    Impurity,
-    /// rpart's: errors or squared error, with prices as shares of the root's.
-    Risk,
-}
-
-/// One of the nested trees that pruning passes through.
-#[derive(Clone, Debug)]
-pub struct PathStep {
-    /// The least price that gives this tree.
-    pub alpha: f64,
-    pub leaves: usize,
-    pub training_loss: f64,
-    pub cv_loss: Option<f64>,
-    pub standard_error: Option<f64>,
-}
-
-#[derive(Clone, Copy)]
-pub enum Size {
-    Alpha(f64),
-    /// The subtree of least training cost with at most this many leaves.
-    Leaves(usize),
-}
-
-pub struct Prices<'t> {
+pub struct CriticalAlphas<'t> {
     tree: &'t Tree,
     costs: Vec<f64>,
     /// By node: the price from which it is a leaf. Never above its parent's.
@@ -42,29 +17,27 @@ pub struct Prices<'t> {
     pub tolerance: f64,
 }
 
-impl Cost {
-    /// What each node would cost as a leaf.
-    pub fn by_node(self, tree: &Tree, impurity: Impurity) -> Vec<f64> {
-        let cost = |node: &Summary| match self {
-            Self::Impurity => node.impurity(impurity),
-            Self::Risk => node.risk(impurity == Impurity::SquaredError),
-        };
-        tree.nodes.iter().map(|node| cost(&node.summary)).collect()
-    }
+/// The cost of each node of `tree`, were it a leaf.
+pub fn node_costs(tree: &Tree, cost: Cost, impurity: Impurity, task: &Task) -> Vec<f64> {
+    let of = |node: &NodeStats| match cost {
+        Cost::Impurity => node.impurity(impurity),
+        Cost::Risk => node.risk(task),
+    };
+    tree.nodes.iter().map(|node| of(&node.stats)).collect()
 }
 
-impl<'t> Prices<'t> {
+impl<'t> CriticalAlphas<'t> {
     /// `floor` is the price that the tree is about to be pruned at, on which rpart's prices depend.
-    pub fn new(tree: &'t Tree, cost: Cost, impurity: Impurity, floor: f64) -> Self {
-        let costs = cost.by_node(tree, impurity);
+    pub fn new(tree: &'t Tree, cost: Cost, impurity: Impurity, task: &Task, floor: f64) -> Self {
+        let costs = node_costs(tree, cost, impurity, task);
         let (mut of_node, unit) = match cost {
-            Cost::Impurity => (weakest_links(tree, &costs), tree.nodes[0].summary.weight),
+            Cost::Impurity => (weakest_links(tree, &costs), tree.nodes[0].stats.weight),
             Cost::Risk => (
                 rpart_complexities(tree, &costs, floor * costs[0]),
                 costs[0].max(f64::MIN_POSITIVE),
             ),
         };
-        of_node.iter_mut().for_each(|price| *price = (*price / unit).max(0.0));
+        of_node.iter_mut().for_each(|critical| *critical = (*critical / unit).max(0.0));
         for (id, node) in tree.nodes.iter().enumerate() {
             node.children
                 .clone()
@@ -88,7 +61,7 @@ impl<'t> Prices<'t> {
     /// From the root alone down to the tree that `floor` gives.
     pub fn path(&self, floor: f64) -> Vec<PathStep> {
         let (mut path, mut leaves, mut cost) = (Vec::<PathStep>::new(), 1, self.costs[0]);
-        let weight = self.tree.nodes[0].summary.weight;
+        let weight = self.tree.nodes[0].stats.weight;
         let step = |alpha, leaves, cost: f64| PathStep {
             alpha,
             leaves,
@@ -114,7 +87,7 @@ impl<'t> Prices<'t> {
 /// Breiman's prices, from the leaves up. A node takes over every group of splits below it that is
 /// dearer than itself, since those last as long as it does.
 fn weakest_links(tree: &Tree, costs: &[f64]) -> Vec<f64> {
-    let mut prices = vec![0.0; costs.len()];
+    let mut criticals = vec![0.0; costs.len()];
     // Each group's price, as bits that sort as it does, and its number of splits.
     let mut groups: Vec<BinaryHeap<(u64, usize)>> = vec![BinaryHeap::new(); costs.len()];
     for (id, node) in tree.nodes.iter().enumerate().rev().filter(|(_, node)| node.split.is_some()) {
@@ -122,43 +95,43 @@ fn weakest_links(tree: &Tree, costs: &[f64]) -> Vec<f64> {
         node.children.clone().for_each(|child| below.append(&mut groups[child]));
         let mut saved = (costs[id] - costs[node.children.clone()].iter().sum::<f64>()).max(0.0);
         let mut splits = node.children.len() - 1;
-        while let Some(&(price, count)) =
+        while let Some(&(critical, count)) =
             below.peek().filter(|group| f64::from_bits(group.0) >= saved / splits as f64)
         {
-            saved += f64::from_bits(price) * count as f64;
+            saved += f64::from_bits(critical) * count as f64;
             splits += count;
             below.pop();
         }
-        prices[id] = saved / splits as f64;
-        below.push((prices[id].to_bits(), splits));
+        criticals[id] = saved / splits as f64;
+        below.push((criticals[id].to_bits(), splits));
         groups[id] = below;
     }
-    prices
+    criticals
 }
 
 /// rpart's approximation of the same, which looks no further than a node's children.
 fn rpart_complexities(tree: &Tree, risks: &[f64], floor: f64) -> Vec<f64> {
     let tolerance = TIE * risks[0];
-    let mut prices = vec![floor; risks.len()];
+    let mut criticals = vec![floor; risks.len()];
     // The risk and the number of splits of each subtree.
     let mut subtrees: Vec<(f64, f64)> = risks.iter().map(|&risk| (risk, 0.0)).collect();
     for (id, node) in tree.nodes.iter().enumerate().rev().filter(|(_, node)| node.split.is_some()) {
         let mut children = [node.children.start, node.children.start + 1];
-        children.sort_by(|&a, &b| prices[a].total_cmp(&prices[b]));
+        children.sort_by(|&a, &b| criticals[a].total_cmp(&criticals[b]));
         let mut parts = children.map(|child| subtrees[child]);
-        let price = |parts: &[(f64, f64); 2]| {
+        let critical = |parts: &[(f64, f64); 2]| {
             (risks[id] - parts[0].0 - parts[1].0) / (parts[0].1 + parts[1].1 + 1.0)
         };
         for (index, child) in children.into_iter().enumerate() {
-            if price(&parts) <= prices[child] + tolerance {
+            if critical(&parts) <= criticals[child] + tolerance {
                 break;
             }
             parts[index] = (risks[child], 0.0);
         }
-        prices[id] = price(&parts);
-        if prices[id] > floor + tolerance {
+        criticals[id] = critical(&parts);
+        if criticals[id] > floor + tolerance {
             subtrees[id] = (parts[0].0 + parts[1].0, parts[0].1 + parts[1].1 + 1.0);
         }
     }
-    prices
+    criticals
 }

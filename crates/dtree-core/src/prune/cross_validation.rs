@@ -5,10 +5,11 @@
 //! of about its size. The least average shows where to look, and the nearest dip in the scores
 //! themselves is the tree to keep, if it is clearly better than no tree.
 
-use super::cost_complexity::{PathStep, Prices};
-use super::loss::{Estimate, Loss};
-use crate::count::summary::TIE;
-use crate::tree::Tree;
+use crate::model::Tree;
+use crate::model::path::PathStep;
+use crate::prune::cost_complexity::CriticalAlphas;
+use crate::prune::loss::{Estimate, Loss};
+use crate::stats::node_stats::TIE;
 
 /// A score is averaged with those of trees up to this many times larger or smaller.
 const SIZE_RATIO: f64 = 3.0;
@@ -36,14 +37,14 @@ pub struct Selection {
 
 impl Curve {
     /// `None` if no row was held out.
-    pub fn new(tree: &Tree, prices: &Prices, losses: &[[Loss; 2]]) -> Option<Self> {
+    pub fn new(tree: &Tree, alphas: &CriticalAlphas, losses: &[[Loss; 2]]) -> Option<Self> {
         let step = |id: usize| {
             let [as_leaf, mut change] = losses[id];
             tree.nodes[id].children.clone().for_each(|child| change.add(&losses[child][0], 1.0));
             change.add(&as_leaf, -1.0);
-            (prices.of_node[id] - prices.tolerance, change)
+            (alphas.of_node[id] - alphas.tolerance, change)
         };
-        let steps = prices.splits().into_iter().map(step).collect();
+        let steps = alphas.splits().into_iter().map(step).collect();
         (losses[0][0].weight > 0.0).then_some(Self { root: losses[0][0], steps })
     }
 
@@ -63,11 +64,11 @@ impl Curve {
     }
 
     /// The price below which every tree is far worse than the best. 0 if there is none.
-    pub fn price_floor(&self, observation_weight: f64) -> f64 {
+    pub fn alpha_floor(&self, observation_weight: f64) -> f64 {
         let scores = Vec::from_iter(self.losses().iter().map(|it| it.score(observation_weight)));
         let limit = bound(&scores, PILOT_STANDARD_ERRORS);
         let last_good = scores.iter().rposition(|score| score.mean <= limit).unwrap_or(0);
-        self.steps.get(last_good).map_or(0.0, |(price, _)| price.max(0.0))
+        self.steps.get(last_good).map_or(0.0, |(alpha, _)| alpha.max(0.0))
     }
 }
 
@@ -135,8 +136,8 @@ pub fn select(path: &mut [PathStep], curves: &[Curve], observation_weight: f64) 
         totals[0].add(&loss, 1.0);
         for (total, pair) in totals[1..].iter_mut().zip(path.windows(2)) {
             // The middle of the range of prices that give this step's tree.
-            let price = pair[0].alpha.sqrt() * pair[1].alpha.sqrt();
-            while let Some((_, change)) = steps.next_if(|step| step.0 > price) {
+            let alpha = pair[0].alpha.sqrt() * pair[1].alpha.sqrt();
+            while let Some((_, change)) = steps.next_if(|step| step.0 > alpha) {
                 loss.add(change, 1.0);
             }
             total.add(&loss, 1.0);

@@ -5,8 +5,8 @@
 //! every division of the leaves between them (Bohanec and Bratko, 1994). No table is longer than
 //! the budget, so the time is proportional to nodes times budget at most.
 
-use crate::count::summary::TIE;
-use crate::tree::Tree;
+use crate::model::Tree;
+use crate::stats::node_stats::TIE;
 
 /// Entry `i` is the least cost with exactly `i` more leaves than the fewest possible. It is
 /// infinite if no subtree has that size.
@@ -77,10 +77,10 @@ fn combine(first: &[f64], second: &[f64], sizes: usize) -> (CostBySize, Division
     let mut to_shorter = vec![0; table.len()];
     for (taken, cost) in shorter.iter().enumerate() {
         let entries = table[taken..].iter_mut().zip(&mut to_shorter[taken..]);
-        for ((least, choice), other_cost) in entries.zip(longer) {
+        for ((least, candidate), other_cost) in entries.zip(longer) {
             if cost + other_cost < *least {
                 *least = cost + other_cost;
-                *choice = taken as u32;
+                *candidate = taken as u32;
             }
         }
     }

@@ -2,12 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::count::label::Label;
-use crate::count::summary::{Outputs, Summary};
-use crate::data::table::Table;
-use crate::tree::Tree;
-use crate::tree::portion::Portion;
-use crate::tree::route::Event;
+use crate::dataset::table::Table;
+use crate::model::Tree;
+use crate::model::route::Event;
+use crate::model::row_set::RowSet;
+use crate::stats::label::Label;
+use crate::stats::node_stats::NodeStats;
+use crate::stats::task::Task;
 
 /// The weighted sums of a figure over some rows, and of its square.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -74,14 +75,14 @@ impl Loss {
     }
 
     /// The loss from giving `rows` the answer of `node`.
-    fn of<L: Label>(node: &Summary, rows: &Portion, labels: &[L], outputs: &Outputs) -> Self {
+    fn of<L: Label>(node: &NodeStats, rows: &RowSet, labels: &[L], task: &Task) -> Self {
         let labels = rows.indices().map(|row| labels[row]);
         if !L::REGRESSION {
-            return Self::of_classes(node, &L::summarise(&Vec::from_iter(labels), outputs));
+            return Self::of_classes(node, &L::node_stats(&Vec::from_iter(labels), task));
         }
         let mut loss = Self::default();
         for label in labels {
-            let weight = outputs.weight(label);
+            let weight = task.weight(label);
             loss.weight += weight;
             loss.error
                 .add_rows(weight, (label.response() - node.values[0] - node.remainder).powi(2));
@@ -89,7 +90,7 @@ impl Loss {
         Self { squared_error: loss.error.sum, score: loss.error, ..loss }
     }
 
-    fn of_classes(node: &Summary, held_out: &Summary) -> Self {
+    fn of_classes(node: &NodeStats, held_out: &NodeStats) -> Self {
         let shares = || node.values.iter().map(|weight| weight / node.weight);
         let (squared_shares, predicted) =
             (shares().map(|it| it * it).sum::<f64>(), node.majority());
@@ -110,15 +111,15 @@ pub fn node_losses<L: Label>(
     tree: &Tree,
     table: &Table,
     labels: &[L],
-    outputs: &Outputs,
-    held_out: Portion,
+    task: &Task,
+    held_out: RowSet,
 ) -> Vec<[Loss; 2]> {
     let mut losses = vec![[Loss::default(); 2]; tree.nodes.len()];
     tree.walk(table, held_out, |id, event, rows| {
         let node = &tree.nodes[id];
         if event == Event::Arrive || node.split.is_some() {
             losses[id][usize::from(event == Event::End)] =
-                Loss::of(&node.summary, rows, labels, outputs);
+                Loss::of(&node.stats, rows, labels, task);
         }
     });
     losses

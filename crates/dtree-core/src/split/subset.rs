@@ -2,13 +2,13 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::Search;
-use super::orders::{self, Order};
-use super::scan::Scan;
-use crate::count::label::Label;
-use crate::count::levels::{Levels, Sequence};
-use crate::criterion::{Criterion, LANES, ROWS, Sums, WEIGHT, rest_of};
-use crate::simd::widely;
+use crate::histogram::level_stats::{LevelStats, Sequence};
+use crate::split::orders::{self, Order};
+use crate::split::scan::Scan;
+use crate::split::{Search, Splitter};
+use crate::stats::criterion::{CLASS_SLOTS, Criterion, ROWS, SplitStats, WEIGHT, rest_of};
+use crate::stats::label::Label;
+use crate::util::simd::with_avx2;
 
 /// With more than two classes, every subset of this many levels is tried.
 const EXHAUSTIVE_LEVELS: usize = 12;
@@ -31,23 +31,23 @@ pub struct Buffers {
     by_subset: [Vec<f64>; 5],
 }
 
-impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
-    pub(super) fn best_subset(
+impl<P: Splitter<L>, L: Label, C: Criterion, S: SplitStats> Search<'_, P, L, C, S> {
+    pub fn best_subset(
         &self,
-        levels: &Levels,
+        levels: &LevelStats,
         mut scan: Scan<S>,
         buffers: &mut Buffers,
     ) -> Option<(f64, Subset)> {
         let (order, total) = (&mut buffers.order, self.total.as_ref());
         let subset = if L::REGRESSION {
-            let deviation = (self.counts.summary.squares / total[WEIGHT]).sqrt();
+            let deviation = (self.counts.stats.squares / total[WEIGHT]).sqrt();
             order.by_mean::<S>(levels, deviation);
             Self::best_prefix(&mut scan, levels, order)
-        } else if self.rules.classes <= 2 {
+        } else if self.context.classes <= 2 {
             order.by_share::<S>(levels, 0);
             Self::best_prefix(&mut scan, levels, order)
         } else if levels.len() <= EXHAUSTIVE_LEVELS {
-            widely(
+            with_avx2(
                 #[inline(always)]
                 || Self::best_of_all(&mut scan, levels, &mut buffers.by_subset),
             )
@@ -58,20 +58,20 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
                 &orders::principal_direction::<S>(levels, total, self.tolerance),
             );
             let mut subset = Self::best_prefix(&mut scan, levels, order);
-            for (lane, weight) in total[LANES..].iter().enumerate() {
+            for (class_slot, weight) in total[CLASS_SLOTS..].iter().enumerate() {
                 if weight / total[WEIGHT] * total[ROWS]
                     >= ROWS_TO_ORDER * levels.len() as f64 - 1e-6
                 {
-                    order.by_share::<S>(levels, lane);
+                    order.by_share::<S>(levels, class_slot);
                     subset = Self::best_prefix(&mut scan, levels, order).or(subset);
                 }
             }
             subset
         };
-        Some((scan.record, subset?))
+        Some((scan.best_gain, subset?))
     }
 
-    fn best_prefix(scan: &mut Scan<S>, levels: &Levels, order: &Order) -> Option<Subset> {
+    fn best_prefix(scan: &mut Scan<S>, levels: &LevelStats, order: &Order) -> Option<Subset> {
         let none = S::zeros(scan.whole.as_ref().len());
         let place = scan.run::<C>(&order.of(levels), levels.len(), none, |_, _| true)?;
         let mut bits: SmallVec<_> = smallvec![0; levels.len().div_ceil(64)];
@@ -85,11 +85,11 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
     #[inline(always)]
     fn best_of_all(
         scan: &mut Scan<S>,
-        levels: &Levels,
+        levels: &LevelStats,
         buffers: &mut [Vec<f64>; 5],
     ) -> Option<Subset> {
         let (whole, count) = (scan.whole.as_ref(), 1 << (levels.len() - 1));
-        let [rows, weights, lane, inside, outside] = buffers.each_mut().map(|buffer| {
+        let [rows, weights, class_slot, inside, outside] = buffers.each_mut().map(|buffer| {
             buffer.resize(buffer.len().max(count), 0.0);
             &mut buffer[..count]
         });
@@ -97,44 +97,44 @@ impl<L: Label, C: Criterion, S: Sums> Search<'_, L, C, S> {
         sum_over_subsets::<S>(levels, weights, WEIGHT);
         inside.fill(0.0);
         outside.fill(0.0);
-        for (index, &all) in whole.iter().enumerate().skip(LANES) {
-            sum_over_subsets::<S>(levels, lane, index);
+        for (index, &all) in whole.iter().enumerate().skip(CLASS_SLOTS) {
+            sum_over_subsets::<S>(levels, class_slot, index);
             for subset in 0..count {
-                inside[subset] += C::term(lane[subset]);
-                outside[subset] += C::term(all - lane[subset]);
+                inside[subset] += C::term(class_slot[subset]);
+                outside[subset] += C::term(all - class_slot[subset]);
             }
         }
-        let purities = lane;
+        let proxy_scores = class_slot;
         for subset in 0..count {
             let (rows, weight) = (rows[subset], weights[subset]);
-            let allowed = (rows >= scan.least_rows)
-                & (whole[ROWS] - rows >= scan.least_rows)
-                & (weight >= scan.least_weight)
-                & (whole[WEIGHT] - weight >= scan.least_weight);
-            let purity = C::purity_of_both(
+            let allowed = (rows >= scan.min_rows)
+                & (whole[ROWS] - rows >= scan.min_rows)
+                & (weight >= scan.min_weight)
+                & (whole[WEIGHT] - weight >= scan.min_weight);
+            let proxy_score = C::proxy_score_of_both(
                 [inside[subset], outside[subset]],
                 [weight, rest_of(whole[WEIGHT], weight)],
             );
-            purities[subset] = if allowed { purity } else { f64::NEG_INFINITY };
+            proxy_scores[subset] = if allowed { proxy_score } else { f64::NEG_INFINITY };
         }
         // rpart meets subsets in Gray-code order, which settles its ties.
-        let (mut to_beat, mut best) = (C::purity(whole) + scan.record + scan.margin, None);
-        if !purities.iter().fold(false, |any, &purity| any | (purity > to_beat)) {
+        let (mut to_beat, mut best) = (C::proxy_score(whole) + scan.best_gain + scan.margin, None);
+        if !proxy_scores.iter().fold(false, |any, &proxy_score| any | (proxy_score > to_beat)) {
             return None;
         }
         for subset in (1..count).map(|step| step ^ (step >> 1)) {
-            if purities[subset] > to_beat {
-                (to_beat, best) = (purities[subset] + scan.margin, Some(subset));
+            if proxy_scores[subset] > to_beat {
+                (to_beat, best) = (proxy_scores[subset] + scan.margin, Some(subset));
             }
         }
-        scan.record = purities[best?] - C::purity(whole);
+        scan.best_gain = proxy_scores[best?] - C::proxy_score(whole);
         Some(Subset(smallvec![best? as u64]))
     }
 }
 
 /// Writes the sum at `index` of every subset that leaves out the last level.
 #[inline(always)]
-fn sum_over_subsets<S: Sums>(levels: &Levels, sums: &mut [f64], index: usize) {
+fn sum_over_subsets<S: SplitStats>(levels: &LevelStats, sums: &mut [f64], index: usize) {
     sums[0] = 0.0;
     for level in 0..levels.len() - 1 {
         let (term, (without, with)) =

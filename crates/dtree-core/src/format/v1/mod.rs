@@ -10,7 +10,7 @@ use super::scalars::{
 };
 use super::{Contents, link, parse};
 use crate::input::Threshold;
-use crate::tree::{self, Cut, Summary, Tree, Weighting};
+use crate::model::{self, Cut, NodeStats, Tree, Weighting};
 use crate::{Model, Result};
 
 pub const VERSION: u64 = 1;
@@ -101,15 +101,15 @@ pub fn read(json: &[u8]) -> Result<Contents> {
     let matches_checksum = checksum::matches(&stated, json, &document);
     let tree = link(document.nodes.into_iter().map(|node| {
         let Node { rows, weight, values, squares, split } = node;
-        let summary =
-            Summary { rows, weight, values: values.into(), squares, ..Summary::default() };
-        Ok((summary, split.map(Into::into)))
+        let stats =
+            NodeStats { rows, weight, values: values.into(), squares, ..NodeStats::default() };
+        Ok((stats, split.map(Into::into)))
     }))?;
     // The format did not record class weights, so like sampling weights they cannot be divided out.
     let has_class_weights = !document.estimator["parameters"]["class_weight"].is_null();
     let weighting = Weighting {
         // The number of classes is not checked yet, and so must not size an allocation alone.
-        class_weights: vec![1.0; document.classes.min(tree.nodes[0].summary.values.len())],
+        class_weights: vec![1.0; document.classes.min(tree.nodes[0].stats.values.len())],
         has_sampling_weights: has_class_weights || !weights_count_rows(&tree),
     };
     let model = Model {
@@ -130,10 +130,10 @@ pub fn read(json: &[u8]) -> Result<Contents> {
 fn weights_count_rows(tree: &Tree) -> bool {
     let divides_rows = tree.nodes.iter().any(|node| {
         let children = &tree.nodes[node.children.clone()];
-        children.iter().map(|child| child.summary.rows).sum::<f64>() > node.summary.rows
+        children.iter().map(|child| child.stats.rows).sum::<f64>() > node.stats.rows
     });
     tree.nodes.iter().enumerate().all(|(id, node)| {
-        let excess = node.summary.weight / node.summary.rows - 1.0;
+        let excess = node.stats.weight / node.stats.rows - 1.0;
         excess.abs() < 1e-6 || (divides_rows && id > 0 && excess < 0.0)
     })
 }
@@ -155,27 +155,29 @@ impl From<Feature> for crate::Feature {
     }
 }
 
-impl From<Split> for tree::Split {
+impl From<Split> for model::Split {
     fn from(Split { test, missing, saw_missing, gain, surrogates }: Split) -> Self {
         let surrogates = converted(surrogates);
-        Self { test: test.into(), missing: missing.into(), saw_missing, gain, surrogates }
+        Self { condition: test.into(), missing: missing.into(), saw_missing, gain, surrogates }
     }
 }
 
-impl From<Surrogate> for tree::Surrogate {
+impl From<Surrogate> for model::Surrogate {
     fn from(Surrogate { test, flipped, agreement, adjusted_agreement }: Surrogate) -> Self {
-        Self { test: test.into(), flipped, agreement, adjusted_agreement }
+        Self { condition: test.into(), flipped, agreement, adjusted_agreement }
     }
 }
 
-impl From<Test> for tree::Test {
+impl From<Test> for model::Condition {
     fn from(Test { feature, rule }: Test) -> Self {
         let rule = match rule {
-            Rule::Cut(Number(number)) => tree::Rule::Cut(Cut::loaded(Threshold::Exact(number))),
-            Rule::Known => tree::Rule::Known,
-            Rule::Subsets(sides) => tree::Rule::Subsets(sides),
-            Rule::Each(levels) => tree::Rule::Each(levels),
+            Rule::Cut(Number(number)) => {
+                model::ConditionKind::Cut(Cut::loaded(Threshold::Exact(number)))
+            }
+            Rule::Known => model::ConditionKind::Known,
+            Rule::Subsets(sides) => model::ConditionKind::Subsets(sides),
+            Rule::Each(levels) => model::ConditionKind::Each(levels),
         };
-        Self { feature, rule }
+        Self { feature, kind: rule }
     }
 }

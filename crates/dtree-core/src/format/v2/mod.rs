@@ -15,7 +15,7 @@ use self::features::Feature;
 use self::nodes::Node;
 use super::scalars::{Impurity, PathStep, PruningCost, converted};
 use super::{Contents, FORMAT, link, parse};
-use crate::tree::Weighting;
+use crate::model::Weighting;
 use crate::{Model, Result};
 
 pub const VERSION: u64 = 2;

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::features::Threshold;
 use crate::format::ensure;
 use crate::format::scalars::{Destination, is_default};
-use crate::tree::{self, Cut, Rule, Summary};
+use crate::model::{self, ConditionKind, Cut, NodeStats};
 use crate::{Error, Result};
 
 #[derive(Serialize, Deserialize)]
@@ -64,48 +64,52 @@ struct Surrogate {
 }
 
 impl Node {
-    pub fn new(tree::Node { summary, split, .. }: &tree::Node, classes: usize) -> Self {
+    pub fn new(model::Node { stats, split, .. }: &model::Node, classes: usize) -> Self {
         Self {
-            rows: summary.rows,
-            weight: summary.weight,
-            values: summary.values.to_vec(),
-            squares: summary.squares,
-            prediction: Prediction::of(summary, classes),
+            rows: stats.rows,
+            weight: stats.weight,
+            values: stats.values.to_vec(),
+            squares: stats.squares,
+            prediction: Prediction::of(stats, classes),
             split: split.as_deref().map(Split::new),
         }
     }
 
-    pub fn into_model(self, id: usize, classes: usize) -> Result<(Summary, Option<tree::Split>)> {
+    pub fn into_model(
+        self,
+        id: usize,
+        classes: usize,
+    ) -> Result<(NodeStats, Option<model::Split>)> {
         let Self { rows, weight, values, squares, prediction, split } = self;
-        let summary =
-            Summary { rows, weight, values: values.into(), squares, ..Summary::default() };
-        ensure(!summary.values.is_empty() && weight > 0.0, || {
+        let stats =
+            NodeStats { rows, weight, values: values.into(), squares, ..NodeStats::default() };
+        ensure(!stats.values.is_empty() && weight > 0.0, || {
             format!("node {id} has impossible totals")
         })?;
-        ensure(prediction == Prediction::of(&summary, classes), || {
+        ensure(prediction == Prediction::of(&stats, classes), || {
             format!("the prediction of node {id} is not its majority or mean")
         })?;
         let unsupported =
             || Error::Damaged(format!("the split of node {id} is of no kind that trees can hold"));
         let split = split.map(|split| split.into_model().ok_or_else(unsupported)).transpose()?;
-        Ok((summary, split))
+        Ok((stats, split))
     }
 }
 
 impl Prediction {
-    fn of(summary: &Summary, classes: usize) -> Self {
-        if classes == 0 { Self::Value(summary.values[0]) } else { Self::Class(summary.majority()) }
+    fn of(stats: &NodeStats, classes: usize) -> Self {
+        if classes == 0 { Self::Value(stats.values[0]) } else { Self::Class(stats.majority()) }
     }
 }
 
 impl Split {
-    fn new(split: &tree::Split) -> Self {
+    fn new(split: &model::Split) -> Self {
         Self {
-            feature: split.test.feature,
-            condition: Condition::new(&split.test.rule),
+            feature: split.condition.feature,
+            condition: Condition::new(&split.condition.kind),
             children: split.branches(),
             missing: split.missing.into(),
-            unlisted: split.test.rule.is_multiway().then_some(Destination::Stop),
+            unlisted: split.condition.kind.is_multiway().then_some(Destination::Stop),
             saw_missing: split.saw_missing,
             gain: split.gain,
             surrogates: split.surrogates.iter().map(Surrogate::new).collect(),
@@ -113,10 +117,13 @@ impl Split {
     }
 
     /// `None` if the model in memory cannot hold it.
-    fn into_model(self) -> Option<tree::Split> {
+    fn into_model(self) -> Option<model::Split> {
         let surrogates = self.surrogates.into_iter().map(Surrogate::into_model);
-        let split = tree::Split {
-            test: tree::Test::new(self.feature, self.condition.into_model(self.unlisted)?),
+        let split = model::Split {
+            condition: model::Condition::new(
+                self.feature,
+                self.condition.into_model(self.unlisted)?,
+            ),
             missing: self.missing.into(),
             saw_missing: self.saw_missing,
             gain: self.gain,
@@ -127,44 +134,49 @@ impl Split {
 }
 
 impl Condition {
-    fn new(rule: &Rule) -> Self {
-        match rule {
-            Rule::Cut(cut) => Self::Threshold(cut.value.into()),
-            Rule::Known => Self::Present,
-            Rule::Subsets(sides) => Self::Groups(sides.to_vec()),
-            Rule::Each(levels) => Self::Groups(levels.iter().map(|&level| vec![level]).collect()),
+    fn new(kind: &ConditionKind) -> Self {
+        match kind {
+            ConditionKind::Cut(cut) => Self::Threshold(cut.value.into()),
+            ConditionKind::Known => Self::Present,
+            ConditionKind::Subsets(sides) => Self::Groups(sides.to_vec()),
+            ConditionKind::Each(levels) => {
+                Self::Groups(levels.iter().map(|&level| vec![level]).collect())
+            }
         }
     }
 
     /// The model holds two groups whose unlisted levels count as missing, or groups of one level
     /// each whose unlisted levels stop.
-    fn into_model(self, unlisted: Option<Destination>) -> Option<Rule> {
+    fn into_model(self, unlisted: Option<Destination>) -> Option<ConditionKind> {
         match (self, unlisted) {
-            (Self::Threshold(threshold), None) => Some(Rule::Cut(Cut::loaded(threshold.into()))),
-            (Self::Present, None) => Some(Rule::Known),
-            (Self::Groups(groups), None) => groups.try_into().ok().map(Rule::Subsets),
-            (Self::Groups(groups), Some(Destination::Stop)) => {
-                groups.iter().all(|group| group.len() == 1).then(|| Rule::Each(groups.concat()))
+            (Self::Threshold(threshold), None) => {
+                Some(ConditionKind::Cut(Cut::loaded(threshold.into())))
             }
+            (Self::Present, None) => Some(ConditionKind::Known),
+            (Self::Groups(groups), None) => groups.try_into().ok().map(ConditionKind::Subsets),
+            (Self::Groups(groups), Some(Destination::Stop)) => groups
+                .iter()
+                .all(|group| group.len() == 1)
+                .then(|| ConditionKind::Each(groups.concat())),
             _ => None,
         }
     }
 }
 
 impl Surrogate {
-    fn new(surrogate: &tree::Surrogate) -> Self {
+    fn new(surrogate: &model::Surrogate) -> Self {
         Self {
-            feature: surrogate.test.feature,
-            condition: Condition::new(&surrogate.test.rule),
+            feature: surrogate.condition.feature,
+            condition: Condition::new(&surrogate.condition.kind),
             flipped: surrogate.flipped,
             agreement: surrogate.agreement,
             adjusted_agreement: surrogate.adjusted_agreement,
         }
     }
 
-    fn into_model(self) -> Option<tree::Surrogate> {
+    fn into_model(self) -> Option<model::Surrogate> {
         let Self { feature, condition, flipped, agreement, adjusted_agreement } = self;
-        let test = tree::Test::new(feature, condition.into_model(None)?);
-        Some(tree::Surrogate { test, flipped, agreement, adjusted_agreement })
+        let condition = model::Condition::new(feature, condition.into_model(None)?);
+        Some(model::Surrogate { condition, flipped, agreement, adjusted_agreement })
     }
 }

@@ -1,0 +1,60 @@
+//! Joins targets and weights into the narrowest label that holds them.
+
+use crate::Target;
+use crate::dataset::table::Table;
+use crate::stats::label::{Class, Response, WeightedClass, WeightedResponse};
+use crate::util::parallel::by_row;
+
+#[derive(serde::Serialize, serde::Deserialize)]
+pub enum Labels {
+    Classes(Vec<Class>),
+    WeightedClasses(Vec<WeightedClass>),
+    Responses(Vec<Response>),
+    WeightedResponses(Vec<WeightedResponse>),
+}
+
+/// Runs `$body` with `$slice` bound to the labels in their own type.
+macro_rules! with_labels {
+    ($labels:expr, $slice:ident => $body:expr) => {
+        match $labels {
+            $crate::dataset::labels::Labels::Classes($slice) => $body,
+            $crate::dataset::labels::Labels::WeightedClasses($slice) => $body,
+            $crate::dataset::labels::Labels::Responses($slice) => $body,
+            $crate::dataset::labels::Labels::WeightedResponses($slice) => $body,
+        }
+    };
+}
+pub(crate) use with_labels;
+
+impl Labels {
+    pub fn new(
+        target: Target,
+        weights: Option<Vec<f64>>,
+        has_frequencies: bool,
+        table: &Table,
+        has_fractional_cases: bool,
+    ) -> Self {
+        // A row that is divided among branches needs a weight.
+        let divides_rows = has_fractional_cases && table.has_missing();
+        let rows = |weight: f64| if has_frequencies { weight } else { 1.0 };
+        match (target, weights.or_else(|| divides_rows.then(|| vec![1.0; table.rows]))) {
+            (Target::Classes { ids, .. }, None) => {
+                Self::Classes(ids.into_iter().map(Class).collect())
+            }
+            (Target::Numbers(responses), None) => {
+                Self::Responses(responses.into_iter().map(Response).collect())
+            }
+            (Target::Classes { ids, .. }, Some(weights)) => {
+                Self::WeightedClasses(by_row(true, ids.len(), |row| {
+                    WeightedClass::new(ids[row].into(), rows(weights[row]), weights[row])
+                }))
+            }
+            (Target::Numbers(responses), Some(weights)) => {
+                Self::WeightedResponses(by_row(true, responses.len(), |row| {
+                    let (response, weight) = (responses[row], weights[row]);
+                    WeightedResponse { response, rows: rows(weight), weight }
+                }))
+            }
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! From an encoded table to the rows that trees grow on.
+//!
+//! A [`Plan`] holds what has to be decided on the whole table. Applying it needs only the rows at
+//! hand, so a partition is prepared just as a whole table is.
+
+use serde::{Deserialize, Serialize};
+
+use crate::dataset::discretise::{Intervals, discretise_all};
+use crate::dataset::encoded_rows::Dataset;
+use crate::dataset::folds::{FoldRule, Folds};
+use crate::dataset::labels::Labels;
+use crate::dataset::observations::census::Census;
+use crate::dataset::observations::{EffectiveSize, Observations};
+use crate::dataset::options::{Preparation, WeightKind};
+use crate::dataset::table::Table;
+use crate::model::Weighting;
+use crate::stats::task::Task;
+use crate::{Control, Result};
+
+#[derive(Serialize, Deserialize)]
+pub struct Plan {
+    preparation: Preparation,
+    has_frequencies: bool,
+    has_sampling_weights: bool,
+    /// What every sample weight is divided by.
+    mean_weight: f64,
+    class_weights: Vec<f64>,
+    effective_size: EffectiveSize,
+    fold_rule: Option<FoldRule>,
+    intervals: Vec<Intervals>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct TrainingRows {
+    pub table: Table,
+    pub labels: Labels,
+    pub task: Task,
+    pub folds: Folds,
+    pub effective_size: EffectiveSize,
+    /// What the class weights in `task` were multiplied by to count observations, or 1.
+    pub weight_scale: f64,
+}
+
+impl Plan {
+    /// `outline` has the columns of a table of `rows`, which `census` can count.
+    pub fn new(
+        outline: &Dataset,
+        census: &dyn Census,
+        rows: usize,
+        weight_kind: WeightKind,
+        preparation: Preparation,
+        control: &Control,
+    ) -> Result<Self> {
+        let mut class_weights = outline.target.class_weights().to_vec();
+        outline.table.check_cells(class_weights.len(), preparation.discretises)?;
+        let observations = Observations::of(outline, census, rows, weight_kind, &preparation)?;
+        control.check()?;
+        let fold_rule = FoldRule::new(outline, &observations, preparation.folds)?;
+        let intervals = match preparation.discretises {
+            true => discretise_all(outline, census, &observations, control)?,
+            false => Vec::new(),
+        };
+
+        let Observations { has_frequencies, effective_size, totals, .. } = observations;
+        let has_sampling_weights = outline.weights.is_some() && !has_frequencies;
+        let mut mean_weight = 1.0;
+        // The weights are first made to add up to the number of rows.
+        if let Some(totals) = totals.filter(|_| preparation.weighs_in_observations) {
+            if has_sampling_weights {
+                mean_weight = totals.weight() / totals.rows();
+            }
+            let classes = totals.by_class.iter().zip(&class_weights);
+            let weighted: f64 = classes.map(|(class, factor)| class.weight * factor).sum();
+            class_weights.iter_mut().for_each(|factor| *factor *= totals.weight() / weighted);
+        }
+        Ok(Self {
+            preparation,
+            has_frequencies,
+            has_sampling_weights,
+            mean_weight,
+            class_weights,
+            effective_size,
+            fold_rule,
+            intervals,
+        })
+    }
+
+    pub fn weighting(&self) -> Weighting {
+        let (class_weights, has_sampling_weights) =
+            (self.class_weights.clone(), self.has_sampling_weights);
+        Weighting { class_weights, has_sampling_weights }
+    }
+
+    pub fn apply(&self, dataset: Dataset) -> Result<TrainingRows> {
+        let folds = self.fold_rule.as_ref().map_or(Ok(Folds::none()), |it| it.assign(&dataset))?;
+        let Dataset { mut table, target, mut weights, .. } = dataset;
+        if !self.intervals.is_empty() {
+            table = table.discretised(&self.intervals)?;
+        }
+        if self.mean_weight != 1.0 {
+            weights.iter_mut().flatten().for_each(|weight| *weight /= self.mean_weight);
+        }
+        let Preparation { has_fractional_cases, weighs_in_observations, .. } = self.preparation;
+        let labels =
+            Labels::new(target, weights, self.has_frequencies, &table, has_fractional_cases);
+        let weight_scale = if weighs_in_observations { self.effective_size.per_row() } else { 1.0 };
+        let class_weights = self.class_weights.iter().map(|factor| factor * weight_scale).collect();
+        let effective_size = self.effective_size.clone();
+        Ok(TrainingRows {
+            table,
+            labels,
+            task: Task { class_weights },
+            folds,
+            effective_size,
+            weight_scale,
+        })
+    }
+}

@@ -1,0 +1,79 @@
+//! What a column's codes stand for, and so where a cut between two of them lies.
+
+use serde::{Deserialize, Serialize};
+
+use crate::input::{Domain, Number, Threshold};
+use crate::model::Cut;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Scale {
+    /// Levels without an order to cut along.
+    Nominal,
+    /// Categories in their declared order.
+    Ordinal,
+    /// Code `i` is the number with `keys[i]`. Dates and times are cut at whole ticks.
+    Exact { keys: Vec<u64>, domain: Domain, is_time: bool },
+    /// Code `i` is `(edges[i - 1], edges[i]]`.
+    Bins { edges: Vec<Threshold> },
+}
+
+impl Scale {
+    /// The cut halfway between codes `low` and `high`.
+    pub fn midpoint(&self, low: u32, high: u32) -> Cut {
+        match self {
+            Self::Nominal | Self::Ordinal => {
+                let code = low.midpoint(high);
+                Cut { value: Threshold::Exact(Number::Integer(code.into())), code }
+            }
+            Self::Bins { edges } => {
+                let code = low.midpoint(high - 1);
+                Cut { value: edges[code as usize], code }
+            }
+            Self::Exact { keys, domain, is_time } => {
+                let (below, above) = (keys[low as usize], keys[high as usize]);
+                let value = if *is_time {
+                    Threshold::Exact(domain.number(below.midpoint(above)))
+                } else {
+                    domain.midpoint(below, above)
+                };
+                cut_at(value, keys, *domain, low, high)
+            }
+        }
+    }
+
+    /// C4.5's cut: the greatest training value not more than `slack` above the midpoint.
+    pub fn value_below_midpoint(&self, low: u32, high: u32, slack: f64) -> Cut {
+        let Self::Exact { keys, domain, .. } = self else { return self.midpoint(low, high) };
+        let (below, above) = (keys[low as usize], keys[high as usize]);
+        let last_key_up_to = |limit| keys[last_code_up_to(limit, keys, low, high) as usize];
+        let value = if *domain == Domain::Float {
+            let float = |key| domain.number(key).to_f64();
+            let middle = float(below) / 2.0 + float(above) / 2.0 + slack;
+            let limit = (!middle.is_nan()).then(|| domain.floor_key(Number::Float(middle)));
+            Threshold::between(float(below), float(above), [float(last_key_up_to(limit.flatten()))])
+        } else {
+            Threshold::Exact(domain.number(last_key_up_to(Some(below.midpoint(above)))))
+        };
+        cut_at(value, keys, *domain, low, high)
+    }
+
+    /// Whether the values of two codes are more than `gap` apart.
+    pub fn are_apart(&self, low: u32, high: u32, gap: f64) -> bool {
+        let Self::Exact { keys, domain, .. } = self else { return true };
+        match [low, high].map(|code| domain.number(keys[code as usize])) {
+            [Number::Integer(below), Number::Integer(above)] => (above - below) as f64 > gap,
+            [below, above] => below.to_f64() + gap < above.to_f64(),
+        }
+    }
+}
+
+/// The cut with the threshold `value`, which separates the codes `low` and `high`.
+fn cut_at(value: Threshold, keys: &[u64], domain: Domain, low: u32, high: u32) -> Cut {
+    Cut { value, code: last_code_up_to(domain.floor_key(value.last_low()), keys, low, high) }
+}
+
+/// The last code in `low..high` whose key is at most `limit`, or else `low`.
+fn last_code_up_to(limit: Option<u64>, keys: &[u64], low: u32, high: u32) -> u32 {
+    let between = &keys[low as usize + 1..high as usize];
+    low + between.partition_point(|&key| Some(key) <= limit) as u32
+}

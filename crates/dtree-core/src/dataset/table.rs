@@ -1,0 +1,185 @@
+//! The encoded training table.
+
+use std::sync::OnceLock;
+
+use crate::dataset::discretise::Intervals;
+use crate::dataset::encode::{Encoded, Encoding, Stored, encode, encoding_bytes};
+use crate::dataset::layout::Layout;
+use crate::dataset::options::EncodingOptions;
+use crate::dataset::rank::{Entry, codes_by_row};
+use crate::dataset::training::{Input, check_cells};
+use crate::input::{Consumer, Data, code_small_integers};
+use crate::model::route::Source;
+use crate::util::memory::ensure_memory;
+use crate::util::parallel::{by_stretches, map_each};
+use crate::{Control, Result};
+
+/// Only a table without sorted lists is ever sent to another process.
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
+pub struct Table {
+    pub rows: usize,
+    pub columns: Vec<Encoding>,
+    pub layout: Layout,
+    pub planes: Vec<Vec<u32>>,
+    #[serde(skip)]
+    pub lists: Vec<Vec<Entry>>,
+    /// The codes of each list by row, made when they are first asked for.
+    #[serde(skip)]
+    listed_codes: Vec<OnceLock<Vec<u32>>>,
+}
+
+impl Table {
+    pub fn encode(
+        mut inputs: Vec<Input>,
+        rows: usize,
+        weights: Option<&[f64]>,
+        options: EncodingOptions,
+        control: &Control,
+    ) -> Result<Self> {
+        let columns = inputs.len();
+        let parallel = options.kernel.is_task(rows, columns / 4);
+        // Every number takes at least a byte once it is coded, so a hopeless table is refused at once.
+        let numeric = inputs.iter().filter(|input| matches!(input.column.data, Data::Numbers(_)));
+        ensure_memory(rows * numeric.count(), "encoding the table")?;
+        let categorical = inputs.iter_mut().filter(|input| input.categorical);
+        code_small_integers(categorical.map(|input| &mut input.column), parallel);
+        let encode_column = |input: Input| {
+            control.check()?;
+            let at_once = rayon::current_num_threads().min(columns);
+            ensure_memory(at_once * encoding_bytes(&input, options), "encoding the table")?;
+            Ok(encode(&input, weights, options))
+        };
+        let encoded =
+            map_each(parallel, inputs, encode_column).into_iter().collect::<Result<_>>()?;
+        Self::pack(encoded, rows, parallel, control)
+    }
+
+    pub fn pack(
+        encoded: Vec<Encoded>,
+        rows: usize,
+        parallel: bool,
+        control: &Control,
+    ) -> Result<Self> {
+        let shape = |column: &Encoded| (column.encoding.slots(), column.is_sorted());
+        let layout = Layout::new(&encoded.iter().map(shape).collect::<Vec<_>>());
+        ensure_memory(rows * layout.planes.len() * size_of::<u32>(), "packing the table")?;
+        let planes = map_each(parallel, &layout.planes, |columns| {
+            by_stretches(parallel, rows, |first, words| {
+                for &column in columns.iter().filter(|_| control.check().is_ok()) {
+                    if let Stored::Counted(codes) = &encoded[column].stored {
+                        let shift = layout.fields[column].shift;
+                        codes.write(first, words, move |word, code| *word |= code << shift);
+                    }
+                }
+            })
+        });
+        control.check()?;
+        let (mut columns, mut lists) = (Vec::new(), Vec::new());
+        for Encoded { encoding, stored } in encoded {
+            columns.push(encoding);
+            if let Stored::Sorted(list) = stored {
+                lists.push(list);
+            }
+        }
+        let listed_codes = vec![OnceLock::new(); lists.len()];
+        Ok(Self { rows, columns, layout, planes, lists, listed_codes })
+    }
+
+    /// The table with intervals in place of its columns of numbers.
+    pub fn discretised(self, intervals: &[Intervals]) -> Result<Self> {
+        let mut columns = self.columns.clone();
+        let mut new_codes = vec![None; columns.len()];
+        for Intervals { column, encoding, of_code } in intervals {
+            columns[*column] = encoding.clone();
+            new_codes[*column] = Some(of_code);
+        }
+        let mut table = Self { rows: self.rows, ..Self::without_rows(columns) };
+        ensure_memory(self.rows * table.planes.len() * size_of::<u32>(), "packing the table")?;
+        let parallel = self.rows >= 1 << 15;
+        table.planes = map_each(parallel, &table.layout.planes, |columns| {
+            by_stretches(parallel, self.rows, |first, words| {
+                for &column in columns {
+                    let shift = table.layout.fields[column].shift;
+                    let codes = self.codes(column, first..first + words.len());
+                    for (word, code) in words.iter_mut().zip(codes) {
+                        *word |= new_codes[column].map_or(code, |all| all[code as usize]) << shift;
+                    }
+                }
+            })
+        });
+        Ok(table)
+    }
+
+    /// The outline of a table whose rows are elsewhere.
+    pub fn without_rows(columns: Vec<Encoding>) -> Self {
+        let layout =
+            Layout::new(&Vec::from_iter(columns.iter().map(|column| (column.slots(), false))));
+        let planes = vec![Vec::new(); layout.planes.len()];
+        Self { rows: 0, columns, layout, planes, lists: Vec::new(), listed_codes: Vec::new() }
+    }
+
+    /// A table of the same columns with other rows.
+    pub fn with_rows(&self, planes: Vec<Vec<u32>>, rows: usize) -> Self {
+        Self { rows, planes, ..Self::without_rows(self.columns.clone()) }
+    }
+
+    /// The words that hold a column's codes.
+    fn words(&self, column: usize) -> &[u32] {
+        match self.layout.lists[column] {
+            Some(list) => self.listed_codes[list].get_or_init(|| codes_by_row(&self.lists[list])),
+            None => &self.planes[self.layout.fields[column].plane],
+        }
+    }
+
+    /// A column's code in each of `rows`.
+    #[inline]
+    pub fn codes(
+        &self,
+        column: usize,
+        rows: impl Iterator<Item = usize>,
+    ) -> impl Iterator<Item = u32> {
+        let (field, words) = (self.layout.fields[column], self.words(column));
+        rows.map(move |row| field.code(words[row]))
+    }
+
+    /// Arrays of a word for each row, which between them hold every code.
+    pub fn all_words(&self) -> impl Iterator<Item = &[u32]> {
+        let listed = (0..self.columns.len()).filter(|&column| self.layout.lists[column].is_some());
+        self.planes.iter().map(Vec::as_slice).chain(listed.map(|column| self.words(column)))
+    }
+
+    /// Refuses a column that has too many levels to count for each of `classes`. Sorted lists are
+    /// counted only where they are discretised.
+    pub fn check_cells(&self, classes: usize, counts_lists: bool) -> Result<()> {
+        let columns = self.columns.iter().zip(&self.layout.lists);
+        let mut counted = columns.filter(|(_, list)| counts_lists || list.is_none());
+        counted.try_for_each(|(it, _)| check_cells(&it.feature.name, it.levels as usize, classes))
+    }
+
+    pub fn has_missing(&self) -> bool {
+        self.columns.iter().any(|column| column.has_missing)
+    }
+
+    pub fn is_missing_everywhere(&self, row: usize) -> bool {
+        let code = |column: usize| self.layout.fields[column].code(self.words(column)[row]);
+        (0..self.columns.len()).all(|column| code(column) == self.levels(column))
+    }
+}
+
+impl Source for Table {
+    fn levels(&self, feature: usize) -> u32 {
+        self.columns[feature].levels
+    }
+
+    #[inline]
+    fn by_code<C: Consumer<u32>>(
+        &self,
+        feature: usize,
+        map: impl Fn(u32) -> u32,
+        consumer: C,
+    ) -> C::Output {
+        let field = self.layout.fields[feature];
+        let plane = self.words(feature);
+        consumer.run(move |row| map(field.code(plane[row])))
+    }
+}

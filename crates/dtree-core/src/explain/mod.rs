@@ -1,0 +1,3 @@
+//! Figures that explain a table or a model.
+
+pub mod ranking;

@@ -1,0 +1,119 @@
+//! The table that a student works out by hand: what each column tells about the class.
+
+use crate::dataset::encode::Encoding;
+use crate::dataset::labels::{Labels, with_labels};
+use crate::dataset::options::EncodingOptions;
+use crate::dataset::scale::Scale;
+use crate::dataset::table::Table;
+use crate::histogram::counts::{Counts, Scratch};
+use crate::histogram::dense::{self, Histogram, HistogramLayout};
+use crate::histogram::level_stats::{LevelStats, Sequence};
+use crate::histogram::rows::Rows;
+use crate::input::Number;
+use crate::split::Scan;
+use crate::stats::criterion::{
+    Criterion, Entropy, ManySlots, SplitStats, SumOfSquares, WEIGHT, entropy,
+};
+use crate::stats::label::Label;
+use crate::stats::node_stats::TIE;
+use crate::stats::task::Task;
+use crate::util::kernel::Kernel;
+use crate::{Control, Feature, Result, Training};
+
+/// One column's split, with missing values as one more branch. Figures are per unit of weight.
+pub struct Ranking {
+    pub feature: Feature,
+    pub gain: f64,
+    pub split_information: f64,
+    pub gini_decrease: f64,
+    /// C4.5's gain: that among the rows with a value, times their share of the weight.
+    pub c45_gain: f64,
+    /// The cut of the greatest gain, on a column that has an order.
+    pub cut: Option<Number>,
+}
+
+pub fn rank_features(training: Training, control: &Control) -> Result<Vec<Ranking>> {
+    training.check()?;
+    let Training { inputs, target, weights, .. } = training.without_absent_rows();
+    let table = Table::encode(
+        inputs,
+        target.rows(),
+        weights.as_deref(),
+        EncodingOptions::default(),
+        control,
+    )?;
+    let task = Task { class_weights: target.class_weights().to_vec() };
+    table.check_cells(task.class_slots(), false)?;
+    let labels = Labels::new(target, weights, false, &table, false);
+    Ok(with_labels!(&labels, labels => rank_all(&table, labels, &task)))
+}
+
+fn rank_all<L: Label>(table: &Table, labels: &[L], task: &Task) -> Vec<Ranking> {
+    let rows = Rows::of_table(table, labels, Kernel::Auto.block_rows());
+    let root = rows.node_stats(task);
+    let layout = HistogramLayout::new(table, task.class_slots(), Kernel::Auto);
+    let cells = dense::count(&rows, table, &layout, layout.cells_for(table.rows), 0.0);
+    let histogram = Histogram::new(cells, 0.0, &root);
+    let counts = Counts::new((table, &layout, task), &rows, &histogram, &root);
+    let total: ManySlots = counts.total();
+    crate::util::parallel::map_each(true, table.columns.iter().enumerate(), |(column, encoding)| {
+        let (branches, missing, cut) = if let Some(sorted) = counts.sorted(column) {
+            best_cut(&sorted, encoding, &total)
+        } else {
+            let mut levels = LevelStats::default();
+            counts.levels::<ManySlots>(column, &mut Scratch::default(), &mut levels);
+            if matches!(encoding.scale, Scale::Nominal) {
+                let missing = levels.take_missing(encoding.levels);
+                (levels.iter::<ManySlots>().map(ManySlots::from).collect(), missing, None)
+            } else {
+                best_cut(&levels, encoding, &total)
+            }
+        };
+        let c45_gain = gain::<Entropy>(&branches, &total.less(&missing), total.weight());
+        let branches = [branches, vec![missing]].concat();
+        Ranking {
+            feature: encoding.feature.clone(),
+            gain: gain::<Entropy>(&branches, &total, total.weight()),
+            split_information: entropy(branches.iter().map(|branch| branch[WEIGHT]))
+                / total.weight(),
+            gini_decrease: gain::<SumOfSquares>(&branches, &total, total.weight()),
+            c45_gain,
+            cut,
+        }
+    })
+}
+
+/// The fall in impurity from dividing `whole` into `branches`, per unit of `weight`.
+fn gain<C: Criterion>(branches: &[ManySlots], whole: &ManySlots, weight: f64) -> f64 {
+    let filled = branches.iter().filter(|branch| branch.rows() > 0.0);
+    let gain =
+        (filled.map(|branch| C::proxy_score(branch)).sum::<f64>() - C::proxy_score(whole)) / weight;
+    if gain > TIE { gain } else { 0.0 }
+}
+
+/// The sums on the two sides of the best cut, the sums of the rows without a value, and the cut.
+fn best_cut(
+    items: &impl Sequence,
+    encoding: &Encoding,
+    total: &ManySlots,
+) -> (Vec<ManySlots>, ManySlots, Option<Number>) {
+    let (len, missing) = items.split_off_missing::<ManySlots>(encoding.levels, total.len());
+    let (known, mut below) = (total.less(&missing), ManySlots::zeros(total.len()));
+    let margin = TIE * total.weight();
+    let mut scan = Scan {
+        whole: &known,
+        min_rows: 1.0,
+        min_weight: -margin,
+        margin,
+        best_gain: f64::NEG_INFINITY,
+        places: None,
+    };
+    let place = scan
+        .run::<Entropy>(items, len, below.clone(), |low, high| low != high)
+        .map(|place| place.index);
+    (0..place.unwrap_or(0)).for_each(|index| items.add_to(index, &mut below));
+    let cut = place.map(|index| {
+        encoding.scale.midpoint(items.code(index - 1), items.code(index)).value.number()
+    });
+    (vec![known.less(&below), below], missing, cut)
+}

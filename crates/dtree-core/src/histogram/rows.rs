@@ -1,0 +1,137 @@
+//! The rows at a node. They are moved, not indexed, so every pass over them reads memory in order.
+
+use std::borrow::Cow;
+
+use crate::dataset::rank::Entry;
+use crate::dataset::table::Table;
+use crate::stats::label::Label;
+use crate::stats::node_stats::NodeStats;
+use crate::stats::task::Task;
+use crate::util::parallel::{map_each, ranges};
+
+enum Words<'t> {
+    /// The table's own planes, from a row on.
+    Table(&'t [Vec<u32>], usize),
+    /// The planes one after another, and the length of each. It is more than the number of rows
+    /// once some have been removed.
+    Packed(Cow<'t, [u32]>, usize),
+}
+
+/// Consecutive rows: the unit of parallel work. Blocks never depend on the number of threads.
+pub struct Block<'t, L: Label> {
+    words: Words<'t>,
+    pub labels: Cow<'t, [L]>,
+}
+
+impl<'t, L: Label> Block<'t, L> {
+    pub fn new(words: Vec<u32>, labels: Vec<L>) -> Self {
+        Self { words: Words::Packed(words.into(), labels.len()), labels: labels.into() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.labels.len()
+    }
+
+    #[inline]
+    pub fn plane(&self, plane: usize) -> &[u32] {
+        match &self.words {
+            Words::Table(planes, start) => &planes[plane][*start..][..self.len()],
+            Words::Packed(words, stride) => &words[plane * stride..][..self.len()],
+        }
+    }
+
+    /// The rows that the block's own memory has room for; `None` if it borrows its rows.
+    pub fn capacity(&self) -> Option<usize> {
+        match self.words {
+            Words::Packed(Cow::Owned(_), stride) => Some(stride),
+            _ => None,
+        }
+    }
+
+    /// Copies a row over another for each `(to, from)` of `moves`, and keeps the first `len` rows.
+    /// The block must have a [`Self::capacity`].
+    pub fn shrink(&mut self, moves: &[(usize, usize)], len: usize) {
+        let Words::Packed(words, stride) = &mut self.words else {
+            unreachable!("the table's own rows are never changed")
+        };
+        for plane in words.to_mut().chunks_exact_mut(*stride) {
+            moves.iter().for_each(|&(to, from)| plane[to] = plane[from]);
+        }
+        let labels = self.labels.to_mut();
+        moves.iter().for_each(|&(to, from)| labels[to] = labels[from]);
+        labels.truncate(len);
+    }
+
+    /// The same rows with other labels.
+    pub fn relabel<M: Label>(&self, labels: Vec<M>) -> Block<'_, M> {
+        let words = match &self.words {
+            Words::Table(planes, start) => Words::Table(planes, *start),
+            Words::Packed(words, stride) => Words::Packed(Cow::Borrowed(words), *stride),
+        };
+        Block { words, labels: labels.into() }
+    }
+}
+
+pub struct Rows<'t, L: Label> {
+    pub blocks: Vec<Block<'t, L>>,
+    /// For each column of many numbers, the rows' positions in the order of their values.
+    pub lists: Vec<Cow<'t, [Entry]>>,
+}
+
+impl<'t, L: Label> Rows<'t, L> {
+    pub fn empty() -> Self {
+        Self { blocks: Vec::new(), lists: Vec::new() }
+    }
+
+    pub fn of_table(table: &'t Table, labels: &'t [L], block_rows: usize) -> Self {
+        let block = |rows: std::ops::Range<usize>| Block {
+            words: Words::Table(&table.planes, rows.start),
+            labels: labels[rows].into(),
+        };
+        Self {
+            blocks: ranges(table.rows, block_rows).map(block).collect(),
+            lists: table.lists.iter().map(Cow::from).collect(),
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.blocks.iter().map(Block::len).sum()
+    }
+
+    /// The labels by position, for the sorted lists to look up; empty if there are no lists.
+    pub fn listed_labels(&self) -> Cow<'_, [L]> {
+        match self.blocks.as_slice() {
+            _ if self.lists.is_empty() => Cow::Borrowed(&[]),
+            [block] => Cow::Borrowed(&block.labels),
+            blocks => blocks.iter().map(|block| &*block.labels).collect::<Vec<_>>().concat().into(),
+        }
+    }
+
+    pub fn node_stats(&self, task: &Task) -> NodeStats {
+        let parallel = self.blocks.len() > 1;
+        let parts = map_each(parallel, &self.blocks, |block| L::node_stats(&block.labels, task));
+        let mut stats = L::node_stats(&[], task);
+        parts.iter().for_each(|part| stats.merge::<L>(part));
+        stats
+    }
+
+    /// The blocks, with a copy of whatever they borrow. Sorted lists are not kept.
+    pub fn into_owned(self, planes: usize) -> Rows<'static, L> {
+        let own = |block: Block<L>| match block.words {
+            Words::Packed(words, stride) => Block {
+                words: Words::Packed(words.into_owned().into(), stride),
+                labels: block.labels.into_owned().into(),
+            },
+            Words::Table(..) => Rows::joined(&[block], planes),
+        };
+        Rows { blocks: self.blocks.into_iter().map(own).collect(), lists: Vec::new() }
+    }
+
+    /// The blocks joined into one.
+    pub fn joined(blocks: &[Block<'_, L>], planes: usize) -> Block<'t, L> {
+        let plane = |plane| blocks.iter().map(move |block| block.plane(plane));
+        let words: Vec<&[u32]> = (0..planes).flat_map(plane).collect();
+        let labels: Vec<&[L]> = blocks.iter().map(|block| &*block.labels).collect();
+        Block::new(words.concat(), labels.concat())
+    }
+}

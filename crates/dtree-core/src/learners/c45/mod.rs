@@ -1,0 +1,129 @@
+//! C4.5 (Quinlan, "C4.5: Programs for Machine Learning", 1993), as Weka's J48 has it.
+//!
+//! A node takes the best gain ratio among the columns of at least average gain. A row that lacks the
+//! value goes down every branch as a fractional case. The grown tree is pruned from the leaves up by a
+//! pessimistic estimate of its errors, and a subtree may be raised into its parent's place.
+
+pub mod comparison;
+pub mod pessimistic;
+pub mod prune;
+pub mod raising;
+mod split;
+
+use comparison::exceeds;
+use pessimistic::PessimisticError;
+use prune::collapse;
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+use crate::dataset::options::Preparation;
+use crate::dataset::plan::TrainingRows;
+use crate::dataset::table::Table;
+use crate::grow::subtree::Subtree;
+use crate::histogram::counts::Counts;
+use crate::learners::backend::{Backend, GrowOptions};
+use crate::learners::{FittedTree, Learner};
+use crate::model::Tree;
+use crate::split::{
+    FindSplit, Search, SearchContext, SplitCandidate, Splitter, Workspace, search_classes,
+};
+use crate::stats::criterion::{Criterion, Entropy, Impurity, SplitStats};
+use crate::stats::label::Label;
+use crate::stats::node_stats::NodeStats;
+
+/// C4.5's settings.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct C45 {
+    /// Values closer than this are not cut apart.
+    pub min_gap: f64,
+    /// `None` only collapses the subtrees that save no training errors.
+    pub pruning: Option<ErrorPruning>,
+}
+
+/// The settings of error-based pruning.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct ErrorPruning {
+    pub confidence: f64,
+    /// The standard normal quantile at `1 - confidence`.
+    pub deviations: f64,
+    pub subtree_raising: bool,
+}
+
+impl Learner for C45 {
+    fn impurity(&self) -> Impurity {
+        Impurity::Entropy
+    }
+
+    fn preparation(&self, _: &Table) -> Preparation {
+        Preparation {
+            weighs_evidence: true,
+            weighs_in_observations: true,
+            has_fractional_cases: true,
+            ..Preparation::default()
+        }
+    }
+
+    fn splitter<L: Label>(
+        &self,
+        rows: &TrainingRows,
+        context: SearchContext,
+        _: GrowOptions,
+    ) -> Box<dyn Splitter<L>> {
+        let observations = context.root.rows * rows.weight_scale;
+        Box::new(C45Splitter {
+            is_averaged: split::averaged_columns(&rows.table, observations),
+            min_gap: self.min_gap,
+            min_leaf_weight: context.stopping.min_leaf_rows.max(context.stopping.min_leaf_weight),
+            context,
+        })
+    }
+
+    fn fit_tree(&self, backend: &dyn Backend) -> Result<FittedTree> {
+        let pessimistic = self.pruning.map(PessimisticError::new);
+        let collapse = |subtree: &mut Subtree| collapse(subtree, pessimistic.as_ref());
+        let mut root = backend.grow_whole(GrowOptions::default(), &collapse)?;
+        collapse(&mut root);
+        if let Some(pessimistic) = &pessimistic {
+            root = backend.prune_by_error(root, pessimistic)?;
+        }
+        Ok(Tree::from(root).into())
+    }
+}
+
+struct C45Splitter {
+    context: SearchContext,
+    /// For each column, whether its gain counts in the average.
+    is_averaged: Vec<bool>,
+    min_gap: f64,
+    /// C4.5 takes its limits on rows as limits on weight.
+    min_leaf_weight: f64,
+}
+
+impl<L: Label> Splitter<L> for C45Splitter {
+    fn context(&self) -> &SearchContext {
+        &self.context
+    }
+
+    fn may_split(&self, node: &NodeStats) -> bool {
+        let needed = self.context.stopping.min_split_rows.max(2.0 * self.min_leaf_weight);
+        !exceeds(needed, node.weight) && exceeds(node.errors(), 0.0)
+    }
+
+    fn find_best_split(
+        &self,
+        table: &Table,
+        counts: &Counts<L>,
+        workspace: &mut Workspace<L>,
+    ) -> Option<SplitCandidate> {
+        search_classes::<L, Entropy, Self>(self, table, counts, workspace)
+    }
+}
+
+impl<L: Label> FindSplit<L> for C45Splitter {
+    fn find<C: Criterion, S: SplitStats>(
+        search: &Search<Self, L, C, S>,
+        workspace: &mut Workspace<L>,
+    ) -> Option<SplitCandidate> {
+        search.c45(search.splitter.min_gap, workspace)
+    }
+}

@@ -1,0 +1,79 @@
+//! ID3: a branch for each level, missing values included, on the column that scores best.
+
+use crate::histogram::feature_histogram::FeatureHistogram;
+use crate::learners::id3::Id3Splitter;
+use crate::model::{Condition, ConditionKind, Missing, Split};
+use crate::split::{Search, SplitCandidate, Workspace, first_best};
+use crate::stats::criterion::{Criterion, SplitStats};
+use crate::stats::label::Label;
+
+/// A ratio magnifies the rounding of its gain.
+const RATIO_TIE: f64 = 1e-9;
+
+impl<L: Label, C: Criterion, S: SplitStats> Search<'_, Id3Splitter, L, C, S> {
+    pub(super) fn id3(
+        &self,
+        gain_ratio: bool,
+        workspace: &mut Workspace<L>,
+    ) -> Option<SplitCandidate> {
+        let perfect = self.impurity() - 0.01 * self.tolerance;
+        let scores = self.each_run(&self.context.in_order, workspace, |columns, workspace| {
+            let mut scores = Vec::with_capacity(columns.len());
+            for &column in columns {
+                let scored = self.counts.feature_histogram(
+                    column,
+                    &mut workspace.scratch,
+                    |feature_histogram| self.id3_score(&feature_histogram, gain_ratio),
+                );
+                let Some((score, gain)) = scored else { continue };
+                scores.push((column, score, gain));
+                if !gain_ratio && score >= perfect {
+                    break;
+                }
+            }
+            scores
+        });
+        let tolerance = if gain_ratio { RATIO_TIE } else { self.tolerance };
+        let (column, _, gain) =
+            first_best(scores, tolerance, |&(column, score, _)| (column, score))?;
+
+        let levels = self.count(column, workspace);
+
+        let saw_missing = levels.take_missing::<S>(self.table.columns[column].levels).rows() > 0.0;
+        let known = levels.codes();
+        let missing = if saw_missing { Missing::Child(known.len() as u32) } else { Missing::Stop };
+        let condition = Condition::new(column, ConditionKind::Each(known.to_vec()));
+        Some(SplitCandidate {
+            split: Split::new(condition, missing, saw_missing, gain),
+            shares: Vec::new(),
+        })
+    }
+
+    /// A column's score and gain, if it may be split on.
+    #[inline]
+    fn id3_score(
+        &self,
+        feature_histogram: &FeatureHistogram<L>,
+        gain_ratio: bool,
+    ) -> Option<(f64, f64)> {
+        let (mut big_enough, mut too_light, mut proxy_score, mut weight_terms) =
+            (0, false, 0.0, 0.0);
+        feature_histogram.each_level::<C, S>(
+            #[inline(always)]
+            |level| {
+                big_enough += usize::from(self.is_big_enough(level.rows, level.weight));
+                too_light |=
+                    self.min_weight > 0.0 && level.rows > 0.0 && level.weight < self.min_weight;
+                proxy_score += level.proxy_score;
+                weight_terms += level.weight_term;
+            },
+        );
+        let gain = proxy_score - self.proxy_score;
+        let score = match gain_ratio {
+            false => gain,
+            true if gain <= self.tolerance => 0.0,
+            true => gain / (C::term(self.total.weight()) - weight_terms).max(0.0),
+        };
+        (big_enough >= 2 && !too_light).then_some((score, gain))
+    }
+}

@@ -1,0 +1,148 @@
+//! Training rows that lie in this process.
+
+use std::borrow::Cow;
+
+use crate::dataset::plan::TrainingRows;
+use crate::dataset::table::Table;
+use crate::grow::subtree::Subtree;
+use crate::grow::{Grower, OnSubtreeGrown};
+use crate::histogram::rows::Rows;
+use crate::learners::Learner;
+use crate::learners::backend::{Backend, GrowOptions, splitter};
+use crate::learners::c45::pessimistic::PessimisticError;
+use crate::learners::c45::prune::Pruner;
+use crate::learners::c45::raising::LocalRaisingRows;
+use crate::learners::params::Params;
+use crate::model::Tree;
+use crate::model::row_partition::RowPartition;
+use crate::model::row_set::RowSet;
+use crate::partition::{ListedCodes, OpenNode, Partitioner};
+use crate::prune::loss::{Loss, node_losses};
+use crate::stats::label::{Bin, Label};
+use crate::stats::node_stats::NodeStats;
+use crate::{Control, Result};
+
+/// The backend of one process.
+pub struct Local<'a, L> {
+    pub outline: &'a TrainingRows,
+    /// The rows to work on: those of `outline`, or others that have the same columns.
+    pub table: &'a Table,
+    pub labels: &'a [L],
+    pub params: &'a Params,
+    pub control: &'a Control,
+}
+
+impl<'a, L: Label> Local<'a, L> {
+    /// `labels` are those of `rows`, in their own type.
+    pub fn new(
+        rows: &'a TrainingRows,
+        labels: &'a [L],
+        params: &'a Params,
+        control: &'a Control,
+    ) -> Self {
+        Self { outline: rows, table: &rows.table, labels, params, control }
+    }
+
+    pub fn raising_rows(&self) -> LocalRaisingRows<'a, L> {
+        LocalRaisingRows {
+            table: self.table,
+            labels: self.labels,
+            task: &self.outline.task,
+            control: self.control,
+            kernel: self.params.kernel,
+            is_partial: false,
+            may_blend: self.table.has_missing(),
+        }
+    }
+
+    /// The labels, with the part of each weight that `fold` trains on, or else that it tests on.
+    fn labels_in(&self, fold: Option<usize>, is_held_out: bool) -> Cow<'a, [L]> {
+        let Some(parts) = fold.and_then(|fold| self.outline.folds.divided_weights(fold)) else {
+            return self.labels.into();
+        };
+        let part =
+            |(row, label): (usize, &L)| label.with_frequency(parts(row)[usize::from(is_held_out)]);
+        self.labels.iter().enumerate().map(part).collect()
+    }
+
+    /// The rows that a tree starts from, their totals, and the number of blank rows left out.
+    pub fn root(&self, fold: Option<usize>) -> (Rows<'a, L>, NodeStats, f64) {
+        let block_rows = self.params.kernel.block_rows();
+        let mut rows = Rows::of_table(self.table, self.labels, block_rows);
+        let labels = self.labels_in(fold, false);
+        if let Cow::Owned(labels) = &labels {
+            for (block, labels) in rows.blocks.iter_mut().zip(labels.chunks(block_rows)) {
+                block.labels = labels.to_vec().into();
+            }
+        }
+        let is_chosen = |row| fold.is_none_or(|fold| self.outline.folds.trains_on(fold, row));
+        let all = || 0..self.table.rows;
+        let drops_blanks = self.params.algorithm.drops_blank_rows()
+            && self.table.columns.iter().all(|column| column.has_missing)
+            && all().any(|row| is_chosen(row) && !self.table.is_missing_everywhere(row));
+        if fold.is_none() && !drops_blanks {
+            let stats = rows.node_stats(&self.outline.task);
+            return (rows, stats, 0.0);
+        }
+        let is_blank = |row| drops_blanks && self.table.is_missing_everywhere(row);
+        let Self { table, params, .. } = *self;
+        let partition = Partitioner {
+            table,
+            task: &self.outline.task,
+            kernel: params.kernel,
+            children: 2,
+            depth: 0,
+            needs_rows: Some(&|_| true),
+        };
+        let mut parts = partition.run(rows, &ListedCodes::default(), |block| {
+            let is_left_out = |row| !is_chosen(row) || is_blank(row);
+            let sides: Vec<u32> =
+                block.rows().map(|row| is_left_out(block.offset + row).into()).collect();
+            RowPartition::new(&sides, 2, Vec::new)
+        });
+        let OpenNode { rows, stats, .. } = parts.swap_remove(0);
+        let blanks = all().filter(|&row| is_blank(row) && is_chosen(row));
+        (rows, stats, blanks.map(|row| labels[row].cell(0.0).rows()).sum())
+    }
+}
+
+impl<L: Label> Backend for Local<'_, L> {
+    fn rows(&self) -> usize {
+        self.table.rows
+    }
+
+    fn outline(&self) -> &TrainingRows {
+        self.outline
+    }
+
+    fn params(&self) -> &Params {
+        self.params
+    }
+
+    fn grow(&self, options: GrowOptions, on_grown: OnSubtreeGrown) -> Result<Option<Subtree>> {
+        let (rows, stats, blank_rows) = self.root(options.fold);
+        if stats.rows == 0.0 {
+            return Ok(None);
+        }
+        let table_rows = stats.rows + blank_rows;
+        let splitter = splitter(self.outline, self.params, stats.clone(), table_rows, options);
+        let grower = Grower::new(self.table, &*splitter, self.control, options.progress_share);
+        grower.grow(OpenNode::new(rows, stats, 0), on_grown).map(Some)
+    }
+
+    fn held_out_losses(&self, tree: &Tree, fold: usize) -> Result<Vec<[Loss; 2]>> {
+        let held_out = (0..self.table.rows).filter(|&row| self.outline.folds.tests_on(fold, row));
+        let labels = self.labels_in(Some(fold), true);
+        Ok(node_losses(tree, self.table, &labels, &self.outline.task, RowSet::whole(held_out)))
+    }
+
+    fn prune_by_error(&self, root: Subtree, pessimistic: &PessimisticError) -> Result<Subtree> {
+        let pruner = Pruner {
+            raising_rows: &self.raising_rows(),
+            pessimistic,
+            limits_leaves: self.params.limits.max_leaf_nodes.is_some(),
+            control: self.control,
+        };
+        pruner.prune(root, RowSet::whole(0..self.table.rows))
+    }
+}

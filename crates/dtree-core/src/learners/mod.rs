@@ -1,0 +1,123 @@
+//! The learners, and what runs them.
+//!
+//! A learner is a folder that implements [`Learner`]: how the table is prepared, how a node is split,
+//! and how trees are grown and pruned into a model. Adding one takes that folder, and a line in the
+//! list of learners below.
+
+pub mod backend;
+pub mod c45;
+pub mod cart;
+pub mod fit;
+pub mod id3;
+pub mod local;
+pub mod params;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+use crate::dataset::options::Preparation;
+use crate::dataset::plan::TrainingRows;
+use crate::dataset::table::Table;
+use crate::learners::backend::{Backend, GrowOptions};
+use crate::model::Tree;
+use crate::model::path::{Cost, PathStep};
+use crate::split::{SearchContext, Splitter};
+use crate::stats::criterion::Impurity;
+use crate::stats::label::Label;
+
+/// An algorithm for learning a tree.
+pub trait Learner {
+    /// The impurity that its splits lower.
+    fn impurity(&self) -> Impurity;
+
+    /// What it needs done to the encoded `table` before it grows.
+    fn preparation(&self, table: &Table) -> Preparation;
+
+    /// Whether it leaves out of training the rows that lack every value.
+    fn drops_blank_rows(&self) -> bool {
+        false
+    }
+
+    /// Refuses settings that need rows, where partitions can give only counts.
+    fn check_distributed(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Its rules for growing one tree. Of `rows`, only the columns and the totals may be read.
+    fn splitter<L: Label>(
+        &self,
+        rows: &TrainingRows,
+        context: SearchContext,
+        options: GrowOptions,
+    ) -> Box<dyn Splitter<L>>;
+
+    /// Grows and prunes its tree, on rows that `backend` holds.
+    fn fit_tree(&self, backend: &dyn Backend) -> Result<FittedTree>;
+}
+
+/// A learner's tree, and how it was pruned.
+pub struct FittedTree {
+    pub tree: Tree,
+    /// What the alphas of `path` are measured in.
+    pub cost: Cost,
+    /// The path that cost-complexity pruning went along; empty if there was none.
+    pub path: Vec<PathStep>,
+}
+
+impl From<Tree> for FittedTree {
+    fn from(tree: Tree) -> Self {
+        Self { tree, cost: Cost::Impurity, path: Vec::new() }
+    }
+}
+
+/// Defines [`Algorithm`], which is any one of the listed learners and passes each call on to it.
+macro_rules! learners {
+    ($($(#[$doc:meta])* $name:ident($settings:ty),)*) => {
+        /// A learner, with its settings.
+        #[derive(Clone, Debug, Serialize, Deserialize)]
+        #[serde(tag = "name", rename_all = "snake_case")]
+        pub enum Algorithm {
+            $($(#[$doc])* $name($settings),)*
+        }
+
+        impl Learner for Algorithm {
+            fn impurity(&self) -> Impurity {
+                match self { $(Self::$name(learner) => learner.impurity(),)* }
+            }
+
+            fn preparation(&self, table: &Table) -> Preparation {
+                match self { $(Self::$name(learner) => learner.preparation(table),)* }
+            }
+
+            fn drops_blank_rows(&self) -> bool {
+                match self { $(Self::$name(learner) => learner.drops_blank_rows(),)* }
+            }
+
+            fn check_distributed(&self) -> Result<()> {
+                match self { $(Self::$name(learner) => learner.check_distributed(),)* }
+            }
+
+            fn splitter<L: Label>(
+                &self,
+                rows: &TrainingRows,
+                context: SearchContext,
+                options: GrowOptions,
+            ) -> Box<dyn Splitter<L>> {
+                match self { $(Self::$name(learner) => learner.splitter(rows, context, options),)* }
+            }
+
+            fn fit_tree(&self, backend: &dyn Backend) -> Result<FittedTree> {
+                match self { $(Self::$name(learner) => learner.fit_tree(backend),)* }
+            }
+        }
+    };
+}
+
+learners! {
+    /// Quinlan's ID3.
+    Id3(id3::Id3),
+    /// Quinlan's C4.5, as Weka's J48 has it.
+    C45(c45::C45),
+    /// Breiman, Friedman, Olshen and Stone's CART.
+    Cart(cart::Cart),
+}

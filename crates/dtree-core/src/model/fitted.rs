@@ -1,0 +1,90 @@
+//! A tree together with what is needed to use it.
+
+use std::sync::{Arc, OnceLock};
+
+use crate::model::aliases;
+use crate::model::path::{Cost, PathStep};
+use crate::model::{Split, Tree};
+use crate::predict::gates::Gates;
+use crate::stats::criterion::Impurity;
+use crate::stats::task::Task;
+use crate::{Feature, Kind};
+
+/// The weights that make a node's totals differ from counts of its rows.
+#[derive(Clone, Debug)]
+pub struct Weighting {
+    /// The factor that each class's totals were multiplied by. Empty in regression.
+    pub class_weights: Vec<f64>,
+    /// Whether rows had weights that are not counts of rows. Totals cannot be freed of those.
+    pub has_sampling_weights: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Model {
+    pub features: Vec<Feature>,
+    /// 0 in regression.
+    pub classes: usize,
+    pub impurity: Impurity,
+    pub tree: Tree,
+    pub weighting: Weighting,
+    pub(crate) cost: Cost,
+    /// The path that pruning went along; empty if it was not needed in training.
+    pub(crate) path: Vec<PathStep>,
+    /// Kept from the first prediction of many rows, for later ones.
+    pub(crate) gates: OnceLock<Arc<Gates>>,
+}
+
+impl Model {
+    pub(crate) fn new(
+        mut features: Vec<Feature>,
+        weighting: Weighting,
+        impurity: Impurity,
+        tree: Tree,
+        cost: Cost,
+        path: Vec<PathStep>,
+    ) -> Self {
+        for feature in &mut features {
+            if let Kind::Categories { levels, aliases, .. } = &mut feature.kind {
+                *aliases = aliases::aliases(levels);
+            }
+        }
+        Self {
+            features,
+            classes: weighting.class_weights.len(),
+            weighting,
+            impurity,
+            tree,
+            cost,
+            path,
+            gates: OnceLock::new(),
+        }
+    }
+
+    /// Each feature's share of the gain of all splits. A surrogate earns by its adjusted agreement.
+    pub fn importances(&self) -> Vec<f64> {
+        let mut gains = vec![0.0; self.features.len()];
+        for split in self.tree.splits() {
+            gains[split.condition.feature] += split.gain;
+            for surrogate in &split.surrogates {
+                gains[surrogate.condition.feature] += split.gain * surrogate.adjusted_agreement;
+            }
+        }
+        let total = gains.iter().sum::<f64>().max(f64::MIN_POSITIVE);
+        gains.into_iter().map(|gain| gain / total).collect()
+    }
+
+    /// The features that some test reads, ascending.
+    pub fn used_features(&self) -> Vec<usize> {
+        let mut used = vec![false; self.features.len()];
+        self.tree
+            .splits()
+            .flat_map(Split::conditions)
+            .for_each(|condition| used[condition.feature] = true);
+        (0..used.len()).filter(|&feature| used[feature]).collect()
+    }
+
+    /// Whether it predicts classes or numbers, and the weights of the classes.
+    pub(crate) fn task(&self) -> Task {
+        Task { class_weights: self.weighting.class_weights.clone() }
+    }
+}

@@ -1,0 +1,39 @@
+//! Pruning a model after it has been fitted.
+
+use crate::model::Model;
+use crate::model::path::PathStep;
+use crate::prune::cost_complexity::{CriticalAlphas, node_costs};
+use crate::prune::leaf_budget::best_subtree;
+
+#[derive(Clone, Copy)]
+pub enum Size {
+    Alpha(f64),
+    /// The subtree of least training cost with at most this many leaves.
+    Leaves(usize),
+}
+
+fn alphas(model: &Model) -> CriticalAlphas<'_> {
+    let floor = model.path.last().map_or(0.0, |step| step.alpha);
+    CriticalAlphas::new(&model.tree, model.cost, model.impurity, &model.task(), floor)
+}
+
+/// The nested trees of cost-complexity pruning, smallest first.
+pub fn pruning_path(model: &Model) -> Vec<PathStep> {
+    if model.path.is_empty() { alphas(model).path(0.0) } else { model.path.clone() }
+}
+
+/// The model cut back to `size`. It never grows.
+pub fn pruned(model: &Model, size: Size) -> Model {
+    let tree = match size {
+        Size::Alpha(alpha) if alpha > 0.0 => alphas(model).prune(alpha),
+        Size::Leaves(leaves) if leaves < model.tree.leaves() => {
+            let costs = node_costs(&model.tree, model.cost, model.impurity, &model.task());
+            best_subtree(&model.tree, &costs, leaves)
+        }
+        _ => return model.clone(),
+    };
+    let features = model.features.clone();
+    let weighting = model.weighting.clone();
+    let path = pruning_path(model);
+    Model { features, tree, weighting, path, gates: Default::default(), ..*model }
+}

@@ -1,0 +1,76 @@
+//! What the search for a split reads at every node of one tree.
+
+use std::cmp::Reverse;
+
+use crate::dataset::table::Table;
+use crate::histogram::dense::HistogramLayout;
+use crate::split::limits::StoppingRules;
+use crate::stats::criterion::Impurity;
+use crate::stats::node_stats::NodeStats;
+use crate::stats::task::Task;
+use crate::util::kernel::Kernel;
+
+/// The settings of one tree, and the facts about its table that do not change as it grows.
+pub struct SearchContext {
+    pub task: Task,
+    pub impurity: Impurity,
+    pub stopping: StoppingRules,
+    pub kernel: Kernel,
+    pub layout: HistogramLayout,
+    /// The columns that vary, in the table's order.
+    pub in_order: Vec<usize>,
+    /// The same columns: first those counted by level, from most levels to fewest, then the sorted.
+    pub widest_first: Vec<usize>,
+    pub root: NodeStats,
+    /// The number of classes that have weight at the root.
+    pub classes: usize,
+    /// The levels of all the columns that are counted by level.
+    counted_levels: usize,
+    sorted_columns: usize,
+}
+
+impl SearchContext {
+    pub fn new(
+        table: &Table,
+        task: &Task,
+        impurity: Impurity,
+        stopping: StoppingRules,
+        kernel: Kernel,
+        root: NodeStats,
+    ) -> Self {
+        let slots = |column: usize| table.columns[column].slots();
+        let is_sorted = |column: usize| table.layout.lists[column].is_some();
+        let columns = || 0..table.columns.len();
+        let in_order: Vec<usize> = columns().filter(|&column| slots(column) > 1).collect();
+        let mut widest_first = in_order.clone();
+        widest_first.sort_by_key(|&column| (is_sorted(column), Reverse(slots(column))));
+        Self {
+            task: task.clone(),
+            impurity,
+            stopping,
+            kernel,
+            layout: HistogramLayout::new(table, task.class_slots(), kernel),
+            in_order,
+            widest_first,
+            classes: root.classes_present(),
+            root,
+            counted_levels: columns().filter(|&column| !is_sorted(column)).map(slots).sum(),
+            sorted_columns: table.lists.len(),
+        }
+    }
+
+    /// Whether a node is impure, and has the rows that a split and two leaves need.
+    #[inline]
+    pub fn is_splittable(&self, node: &NodeStats) -> bool {
+        let is_impure =
+            if self.task.is_regression() { node.squares > 0.0 } else { node.classes_present() > 1 };
+        let StoppingRules { min_split_rows, min_leaf_rows, .. } = self.stopping;
+        is_impure && node.rows >= min_split_rows.max(2.0 * min_leaf_rows)
+    }
+
+    /// Whether the search of a node of `rows` is long enough to share among threads.
+    pub fn is_parallel_search(&self, rows: usize) -> bool {
+        let levels = self.counted_levels.min(rows * self.in_order.len());
+        self.kernel.is_parallel(levels + rows * self.sorted_columns, 16)
+    }
+}

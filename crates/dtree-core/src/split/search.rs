@@ -1,0 +1,153 @@
+//! The search at one node, compiled for each label, criterion and number of classes.
+//!
+//! With those known at compile time, the sums of a two-class or regression scan stay in registers.
+
+use std::marker::PhantomData;
+
+use crate::dataset::table::Table;
+use crate::histogram::counts::{Counts, Scratch};
+use crate::histogram::level_stats::LevelStats;
+use crate::split::{SearchContext, SplitCandidate, Splitter, subset};
+use crate::stats::criterion::{
+    Criterion, Entropy, Impurity, ManySlots, OneSlot, SplitStats, SumOfSquares, TwoSlots,
+};
+use crate::stats::label::Label;
+use crate::stats::node_stats::TIE;
+use crate::util::parallel::map_each;
+
+/// Buffers that one thread reuses from node to node.
+pub struct Workspace<L: Label> {
+    pub scratch: Scratch<L::Bin>,
+    pub levels: LevelStats,
+    pub subsets: subset::Buffers,
+}
+
+impl<L: Label> Default for Workspace<L> {
+    fn default() -> Self {
+        Self {
+            scratch: Scratch::default(),
+            levels: LevelStats::default(),
+            subsets: Default::default(),
+        }
+    }
+}
+
+/// A splitter whose choice can be compiled for any criterion and any number of classes.
+pub trait FindSplit<L: Label>: Splitter<L> + Sized {
+    fn find<C: Criterion, S: SplitStats>(
+        search: &Search<Self, L, C, S>,
+        workspace: &mut Workspace<L>,
+    ) -> Option<SplitCandidate>;
+}
+
+/// Runs the search of `splitter` under the criterion of its context. A new criterion is added here.
+pub fn search_node<L: Label, P: FindSplit<L>>(
+    splitter: &P,
+    table: &Table,
+    counts: &Counts<L>,
+    workspace: &mut Workspace<L>,
+) -> Option<SplitCandidate> {
+    if L::REGRESSION {
+        return P::find::<SumOfSquares, OneSlot>(&Search::new(splitter, table, counts), workspace);
+    }
+    match splitter.context().impurity {
+        Impurity::Entropy => search_classes::<L, Entropy, P>(splitter, table, counts, workspace),
+        Impurity::Gini | Impurity::SquaredError => {
+            search_classes::<L, SumOfSquares, P>(splitter, table, counts, workspace)
+        }
+    }
+}
+
+/// Runs the search of `splitter` on classes, under the criterion `C`.
+pub fn search_classes<L: Label, C: Criterion, P: FindSplit<L>>(
+    splitter: &P,
+    table: &Table,
+    counts: &Counts<L>,
+    workspace: &mut Workspace<L>,
+) -> Option<SplitCandidate> {
+    // The test is made at compile time, so no search of classes is compiled for a numeric label.
+    if L::REGRESSION {
+        None
+    } else if Some(counts.width()) == TwoSlots::WIDTH {
+        P::find::<C, TwoSlots>(&Search::new(splitter, table, counts), workspace)
+    } else {
+        P::find::<C, ManySlots>(&Search::new(splitter, table, counts), workspace)
+    }
+}
+
+/// One node, as the splitter `P` searches it. Each learner adds its own methods.
+pub struct Search<'a, P, L: Label, C, S> {
+    pub splitter: &'a P,
+    pub table: &'a Table,
+    pub context: &'a SearchContext,
+    pub counts: &'a Counts<'a, L>,
+    /// The sums over all the node's rows.
+    pub total: S,
+    /// The proxy score of `total`.
+    pub proxy_score: f64,
+    /// Gains closer than this are tied.
+    pub tolerance: f64,
+    /// The least weight of a leaf, less a margin for rounding.
+    pub min_weight: f64,
+    criterion: PhantomData<C>,
+}
+
+impl<'a, P: Splitter<L>, L: Label, C: Criterion, S: SplitStats> Search<'a, P, L, C, S> {
+    fn new(splitter: &'a P, table: &'a Table, counts: &'a Counts<'a, L>) -> Self {
+        let context = splitter.context();
+        let total: S = counts.total();
+        Self {
+            splitter,
+            table,
+            context,
+            counts,
+            proxy_score: C::proxy_score(total.as_ref()),
+            total,
+            tolerance: counts.stats.tolerance::<L>(),
+            min_weight: context.stopping.min_leaf_weight - TIE * counts.stats.weight,
+            criterion: PhantomData,
+        }
+    }
+
+    /// Runs `search` over runs of `columns`, on several threads at a large node.
+    pub fn each_run<K: Sync, T: Send>(
+        &self,
+        columns: &[K],
+        workspace: &mut Workspace<L>,
+        search: impl Fn(&[K], &mut Workspace<L>) -> Vec<T> + Sync,
+    ) -> Vec<T> {
+        if columns.len() < 2 || !self.context.is_parallel_search(self.counts.rows_held()) {
+            return search(columns, workspace);
+        }
+        let runs = columns.chunks(columns.len().div_ceil(64).max(1));
+        let found = map_each(true, runs, |run| search(run, &mut Workspace::default()));
+        found.into_iter().flatten().collect()
+    }
+
+    pub fn count<'w>(&self, column: usize, workspace: &'w mut Workspace<L>) -> &'w mut LevelStats {
+        self.counts.levels::<S>(column, &mut workspace.scratch, &mut workspace.levels);
+        &mut workspace.levels
+    }
+
+    /// The node's impurity times its weight: what a perfect split gains.
+    pub fn impurity(&self) -> f64 {
+        self.counts.stats.impurity(self.context.impurity)
+    }
+
+    #[inline]
+    pub fn is_big_enough(&self, rows: f64, weight: f64) -> bool {
+        (rows >= self.context.stopping.min_leaf_rows) & (weight >= self.min_weight)
+    }
+}
+
+/// Of the candidates whose score is within `tolerance` of the best, the one of the first column.
+pub fn first_best<T>(
+    candidates: Vec<T>,
+    tolerance: f64,
+    rank: impl Fn(&T) -> (usize, f64),
+) -> Option<T> {
+    let best =
+        candidates.iter().map(|candidate| rank(candidate).1).fold(f64::NEG_INFINITY, f64::max);
+    let tied = candidates.into_iter().filter(|candidate| rank(candidate).1 >= best - tolerance);
+    tied.min_by_key(|candidate| rank(candidate).0)
+}

@@ -1,0 +1,6 @@
+//! The task, the label of a row, the statistics of a set of rows, and the criteria that score them.
+
+pub mod criterion;
+pub mod label;
+pub mod node_stats;
+pub mod task;

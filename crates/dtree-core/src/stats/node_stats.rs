@@ -1,0 +1,133 @@
+//! The totals of a set of rows.
+
+use serde::{Deserialize, Serialize};
+use smallvec::{SmallVec, smallvec};
+
+use crate::stats::criterion::Impurity;
+use crate::stats::criterion::{entropy, gini};
+use crate::stats::label::{Bin, Label};
+use crate::stats::task::Task;
+
+/// Scores, weights and probabilities that differ by less than this share count as tied.
+pub const TIE: f64 = 1e-12;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct NodeStats {
+    pub rows: f64,
+    pub weight: f64,
+    /// Each class's weight, or the mean alone.
+    pub values: SmallVec<[f64; 2]>,
+    /// The weighted sum of squares about the mean; 0 for classes.
+    pub squares: f64,
+    /// What rounding took from the mean. Responses such as 1e9 and 1e9 + 1 need it.
+    pub remainder: f64,
+}
+
+/// Sums in four independent chains, which the processor overlaps.
+#[inline]
+fn total<L: Copy>(labels: &[L], term: impl Fn(L) -> f64) -> f64 {
+    let (quads, rest) = labels.as_chunks::<4>();
+    let add = |sums: [f64; 4], quad: &[L; 4]| std::array::from_fn(|i| sums[i] + term(quad[i]));
+    let sums = quads.iter().fold([0.0; 4], add);
+    rest.iter().fold((sums[0] + sums[1]) + (sums[2] + sums[3]), |sum, &label| sum + term(label))
+}
+
+impl NodeStats {
+    #[inline]
+    pub fn of_classes<C: Bin>(cells: &[C], task: &Task) -> Self {
+        let weight = |class: usize| cells[class].weight() * task.class_weights[class];
+        let values: SmallVec<_> = match cells.len() {
+            2 => [weight(0), weight(1)].into(),
+            classes => Vec::from_iter((0..classes).map(weight)).into(),
+        };
+        let rows = cells.iter().map(|cell| cell.rows()).sum();
+        Self { rows, weight: values.iter().sum(), values, ..Self::default() }
+    }
+
+    pub fn of_responses<L: Label>(labels: &[L]) -> Self {
+        let Some(pivot) = labels.first().map(|label| label.response()) else {
+            return Self { values: smallvec![0.0], ..Self::default() };
+        };
+        let weight = total(labels, |label| label.cell(0.0).weight());
+        let offset = total(labels, |label| label.cell(pivot).response()) / weight;
+        let square =
+            |label: L| label.cell(0.0).weight() * (label.response() - pivot - offset).powi(2);
+        let mut stats = Self {
+            rows: total(labels, |label| label.cell(0.0).rows()),
+            weight,
+            values: smallvec![pivot],
+            squares: total(labels, square),
+            remainder: 0.0,
+        };
+        stats.move_mean(offset);
+        stats
+    }
+
+    fn move_mean(&mut self, by: f64) {
+        let (from, by) = (self.values[0], by + self.remainder);
+        self.values[0] = from + by;
+        self.remainder = (from - self.values[0]) + by;
+    }
+
+    /// Adds the rows of `other`.
+    pub fn merge<L: Label>(&mut self, other: &Self) {
+        if self.rows == 0.0 {
+            return self.clone_from(other);
+        }
+        if !L::REGRESSION {
+            self.values.iter_mut().zip(&other.values).for_each(|(sum, term)| *sum += term);
+        } else if other.rows > 0.0 {
+            let gap = (other.values[0] - self.values[0]) + (other.remainder - self.remainder);
+            let share = other.weight / (self.weight + other.weight);
+            self.squares += other.squares + gap * gap * self.weight * share;
+            self.move_mean(gap * share);
+        }
+        self.rows += other.rows;
+        self.weight += other.weight;
+    }
+
+    pub fn classes_present(&self) -> usize {
+        self.values.iter().filter(|&&weight| weight > 0.0).count()
+    }
+
+    /// Impurity times weight.
+    pub fn impurity(&self, impurity: Impurity) -> f64 {
+        match impurity {
+            Impurity::Gini => gini(&self.values),
+            Impurity::Entropy => entropy(self.values.iter().copied()),
+            Impurity::SquaredError => self.squares,
+        }
+    }
+
+    /// The weight that a leaf here would misclassify.
+    #[inline]
+    pub fn errors(&self) -> f64 {
+        self.weight - self.values[self.majority()]
+    }
+
+    /// The loss of a leaf here: its [`Self::errors`], or in regression its squared error.
+    #[inline]
+    pub fn risk(&self, task: &Task) -> f64 {
+        if task.is_regression() { self.squares } else { self.errors() }
+    }
+
+    #[inline]
+    pub fn majority(&self) -> usize {
+        match *self.values {
+            [first, second] => usize::from(first < second - TIE * self.weight),
+            ref values => first_greatest(values, TIE * self.weight),
+        }
+    }
+
+    /// Gains at this node that are closer than this are tied. Sums of responses round more than counts.
+    pub fn tolerance<L: Label>(&self) -> f64 {
+        TIE * if L::REGRESSION { 100.0 * self.squares } else { self.weight }
+    }
+}
+
+/// The first position whose value is within `tolerance` of the greatest.
+#[inline]
+pub fn first_greatest(values: &[f64], tolerance: f64) -> usize {
+    let greatest = values.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+    values.iter().position(|&value| value >= greatest - tolerance).unwrap_or(0)
+}

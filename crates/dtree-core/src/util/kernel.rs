@@ -1,0 +1,93 @@
+//! The sizes at which one way of counting or moving rows gives way to another.
+
+use serde::{Deserialize, Serialize};
+
+/// Which counting kernels run. All give the same tree; tests force each onto small tables.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kernel {
+    #[default]
+    Auto,
+    /// What large nodes get: whole bytes counted at once, in blocks, on several threads.
+    Joint,
+    /// A histogram for each column, with sibling subtraction.
+    Dense,
+    /// Only the levels present are visited.
+    Sparse,
+    /// Numbers are kept in sorted lists.
+    Sorted,
+}
+
+impl Kernel {
+    /// The rows in a unit of parallel work.
+    pub(crate) fn block_rows(self) -> usize {
+        if self == Self::Joint { 4 } else { 1 << 14 }
+    }
+
+    /// Whether a node's cells are enough to share among threads.
+    pub(crate) fn is_parallel(self, rows: usize, columns: usize) -> bool {
+        self == Self::Joint || rows * columns >= 1 << 20
+    }
+
+    /// Whether a subtree is worth a task of its own.
+    pub(crate) fn is_task(self, rows: usize, columns: usize) -> bool {
+        self == Self::Joint || rows * columns >= 1 << 14
+    }
+
+    /// Whether a node is large enough for one child's counts to be found by subtraction.
+    pub(crate) fn is_subtracted(self, rows: usize) -> bool {
+        self != Self::Auto || rows >= 16
+    }
+
+    /// Whether rows are enough to pay for counts by byte, of which each takes `level_bytes`.
+    pub(crate) fn is_joint(self, rows: usize, level_bytes: usize) -> bool {
+        self == Self::Joint || (self == Self::Auto && rows >= 12 * level_bytes)
+    }
+
+    /// Whether a node's sorted lists are long enough to be bounded before any is searched.
+    pub(crate) fn is_bounded(self, rows: usize) -> bool {
+        self != Self::Auto || rows >= 64
+    }
+
+    /// Whether a node is too large for a word a row to stay in the cache as its lists are divided.
+    pub(crate) fn is_ranked(self, rows: usize) -> bool {
+        self == Self::Joint || rows >= 1 << 16
+    }
+
+    /// Whether a child that gets `kept` of a node's `rows` takes over their memory, which has room
+    /// for `capacity`. That spares a copy where few rows leave, as at a split on a one-hot column.
+    pub(crate) fn is_kept_in_place(self, kept: usize, rows: usize, capacity: usize) -> bool {
+        let most_leaving = if self == Self::Auto { rows / 8 } else { rows / 2 };
+        rows - kept <= most_leaving && 2 * kept > capacity
+    }
+
+    /// Whether a node's rows are many and wide enough to try [`Self::is_kept_in_place`].
+    pub(crate) fn is_wide(self, rows: usize, planes: usize) -> bool {
+        match self {
+            Self::Auto => rows >= 64 && planes >= 4,
+            // Tests then meet both ways in one tree.
+            _ => rows.is_multiple_of(2),
+        }
+    }
+
+    /// The most cells that a column may have and still be counted into a node's histogram.
+    pub(crate) fn dense_cells(self, rows: usize) -> usize {
+        match self {
+            // A tiny node often has a perfect split, and then most columns are never counted.
+            Self::Auto if rows < 4 => 0,
+            Self::Auto => (4 * rows).max(64),
+            Self::Sorted => 4 * rows,
+            Self::Joint | Self::Dense => usize::MAX,
+            Self::Sparse => 0,
+        }
+    }
+
+    /// The most distinct numbers that are counted by level rather than kept sorted.
+    pub(crate) fn counted_numbers(self, rows: usize) -> usize {
+        match self {
+            Self::Auto | Self::Joint => (rows / 64).max(if self == Self::Auto { 128 } else { 8 }),
+            Self::Dense | Self::Sparse => usize::MAX,
+            Self::Sorted => 0,
+        }
+    }
+}

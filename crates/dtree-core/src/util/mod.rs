@@ -1,0 +1,10 @@
+//! What every layer needs: errors, cancellation, threads, memory checks and hashing.
+
+pub mod control;
+pub mod error;
+pub mod hash;
+pub mod kernel;
+pub mod memory;
+pub mod parallel;
+pub mod simd;
+pub mod sorted;
