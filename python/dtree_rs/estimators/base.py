@@ -54,10 +54,6 @@ class TreeEstimator(SharedParameters, Views, BaseEstimator):  # type: ignore[mis
         """The core's settings that are particular to this estimator."""
         raise NotImplementedError
 
-    def _candidates(self) -> list[dict[str, Any]]:
-        """The other settings that cross-validation tries."""
-        return []
-
     def _target(
         self, table: TrainingTable, weights: Floats | None
     ) -> tuple[Any, NDArray[Any] | None]:
@@ -75,7 +71,6 @@ class TreeEstimator(SharedParameters, Views, BaseEstimator):  # type: ignore[mis
         settings = {name: getattr(self, name) for name in _SHARED_SETTINGS}
         settings |= {
             "algorithm": self._algorithm(),
-            "candidates": self._candidates(),
             "kernel": kernel.get(),
         }
         return json.dumps(

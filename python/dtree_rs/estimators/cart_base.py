@@ -112,6 +112,7 @@ class CARTEstimator(TreeEstimator):
                     "folds": folds,
                     "seed": seed,
                     "one_standard_error": self.prune == "cv_1se",
+                    "candidates": self._candidates(),
                 }
             }
         if self.cp is not None:
