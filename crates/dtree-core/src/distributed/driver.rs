@@ -34,11 +34,11 @@ use crate::{Control, Result, Target};
 
 /// The most rows that are gathered on one worker.
 const WORKER_ROWS: usize = 1 << 21;
-/// The most cells in one reply.
-const REPLY_CELLS: usize = 1 << 22;
+/// The most bins in one reply.
+const REPLY_BINS: usize = 1 << 22;
 
-/// Moving rows takes one more round of messages, which costs more than this many cells.
-const ROUND_CELLS: f64 = 16_384.0;
+/// Moving rows takes one more round of messages, which costs more than this many bins.
+const ROUND_BINS: f64 = 16_384.0;
 
 /// What the driver is told of the whole table.
 pub struct Outline {
@@ -216,15 +216,15 @@ struct DistributedExpander<'a, L: Label> {
 
 impl<L: Label> DistributedExpander<'_, L> {
     /// Whether a node's rows cost less to move than the counts of its subtree might.
-    fn is_better_moved(&self, rows: f64, depth: usize, cells: usize) -> bool {
+    fn is_better_moved(&self, rows: f64, depth: usize, bins: usize) -> bool {
         let table = &self.driver.outline.table;
         let params = self.driver.params;
         let levels_left = params.limits.max_depth.map_or(64, |deepest| (deepest - depth).min(64));
-        let subtree_cells = cells as f64 * 2f64.powi(levels_left as i32 - 1);
+        let subtree_bins = bins as f64 * 2f64.powi(levels_left as i32 - 1);
         // A limit on leaves needs every split to wait its turn.
         params.limits.max_leaf_nodes.is_none()
             && rows <= self.driver.worker_rows()
-            && subtree_cells >= ROUND_CELLS.max(rows * (table.planes.len() + 1) as f64)
+            && subtree_bins >= ROUND_BINS.max(rows * (table.planes.len() + 1) as f64)
     }
 
     /// Writes the totals of `open_nodes`, and returns the counts of those that are `counted`.
@@ -245,19 +245,13 @@ impl<L: Label> DistributedExpander<'_, L> {
     }
 
     /// Whether the driver must choose a node's split. Otherwise it is a leaf, or left for a worker.
-    fn needs_counts(
-        &mut self,
-        place: usize,
-        depth: usize,
-        stats: &NodeStats,
-        cells: usize,
-    ) -> bool {
+    fn needs_counts(&mut self, place: usize, depth: usize, stats: &NodeStats, bins: usize) -> bool {
         let Driver { outline, params, .. } = *self.driver;
         let of_root = || splitter(outline, params, stats.clone(), stats.rows, self.options);
         if !self.splitter.get_or_insert_with(of_root).may_split_at(stats, depth) {
             return false;
         }
-        let is_moved = self.is_better_moved(stats.rows, depth, cells);
+        let is_moved = self.is_better_moved(stats.rows, depth, bins);
         self.small.extend(is_moved.then_some((place, stats.rows, depth)));
         !is_moved
     }
@@ -273,14 +267,14 @@ impl<L: Label> NodeExpander for DistributedExpander<'_, L> {
     ) -> Result<Vec<(usize, usize, SplitCandidate)>> {
         let TrainingRows { table, task, .. } = self.driver.outline;
         let params = self.driver.params;
-        let cells =
+        let bins =
             table.columns.iter().map(|column| column.slots() * task.class_slots()).sum::<usize>();
-        let batch_size = (REPLY_CELLS / cells.max(1)).max(1);
+        let batch_size = (REPLY_BINS / bins.max(1)).max(1);
         if fresh.len() > batch_size {
             // Most of a great many nodes are small, and their totals alone show that.
             self.count(&fresh, |_| false, nodes)?;
             fresh.retain(|&(place, depth)| {
-                self.needs_counts(place, depth, &nodes[place].stats, cells)
+                self.needs_counts(place, depth, &nodes[place].stats, bins)
             });
         }
         let (mut chosen, mut workspace) = (Vec::new(), Workspace::default());
@@ -288,8 +282,8 @@ impl<L: Label> NodeExpander for DistributedExpander<'_, L> {
             let replies =
                 self.count(batch, |depth| params.limits.max_depth != Some(depth), nodes)?;
             for (&(place, depth), reply) in batch.iter().zip(replies) {
-                if let Some(NodeCounts { stats, centre, cells: counts }) = reply
-                    && self.needs_counts(place, depth, &stats, cells)
+                if let Some(NodeCounts { stats, centre, bins: counts }) = reply
+                    && self.needs_counts(place, depth, &stats, bins)
                     && let Some(splitter) = &self.splitter
                 {
                     let (rows, histogram) =

@@ -59,7 +59,7 @@ pub(super) struct Step {
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Request {
-    /// The [`NodeCounts`] of each of these nodes, with cells if it is flagged.
+    /// The [`NodeCounts`] of each of these nodes, with bins if it is flagged.
     Count(History, Vec<(usize, bool)>),
     /// A [`Piece`] of each of these nodes.
     Export(History, Vec<usize>),
@@ -81,7 +81,7 @@ pub(super) enum Job {
 pub(super) struct NodeCounts<L: Label> {
     pub stats: NodeStats,
     pub centre: f64,
-    pub cells: Vec<L::Bin>,
+    pub bins: Vec<L::Bin>,
 }
 
 impl<L: Label> Reply for NodeCounts<L> {
@@ -90,11 +90,11 @@ impl<L: Label> Reply for NodeCounts<L> {
         if L::REGRESSION {
             let centre = self.stats.values[0];
             for counts in [&mut self, &mut other] {
-                counts.cells.iter_mut().for_each(|cell| cell.shift(counts.centre - centre));
+                counts.bins.iter_mut().for_each(|bin| bin.shift(counts.centre - centre));
                 counts.centre = centre;
             }
         }
-        Ok(Self { cells: dense::merge(self.cells, other.cells), ..self })
+        Ok(Self { bins: dense::merge(self.bins, other.bins), ..self })
     }
 }
 
@@ -212,9 +212,9 @@ impl TrainingPartition {
                         let open = open_nodes.get_mut(&node)?;
                         let stats = open.stats.clone();
                         let histogram = bool::then(is_counted, || grower.count_in_full(open));
-                        let (centre, cells) = histogram
-                            .map_or((0.0, Vec::new()), |all| (all.centre, all.cells.clone()));
-                        Some(NodeCounts::<L> { stats, centre, cells })
+                        let (centre, bins) = histogram
+                            .map_or((0.0, Vec::new()), |all| (all.centre, all.bins.clone()));
+                        Some(NodeCounts::<L> { stats, centre, bins })
                     };
                     Ok(pack(&Vec::from_iter(nodes.into_iter().map(&mut counts))))
                 })

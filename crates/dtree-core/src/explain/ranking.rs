@@ -52,8 +52,8 @@ fn rank_all<L: Label>(table: &Table, labels: &[L], task: &Task) -> Vec<Ranking> 
     let rows = Rows::of_table(table, labels, Kernel::Auto.block_rows());
     let root = rows.node_stats(task);
     let layout = HistogramLayout::new(table, task.class_slots(), Kernel::Auto);
-    let cells = dense::count(&rows, table, &layout, layout.cells_for(table.rows), 0.0);
-    let histogram = Histogram::new(cells, 0.0, &root);
+    let bins = dense::count(&rows, table, &layout, layout.bins_for(table.rows), 0.0);
+    let histogram = Histogram::new(bins, 0.0, &root);
     let counts = Counts::new((table, &layout, task), &rows, &histogram, &root);
     let total: ManySlots = counts.total();
     crate::util::parallel::map_each(true, table.columns.iter().enumerate(), |(column, encoding)| {
@@ -69,7 +69,7 @@ fn rank_all<L: Label>(table: &Table, labels: &[L], task: &Task) -> Vec<Ranking> 
                 best_cut(&levels, encoding, &total)
             }
         };
-        let c45_gain = gain::<Entropy>(&branches, &total.less(&missing), total.weight());
+        let c45_gain = gain::<Entropy>(&branches, &total.minus(&missing), total.weight());
         let branches = [branches, vec![missing]].concat();
         Ranking {
             feature: encoding.feature.clone(),
@@ -98,7 +98,7 @@ fn best_cut(
     total: &ManySlots,
 ) -> (Vec<ManySlots>, ManySlots, Option<Number>) {
     let (len, missing) = items.split_off_missing::<ManySlots>(encoding.levels, total.len());
-    let (known, mut below) = (total.less(&missing), ManySlots::zeros(total.len()));
+    let (known, mut below) = (total.minus(&missing), ManySlots::zeros(total.len()));
     let margin = TIE * total.weight();
     let mut scan = Scan {
         whole: &known,
@@ -106,7 +106,7 @@ fn best_cut(
         min_weight: -margin,
         margin,
         best_gain: f64::NEG_INFINITY,
-        places: None,
+        allowed_cuts: None,
     };
     let place = scan
         .run::<Entropy>(items, len, below.clone(), |low, high| low != high)
@@ -115,5 +115,5 @@ fn best_cut(
     let cut = place.map(|index| {
         encoding.scale.midpoint(items.code(index - 1), items.code(index)).value.number()
     });
-    (vec![known.less(&below), below], missing, cut)
+    (vec![known.minus(&below), below], missing, cut)
 }

@@ -9,31 +9,31 @@ use crate::partition::OpenNode;
 use crate::stats::label::Label;
 
 impl<L: Label> Grower<'_, L> {
-    fn count(&self, open: &OpenNode<L>, cells: usize, centre: f64) -> Histogram<L::Bin> {
+    fn count(&self, open: &OpenNode<L>, bins: usize, centre: f64) -> Histogram<L::Bin> {
         Histogram::new(
-            dense::count(&open.rows, self.table, &self.context.layout, cells, centre),
+            dense::count(&open.rows, self.table, &self.context.layout, bins, centre),
             centre,
             &open.stats,
         )
     }
 
-    /// The first `cells` of a bud's histogram, which is counted unless it inherited them.
-    pub(super) fn histogram(&self, open: &mut OpenNode<L>, cells: usize) -> Histogram<L::Bin> {
+    /// The first `bins` of a bud's histogram, which is counted unless it inherited them.
+    pub(super) fn histogram(&self, open: &mut OpenNode<L>, bins: usize) -> Histogram<L::Bin> {
         let mut histogram = match open.histogram.take() {
             Some(inherited)
-                if inherited.cells.len() >= cells && inherited.suits::<L>(&open.stats) =>
+                if inherited.bins.len() >= bins && inherited.suits::<L>(&open.stats) =>
             {
                 inherited
             }
-            _ => self.count(open, cells, open.stats.values[0]),
+            _ => self.count(open, bins, open.stats.values[0]),
         };
-        histogram.cells.truncate(cells);
+        histogram.bins.truncate(bins);
         histogram
     }
 
     /// The counts of every column, however many levels it has.
     pub fn count_in_full<'b>(&self, open: &'b mut OpenNode<L>) -> &'b Histogram<L::Bin> {
-        let histogram = self.histogram(open, self.context.layout.all_cells());
+        let histogram = self.histogram(open, self.context.layout.all_bins());
         open.histogram.insert(histogram)
     }
 
@@ -54,11 +54,11 @@ impl<L: Label> Grower<'_, L> {
         if !(pays && self.splitter.may_split_at(stats, *depth) && histogram.suits::<L>(stats)) {
             return;
         }
-        histogram.cells.truncate(self.context.layout.cells_for(rows.len()));
+        histogram.bins.truncate(self.context.layout.bins_for(rows.len()));
         for (_, sibling) in
             children.iter_mut().enumerate().filter(|&(child, _)| child != largest_child)
         {
-            let mut counted = self.count(sibling, histogram.cells.len(), histogram.centre);
+            let mut counted = self.count(sibling, histogram.bins.len(), histogram.centre);
             histogram.subtract(&mut counted);
             sibling.histogram = Some(counted);
         }

@@ -20,7 +20,7 @@ use subtree::Subtree;
 use crate::dataset::table::Table;
 use crate::histogram::counts::Counts;
 use crate::model::{Missing, Split};
-use crate::partition::{ListedCodes, OpenNode, Partitioner};
+use crate::partition::{OpenNode, Partitioner, PresortedCodes};
 use crate::split::{SearchContext, SplitCandidate, Splitter, Workspace};
 use crate::stats::label::Label;
 use crate::stats::node_stats::NodeStats;
@@ -74,7 +74,7 @@ impl<'a, L: Label> Grower<'a, L> {
             return None;
         }
         let SearchContext { layout, task, .. } = self.context;
-        let histogram = self.histogram(node, layout.cells_for(node.rows.len()));
+        let histogram = self.histogram(node, layout.bins_for(node.rows.len()));
         let counts = Counts::new((self.table, layout, task), &node.rows, &histogram, &node.stats);
         let candidate = self.splitter.worthwhile_split(self.table, &counts, workspace);
         drop(counts);
@@ -107,7 +107,7 @@ impl<'a, L: Label> Grower<'a, L> {
         };
         // Surrogates are read only where some row lacks the split's own value.
         let conditions = split.conditions().take(if split.saw_missing { usize::MAX } else { 1 });
-        let listed = ListedCodes::new(&node.rows, self.table, conditions);
+        let listed = PresortedCodes::new(&node.rows, self.table, conditions);
         let mut children = partitioner.run(node.rows, &listed, |block| {
             split.partition(block, block.rows(), || shares.clone())
         });

@@ -1,8 +1,8 @@
-//! How a node's cells become sums: only the classes present get a lane, and responses are centred.
+//! How a node's bins become sums: only the classes present get a lane, and responses are centred.
 
 use smallvec::SmallVec;
 
-use crate::stats::criterion::{CLASS_SLOTS, SMALL_COUNTS};
+use crate::stats::criterion::{FIRST_SLOT, SMALL_COUNTS};
 use crate::stats::label::Label;
 use crate::stats::node_stats::NodeStats;
 use crate::stats::task::Task;
@@ -21,8 +21,8 @@ pub struct ClassSlots {
     pub present: SmallVec<[(usize, f64); 8]>,
     /// By class; filled only where sorted lists need it.
     pub places: Vec<ClassSlot>,
-    /// The cells that a level has.
-    pub cells: usize,
+    /// The bins that a level has.
+    pub bins: usize,
     pub centre: f64,
     /// The node's mean less `centre`.
     pub mean: f64,
@@ -46,11 +46,11 @@ impl ClassSlots {
             && node.rows < SMALL_COUNTS as f64
             && present.iter().all(|&(_, weight)| weight == 1.0);
         let mean = (node.values[0] - centre) + node.remainder;
-        Self { present, places, cells: task.class_slots(), centre, mean, are_small_counts }
+        Self { present, places, bins: task.class_slots(), centre, mean, are_small_counts }
     }
 
     #[inline]
     pub fn width(&self) -> usize {
-        CLASS_SLOTS + self.present.len().max(1)
+        FIRST_SLOT + self.present.len().max(1)
     }
 }

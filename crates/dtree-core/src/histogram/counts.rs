@@ -9,8 +9,8 @@ use crate::histogram::dense::{Histogram, HistogramLayout, count_columns};
 use crate::histogram::feature_histogram::FeatureHistogram;
 use crate::histogram::level_stats::LevelStats;
 use crate::histogram::rows::Rows;
-use crate::histogram::sorted::Sorted;
-use crate::stats::criterion::{CLASS_SLOTS, ROWS, SplitStats, WEIGHT};
+use crate::histogram::sorted::SortedColumn;
+use crate::stats::criterion::{FIRST_SLOT, ROWS, SplitStats, WEIGHT};
 use crate::stats::label::Label;
 use crate::stats::node_stats::NodeStats;
 use crate::stats::task::Task;
@@ -18,7 +18,7 @@ use crate::stats::task::Task;
 /// Room to count one column that has too many levels for the histogram. It is kept all zero.
 #[derive(Default)]
 pub struct Scratch<C> {
-    cells: Vec<C>,
+    bins: Vec<C>,
     seen: Vec<u64>,
     codes: Vec<u32>,
 }
@@ -65,15 +65,15 @@ impl<'a, L: Label> Counts<'a, L> {
         let mut total = S::zeros(self.width());
         let sums = total.as_mut();
         (sums[ROWS], sums[WEIGHT]) = (self.stats.rows, self.stats.weight);
-        for (sum, class) in sums[CLASS_SLOTS..].iter_mut().zip(self.classes()) {
+        for (sum, class) in sums[FIRST_SLOT..].iter_mut().zip(self.classes()) {
             *sum = self.stats.values[class];
         }
         total
     }
 
-    pub fn sorted(&self, column: usize) -> Option<Sorted<'_, L>> {
+    pub fn sorted(&self, column: usize) -> Option<SortedColumn<'_, L>> {
         let entries = &self.rows.lists[self.table.layout.lists[column]?];
-        Some(Sorted::new(entries, &self.labels, &self.class_slots))
+        Some(SortedColumn::new(entries, &self.labels, &self.class_slots))
     }
 
     /// Fills `levels` for a column that is not kept sorted.
@@ -88,7 +88,7 @@ impl<'a, L: Label> Counts<'a, L> {
         });
     }
 
-    /// Has `read` see the cells of a column that is not kept sorted.
+    /// Has `read` see the bins of a column that is not kept sorted.
     #[inline]
     pub fn feature_histogram<T>(
         &self,
@@ -98,15 +98,15 @@ impl<'a, L: Label> Counts<'a, L> {
     ) -> T {
         let len = self.table.columns[column].slots() * self.shape.class_slots;
         let counted = self.histogram.column(self.shape, column);
-        let (cells, codes) = match counted {
-            Some(cells) => (cells, None),
+        let (bins, codes) = match counted {
+            Some(bins) => (bins, None),
             None => {
                 self.count_apart(column, scratch);
-                (scratch.cells.as_slice(), Some(scratch.codes.as_slice()))
+                (scratch.bins.as_slice(), Some(scratch.codes.as_slice()))
             }
         };
         let found =
-            read(FeatureHistogram { cells: &cells[..len], codes, class_slots: &self.class_slots });
+            read(FeatureHistogram { bins: &bins[..len], codes, class_slots: &self.class_slots });
         if counted.is_none() {
             self.clear(scratch);
         }
@@ -116,8 +116,8 @@ impl<'a, L: Label> Counts<'a, L> {
     fn count_apart(&self, column: usize, scratch: &mut Scratch<L::Bin>) {
         let (slots, class_slots) = (self.table.columns[column].slots(), self.shape.class_slots);
         let field = self.table.layout.fields[column];
-        if scratch.cells.len() < slots * class_slots {
-            scratch.cells = vec![L::Bin::default(); slots * class_slots];
+        if scratch.bins.len() < slots * class_slots {
+            scratch.bins = vec![L::Bin::default(); slots * class_slots];
         }
         count_columns(
             &self.rows.blocks,
@@ -125,16 +125,16 @@ impl<'a, L: Label> Counts<'a, L> {
             &[(field, 0)],
             class_slots,
             self.class_slots.centre,
-            &mut scratch.cells,
+            &mut scratch.bins,
         );
         self.find_codes(field, slots, scratch);
     }
 
     fn clear(&self, scratch: &mut Scratch<L::Bin>) {
-        let (cells, class_slots) = (scratch.cells.as_mut_slice(), self.shape.class_slots);
+        let (bins, class_slots) = (scratch.bins.as_mut_slice(), self.shape.class_slots);
         for class in self.classes().chain(L::REGRESSION.then_some(0)) {
             for &code in &scratch.codes {
-                cells[code as usize * class_slots + class] = L::Bin::default();
+                bins[code as usize * class_slots + class] = L::Bin::default();
             }
         }
     }

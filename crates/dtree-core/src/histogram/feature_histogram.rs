@@ -1,8 +1,8 @@
-//! One column's cells at a node, and the two ways to read them.
+//! One column's bins at a node, and the two ways to read them.
 
 use crate::histogram::class_slots::ClassSlots;
 use crate::histogram::level_stats::LevelStats;
-use crate::stats::criterion::{CLASS_SLOTS, Criterion, ROWS, SMALL_COUNTS, SplitStats, WEIGHT};
+use crate::stats::criterion::{Criterion, FIRST_SLOT, ROWS, SMALL_COUNTS, SplitStats, WEIGHT};
 use crate::stats::label::{Bin, Label};
 
 /// The class of each lane, and its weight.
@@ -10,7 +10,7 @@ type Present = [(usize, f64)];
 
 pub struct FeatureHistogram<'a, L: Label> {
     /// By code, and then by class.
-    pub(super) cells: &'a [L::Bin],
+    pub(super) bins: &'a [L::Bin],
     /// The codes that have rows, ascending; or else every code is read.
     pub(super) codes: Option<&'a [u32]>,
     pub(super) class_slots: &'a ClassSlots,
@@ -31,11 +31,11 @@ impl<L: Label> FeatureHistogram<'_, L> {
     pub fn take_missing<S: SplitStats>(&mut self, missing: u32) -> S {
         let mut sums = S::zeros(self.class_slots.width());
         let (known, last) =
-            self.cells.split_at(self.cells.len().min(missing as usize * self.class_slots.cells));
+            self.bins.split_at(self.bins.len().min(missing as usize * self.class_slots.bins));
         if !last.is_empty() {
             self.sum_up(last, self.present::<S>(), sums.as_mut());
             self.codes = self.codes.map(|codes| codes.strip_suffix(&[missing]).unwrap_or(codes));
-            self.cells = known;
+            self.bins = known;
         }
         sums
     }
@@ -48,11 +48,11 @@ impl<L: Label> FeatureHistogram<'_, L> {
         {
             return self.each_code::<S>(
                 #[inline(always)]
-                |_, cells, present| {
+                |_, bins, present| {
                     let (mut count, mut terms) = (0, -0.0);
                     for &(class, _) in present {
-                        count += cells[class].count();
-                        terms += x_lg_x[cells[class].count() as usize % SMALL_COUNTS];
+                        count += bins[class].count();
+                        terms += x_lg_x[bins[class].count() as usize % SMALL_COUNTS];
                     }
                     let (rows, weight_term) = (count.into(), x_lg_x[count as usize % SMALL_COUNTS]);
                     visit(Level {
@@ -68,8 +68,8 @@ impl<L: Label> FeatureHistogram<'_, L> {
         let sums = sums.as_mut();
         self.each_code::<S>(
             #[inline(always)]
-            |_, cells, present| {
-                self.sum_up(cells, present, sums);
+            |_, bins, present| {
+                self.sum_up(bins, present, sums);
                 let (rows, weight) = (sums[ROWS], sums[WEIGHT]);
                 visit(Level {
                     rows,
@@ -84,14 +84,14 @@ impl<L: Label> FeatureHistogram<'_, L> {
     /// Lists the sums of the levels that have rows.
     pub fn gather<S: SplitStats>(&self, levels: &mut LevelStats) {
         let width = S::WIDTH.unwrap_or(self.class_slots.width());
-        let most = self.codes.map_or(self.cells.len() / self.class_slots.cells, <[u32]>::len);
+        let most = self.codes.map_or(self.bins.len() / self.class_slots.bins, <[u32]>::len);
         levels.refill(most, width, |codes, all_sums| {
             let mut len = 0;
             self.each_code::<S>(
                 #[inline(always)]
-                |code, cells, present| {
+                |code, bins, present| {
                     let sums = &mut all_sums[len * width..][..width];
-                    self.sum_up(cells, present, sums);
+                    self.sum_up(bins, present, sums);
                     codes[len] = code;
                     len += usize::from(sums[ROWS] + sums[WEIGHT] > 0.0);
                 },
@@ -102,7 +102,7 @@ impl<L: Label> FeatureHistogram<'_, L> {
 
     #[inline(always)]
     fn each_code<S: SplitStats>(&self, visit: impl FnMut(u32, &[L::Bin], &Present)) {
-        match (self.present::<S>(), self.class_slots.cells) {
+        match (self.present::<S>(), self.class_slots.bins) {
             _ if L::REGRESSION => self.each_code_by(1, &[], visit),
             // Constants let the compiler drop the checks on a two-class table.
             (&[(_, first), (_, second)], 2) if S::WIDTH.is_some() => {
@@ -121,13 +121,13 @@ impl<L: Label> FeatureHistogram<'_, L> {
     ) {
         if let Some(codes) = self.codes {
             for &code in codes {
-                visit(code, &self.cells[code as usize * step..][..step], present);
+                visit(code, &self.bins[code as usize * step..][..step], present);
             }
         } else {
             // Unlike `chunks_exact`, this needs no division to start.
-            let (mut code, mut rest) = (0, self.cells);
-            while let Some((cells, after)) = rest.split_at_checked(step) {
-                visit(code, cells, present);
+            let (mut code, mut rest) = (0, self.bins);
+            while let Some((bins, after)) = rest.split_at_checked(step) {
+                visit(code, bins, present);
                 (code, rest) = (code + 1, after);
             }
         }
@@ -135,20 +135,20 @@ impl<L: Label> FeatureHistogram<'_, L> {
 
     #[inline(always)]
     fn present<S: SplitStats>(&self) -> &Present {
-        let classes = S::WIDTH.unwrap_or(self.class_slots.width()) - CLASS_SLOTS;
+        let classes = S::WIDTH.unwrap_or(self.class_slots.width()) - FIRST_SLOT;
         if L::REGRESSION { &[] } else { &self.class_slots.present[..classes] }
     }
 
     #[inline(always)]
-    fn sum_up(&self, cells: &[L::Bin], present: &Present, sums: &mut [f64]) {
+    fn sum_up(&self, bins: &[L::Bin], present: &Present, sums: &mut [f64]) {
         let (mut rows, mut weight) = (-0.0, -0.0);
         if L::REGRESSION {
-            (rows, weight) = (cells[0].rows(), cells[0].weight());
-            sums[CLASS_SLOTS] = cells[0].response() - weight * self.class_slots.mean;
+            (rows, weight) = (bins[0].rows(), bins[0].weight());
+            sums[FIRST_SLOT] = bins[0].response() - weight * self.class_slots.mean;
         }
-        for (sum, &(class, class_weight)) in sums[CLASS_SLOTS..].iter_mut().zip(present) {
-            *sum = cells[class].weight() * class_weight;
-            rows += cells[class].rows();
+        for (sum, &(class, class_weight)) in sums[FIRST_SLOT..].iter_mut().zip(present) {
+            *sum = bins[class].weight() * class_weight;
+            rows += bins[class].rows();
             weight += *sum;
         }
         (sums[ROWS], sums[WEIGHT]) = (rows, weight);

@@ -3,11 +3,11 @@
 use crate::dataset::rank::Entry;
 use crate::histogram::class_slots::{ClassSlot, ClassSlots};
 use crate::histogram::level_stats::Sequence;
-use crate::stats::criterion::{CLASS_SLOTS, ROWS, SplitStats, WEIGHT};
+use crate::stats::criterion::{FIRST_SLOT, ROWS, SplitStats, WEIGHT};
 use crate::stats::label::{Bin, Label};
 
 #[derive(Clone, Copy)]
-pub struct Sorted<'a, L: Label> {
+pub struct SortedColumn<'a, L: Label> {
     pub entries: &'a [Entry],
     labels: &'a [L],
     /// Copies from [`ClassSlots`], which a loop can keep in registers.
@@ -16,7 +16,7 @@ pub struct Sorted<'a, L: Label> {
     mean: f64,
 }
 
-impl<'a, L: Label> Sorted<'a, L> {
+impl<'a, L: Label> SortedColumn<'a, L> {
     pub(super) fn new(entries: &'a [Entry], labels: &'a [L], class_slots: &'a ClassSlots) -> Self {
         Self {
             entries,
@@ -30,12 +30,12 @@ impl<'a, L: Label> Sorted<'a, L> {
     #[inline(always)]
     pub fn weight_and_first_lane(&self, entry: &Entry) -> [f64; 2] {
         let label = self.label(entry);
-        let cell = label.cell(self.centre);
+        let bin = label.bin(self.centre);
         if L::REGRESSION {
-            return [cell.weight(), cell.response() - cell.weight() * self.mean];
+            return [bin.weight(), bin.response() - bin.weight() * self.mean];
         }
-        let place = &self.places[label.class_slot()];
-        [cell.weight() * place.weight, cell.weight() * place.first_two[0]]
+        let place = &self.places[label.class()];
+        [bin.weight() * place.weight, bin.weight() * place.first_two[0]]
     }
 
     #[inline(always)]
@@ -44,7 +44,7 @@ impl<'a, L: Label> Sorted<'a, L> {
     }
 }
 
-impl<L: Label> Sequence for Sorted<'_, L> {
+impl<L: Label> Sequence for SortedColumn<'_, L> {
     fn len(&self) -> usize {
         self.entries.len()
     }
@@ -57,21 +57,21 @@ impl<L: Label> Sequence for Sorted<'_, L> {
     #[inline]
     fn add_to<S: SplitStats>(&self, index: usize, sums: &mut S) {
         let label = self.label(&self.entries[index]);
-        let (cell, sums) = (label.cell(self.centre), sums.as_mut());
-        sums[ROWS] += cell.rows();
+        let (bin, sums) = (label.bin(self.centre), sums.as_mut());
+        sums[ROWS] += bin.rows();
         if L::REGRESSION {
-            sums[WEIGHT] += cell.weight();
-            sums[CLASS_SLOTS] += cell.response() - cell.weight() * self.mean;
+            sums[WEIGHT] += bin.weight();
+            sums[FIRST_SLOT] += bin.response() - bin.weight() * self.mean;
             return;
         }
-        let place = &self.places[label.class_slot()];
-        sums[WEIGHT] += cell.weight() * place.weight;
-        if S::WIDTH == Some(CLASS_SLOTS + 2) {
+        let place = &self.places[label.class()];
+        sums[WEIGHT] += bin.weight() * place.weight;
+        if S::WIDTH == Some(FIRST_SLOT + 2) {
             // A computed index would force the sums out of registers.
-            sums[CLASS_SLOTS] += cell.weight() * place.first_two[0];
-            sums[CLASS_SLOTS + 1] += cell.weight() * place.first_two[1];
+            sums[FIRST_SLOT] += bin.weight() * place.first_two[0];
+            sums[FIRST_SLOT + 1] += bin.weight() * place.first_two[1];
         } else {
-            sums[CLASS_SLOTS + place.class_slot] += cell.weight() * place.weight;
+            sums[FIRST_SLOT + place.class_slot] += bin.weight() * place.weight;
         }
     }
 }

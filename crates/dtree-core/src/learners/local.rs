@@ -16,7 +16,7 @@ use crate::learners::params::Params;
 use crate::model::Tree;
 use crate::model::row_partition::RowPartition;
 use crate::model::row_set::RowSet;
-use crate::partition::{ListedCodes, OpenNode, Partitioner};
+use crate::partition::{OpenNode, Partitioner, PresortedCodes};
 use crate::prune::loss::{Loss, node_losses};
 use crate::stats::label::{Bin, Label};
 use crate::stats::node_stats::NodeStats;
@@ -94,7 +94,7 @@ impl<'a, L: Label> Local<'a, L> {
             depth: 0,
             needs_rows: Some(&|_| true),
         };
-        let mut parts = partition.run(rows, &ListedCodes::default(), |block| {
+        let mut parts = partition.run(rows, &PresortedCodes::default(), |block| {
             let is_left_out = |row| !is_chosen(row) || is_blank(row);
             let sides: Vec<u32> =
                 block.rows().map(|row| is_left_out(block.offset + row).into()).collect();
@@ -102,7 +102,7 @@ impl<'a, L: Label> Local<'a, L> {
         });
         let OpenNode { rows, stats, .. } = parts.swap_remove(0);
         let blanks = all().filter(|&row| is_blank(row) && is_chosen(row));
-        (rows, stats, blanks.map(|row| labels[row].cell(0.0).rows()).sum())
+        (rows, stats, blanks.map(|row| labels[row].bin(0.0).rows()).sum())
     }
 }
 

@@ -7,7 +7,7 @@ mod source;
 use std::mem::replace;
 
 pub use open_node::OpenNode;
-pub use source::{BlockSource, ListedCodes, outcomes_by_block};
+pub use source::{BlockSource, PresortedCodes, outcomes_by_block};
 
 use crate::dataset::table::Table;
 use crate::histogram::rows::{Block, Rows};
@@ -38,7 +38,7 @@ impl Partitioner<'_> {
     pub fn run<'t, L: Label>(
         &self,
         rows: Rows<'t, L>,
-        listed: &ListedCodes,
+        listed: &PresortedCodes,
         partition: impl Fn(&BlockSource<L>) -> RowPartition + Sync,
     ) -> Vec<OpenNode<'t, L>> {
         let (kernel, len) = (self.kernel, rows.len());

@@ -15,14 +15,14 @@ pub struct BlockSource<'a, L: Label> {
     block: &'a Block<'a, L>,
     /// The position of the block's first row in its node.
     pub offset: usize,
-    listed: &'a ListedCodes,
+    listed: &'a PresortedCodes,
 }
 
 /// The codes, by position, of the sorted columns that some tests read.
 #[derive(Default)]
-pub struct ListedCodes(Vec<(usize, Vec<u32>)>);
+pub struct PresortedCodes(Vec<(usize, Vec<u32>)>);
 
-impl ListedCodes {
+impl PresortedCodes {
     pub fn new<'a, L: Label>(
         rows: &Rows<L>,
         table: &Table,
@@ -78,7 +78,7 @@ pub fn outcomes_by_block<L: Label>(
     rows: &Rows<L>,
     condition: &Condition,
 ) -> Vec<Vec<u32>> {
-    let listed = ListedCodes::new(rows, table, [condition]);
+    let listed = PresortedCodes::new(rows, table, [condition]);
     let starts =
         rows.blocks.iter().scan(0, |end, block| Some(std::mem::replace(end, *end + block.len())));
     map_each(rows.blocks.len() > 2, rows.blocks.iter().zip(starts), |(block, start)| {

@@ -18,9 +18,9 @@ pub struct SearchContext {
     pub kernel: Kernel,
     pub layout: HistogramLayout,
     /// The columns that vary, in the table's order.
-    pub in_order: Vec<usize>,
+    pub columns: Vec<usize>,
     /// The same columns: first those counted by level, from most levels to fewest, then the sorted.
-    pub widest_first: Vec<usize>,
+    pub columns_widest_first: Vec<usize>,
     pub root: NodeStats,
     /// The number of classes that have weight at the root.
     pub classes: usize,
@@ -40,21 +40,21 @@ impl SearchContext {
     ) -> Self {
         let slots = |column: usize| table.columns[column].slots();
         let is_sorted = |column: usize| table.layout.lists[column].is_some();
-        let columns = || 0..table.columns.len();
-        let in_order: Vec<usize> = columns().filter(|&column| slots(column) > 1).collect();
-        let mut widest_first = in_order.clone();
-        widest_first.sort_by_key(|&column| (is_sorted(column), Reverse(slots(column))));
+        let all = || 0..table.columns.len();
+        let columns: Vec<usize> = all().filter(|&column| slots(column) > 1).collect();
+        let mut columns_widest_first = columns.clone();
+        columns_widest_first.sort_by_key(|&column| (is_sorted(column), Reverse(slots(column))));
         Self {
             task: task.clone(),
             impurity,
             stopping,
             kernel,
             layout: HistogramLayout::new(table, task.class_slots(), kernel),
-            in_order,
-            widest_first,
+            columns,
+            columns_widest_first,
             classes: root.classes_present(),
             root,
-            counted_levels: columns().filter(|&column| !is_sorted(column)).map(slots).sum(),
+            counted_levels: all().filter(|&column| !is_sorted(column)).map(slots).sum(),
             sorted_columns: table.lists.len(),
         }
     }
@@ -70,7 +70,7 @@ impl SearchContext {
 
     /// Whether the search of a node of `rows` is long enough to share among threads.
     pub fn is_parallel_search(&self, rows: usize) -> bool {
-        let levels = self.counted_levels.min(rows * self.in_order.len());
+        let levels = self.counted_levels.min(rows * self.columns.len());
         self.kernel.is_parallel(levels + rows * self.sorted_columns, 16)
     }
 }

@@ -4,8 +4,8 @@ use smallvec::SmallVec;
 
 use crate::dataset::rank::Entry;
 use crate::histogram::class_slots::ClassSlot;
-use crate::histogram::sorted::Sorted;
-use crate::stats::criterion::{CLASS_SLOTS, Criterion, SplitStats, rest_of};
+use crate::histogram::sorted::SortedColumn;
+use crate::stats::criterion::{Criterion, FIRST_SLOT, SplitStats, rest_of};
 use crate::stats::label::{Bin, Label};
 use crate::util::simd::with_avx2;
 
@@ -46,13 +46,13 @@ impl<S: SplitStats> GainBound<S> {
     pub fn new<C: Criterion>(whole: &S) -> Self {
         let (mut means, mut curvatures, weight) = (whole.clone(), whole.clone(), whole.weight());
         for (mean, curvature) in
-            means.as_mut()[CLASS_SLOTS..].iter_mut().zip(&mut curvatures.as_mut()[CLASS_SLOTS..])
+            means.as_mut()[FIRST_SLOT..].iter_mut().zip(&mut curvatures.as_mut()[FIRST_SLOT..])
         {
             *mean /= weight;
             *curvature = C::curvature(*mean) * weight;
         }
         if Self::ONE_LANE {
-            curvatures.as_mut()[CLASS_SLOTS] = curvatures.as_ref()[CLASS_SLOTS..].iter().sum();
+            curvatures.as_mut()[FIRST_SLOT] = curvatures.as_ref()[FIRST_SLOT..].iter().sum();
         }
         Self { means, curvatures, weight }
     }
@@ -65,10 +65,10 @@ impl<S: SplitStats> GainBound<S> {
     #[inline(always)]
     fn spread(&self, side: &S) -> f64 {
         let (sums, weight) = (side.as_ref(), side.weight());
-        let end = if Self::ONE_LANE { CLASS_SLOTS + 1 } else { sums.len() };
+        let end = if Self::ONE_LANE { FIRST_SLOT + 1 } else { sums.len() };
         let (means, curvatures) = (&self.means.as_ref()[..end], &self.curvatures.as_ref()[..end]);
         let mut spread = -0.0;
-        for class_slot in CLASS_SLOTS..end {
+        for class_slot in FIRST_SLOT..end {
             let departure = sums[class_slot] - means[class_slot] * weight;
             spread += curvatures[class_slot] * departure * departure;
         }
@@ -79,7 +79,7 @@ impl<S: SplitStats> GainBound<S> {
     /// more than `skipped` of them.
     pub fn highest<'e, L: Label>(
         &self,
-        &sorted: &Sorted<L>,
+        &sorted: &SortedColumn<L>,
         entries: impl Entries<'e>,
         starts: &[S],
         skipped: usize,
@@ -89,7 +89,7 @@ impl<S: SplitStats> GainBound<S> {
             return starts.iter().map(from).fold(0.0, f64::max);
         }
         let (mean, curvature) =
-            (self.means.as_ref()[CLASS_SLOTS], self.curvatures.as_ref()[CLASS_SLOTS]);
+            (self.means.as_ref()[FIRST_SLOT], self.curvatures.as_ref()[FIRST_SLOT]);
         let (mut weight, mut first) = (0.0, 0.0);
         let step = move |entry: &Entry| {
             let [row_weight, class_slot] = sorted.weight_and_first_lane(entry);
@@ -97,7 +97,7 @@ impl<S: SplitStats> GainBound<S> {
             [weight, first]
         };
         let starts: SmallVec<[_; 2]> =
-            starts.iter().map(|start| [start.weight(), start.as_ref()[CLASS_SLOTS]]).collect();
+            starts.iter().map(|start| [start.weight(), start.as_ref()[FIRST_SLOT]]).collect();
         let spread = move |weight: f64, first: f64| curvature * (first - mean * weight).powi(2);
         self.highest_of(entries, skipped, &starts, step, spread)
     }
@@ -105,13 +105,13 @@ impl<S: SplitStats> GainBound<S> {
     /// With the square multiplied out, a row changes only a few sums, however many classes there are.
     fn highest_by_class<'e, L: Label>(
         &self,
-        sorted: Sorted<L>,
+        sorted: SortedColumn<L>,
         entries: impl Entries<'e>,
         start: &S,
         skipped: usize,
     ) -> f64 {
         let [means, curvatures, class_slots] =
-            [&self.means, &self.curvatures, start].map(|sums| &sums.as_ref()[CLASS_SLOTS..]);
+            [&self.means, &self.curvatures, start].map(|sums| &sums.as_ref()[FIRST_SLOT..]);
         let priced = |a: &[f64], b: &[f64]| {
             (0..curvatures.len())
                 .map(|class_slot| curvatures[class_slot] * a[class_slot] * b[class_slot])
@@ -133,12 +133,12 @@ impl<S: SplitStats> GainBound<S> {
             (start.weight(), priced(class_slots, class_slots), 2.0 * priced(class_slots, means));
         let step = move |entry: &Entry| {
             let label = sorted.label(entry);
-            let (class, cell) = (&mut classes[label.class_slot()], label.cell(0.0));
-            squares += cell.weight()
-                * (class.cross + class.square * (2.0 * class.seen.weight() + cell.weight()));
-            products += cell.weight() * class.product;
-            weight += cell.weight() * class.weight;
-            class.seen.add(cell);
+            let (class, bin) = (&mut classes[label.class()], label.bin(0.0));
+            squares += bin.weight()
+                * (class.cross + class.square * (2.0 * class.seen.weight() + bin.weight()));
+            products += bin.weight() * class.product;
+            weight += bin.weight() * class.weight;
+            class.seen.add(bin);
             [weight, GENEROUS * squares - weight * products]
         };
         let usual = GENEROUS * priced(means, means);

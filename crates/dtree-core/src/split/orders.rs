@@ -1,7 +1,7 @@
 //! Orders of a column's levels along which a good subset is a prefix.
 
 use crate::histogram::level_stats::{LevelStats, Sequence};
-use crate::stats::criterion::{CLASS_SLOTS, ManySlots, SplitStats, WEIGHT};
+use crate::stats::criterion::{FIRST_SLOT, ManySlots, SplitStats, WEIGHT};
 
 /// Keys are rounded to this many binary places, so that rounding errors cannot reorder equal levels.
 const KEY_BITS: u32 = 36;
@@ -36,12 +36,12 @@ impl Order {
 
     /// By one class's share. With two classes this order holds the best subset.
     pub fn by_share<S: SplitStats>(&mut self, levels: &LevelStats, class_slot: usize) {
-        self.sort_by::<S>(levels, |sums| sums[CLASS_SLOTS + class_slot] / sums[WEIGHT]);
+        self.sort_by::<S>(levels, |sums| sums[FIRST_SLOT + class_slot] / sums[WEIGHT]);
     }
 
     /// By mean response, which holds the best subset too.
     pub fn by_mean<S: SplitStats>(&mut self, levels: &LevelStats, deviation: f64) {
-        let mean = |sums: &[f64]| sums[CLASS_SLOTS] / sums[WEIGHT];
+        let mean = |sums: &[f64]| sums[FIRST_SLOT] / sums[WEIGHT];
         let widen =
             |scale: f64, sums| if mean(sums).abs() > scale { mean(sums).abs() } else { scale };
         let shrink = 1.0 / levels.iter::<S>().fold(deviation, widen);
@@ -63,7 +63,7 @@ impl Order {
 /// Class shares along `direction`.
 #[inline]
 fn project(sums: &[f64], direction: &[f64]) -> f64 {
-    sums[CLASS_SLOTS..]
+    sums[FIRST_SLOT..]
         .iter()
         .zip(direction)
         .map(|(class_slot, step)| class_slot * step)
@@ -78,11 +78,11 @@ pub fn principal_direction<S: SplitStats>(
     tolerance: f64,
 ) -> ManySlots {
     let shares: ManySlots =
-        node[CLASS_SLOTS..].iter().map(|class_slot| class_slot / node[WEIGHT]).collect();
+        node[FIRST_SLOT..].iter().map(|class_slot| class_slot / node[WEIGHT]).collect();
     let shares = shares.as_slice();
     // A level's weight times the departure of its shares from the node's.
     let pull = |sums: &[f64], class_slot: usize| {
-        sums[CLASS_SLOTS + class_slot] - shares[class_slot] * sums[WEIGHT]
+        sums[FIRST_SLOT + class_slot] - shares[class_slot] * sums[WEIGHT]
     };
     let spread = |sums: &[f64]| {
         (0..shares.len()).map(|class_slot| pull(sums, class_slot).powi(2)).sum::<f64>()

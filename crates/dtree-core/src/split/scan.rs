@@ -12,7 +12,7 @@ pub struct Scan<'a, S> {
     pub margin: f64,
     pub best_gain: f64,
     /// How many places have been allowed, if the caller wants them counted.
-    pub places: Option<usize>,
+    pub allowed_cuts: Option<usize>,
 }
 
 /// A place in a sequence, with the totals of what lies before it.
@@ -34,7 +34,7 @@ impl<S: SplitStats> Scan<'_, S> {
         left: S,
         is_gap: impl Fn(u32, u32) -> bool,
     ) -> Option<CutPoint> {
-        match self.places {
+        match self.allowed_cuts {
             Some(_) => self.run_counting::<C, true>(items, len, &left, is_gap),
             None => self.run_counting::<C, false>(items, len, &left, is_gap),
         }
@@ -73,7 +73,8 @@ impl<S: SplitStats> Scan<'_, S> {
                 (best_gain, best) = (gain, Some(CutPoint { index, rows, weight }));
             }
         }
-        (self.best_gain, self.places) = (best_gain, self.places.map(|before| before + places));
+        (self.best_gain, self.allowed_cuts) =
+            (best_gain, self.allowed_cuts.map(|before| before + places));
         best
     }
 }

@@ -110,7 +110,7 @@ impl<'a, P: Splitter<L>, L: Label, C: Criterion, S: SplitStats> Search<'a, P, L,
     }
 
     /// Runs `search` over runs of `columns`, on several threads at a large node.
-    pub fn each_run<K: Sync, T: Send>(
+    pub fn map_columns<K: Sync, T: Send>(
         &self,
         columns: &[K],
         workspace: &mut Workspace<L>,
@@ -124,7 +124,11 @@ impl<'a, P: Splitter<L>, L: Label, C: Criterion, S: SplitStats> Search<'a, P, L,
         found.into_iter().flatten().collect()
     }
 
-    pub fn count<'w>(&self, column: usize, workspace: &'w mut Workspace<L>) -> &'w mut LevelStats {
+    pub fn level_stats<'w>(
+        &self,
+        column: usize,
+        workspace: &'w mut Workspace<L>,
+    ) -> &'w mut LevelStats {
         self.counts.levels::<S>(column, &mut workspace.scratch, &mut workspace.levels);
         &mut workspace.levels
     }

@@ -6,7 +6,7 @@ use crate::histogram::level_stats::{LevelStats, Sequence};
 use crate::split::orders::{self, Order};
 use crate::split::scan::Scan;
 use crate::split::{Search, Splitter};
-use crate::stats::criterion::{CLASS_SLOTS, Criterion, ROWS, SplitStats, WEIGHT, rest_of};
+use crate::stats::criterion::{Criterion, FIRST_SLOT, ROWS, SplitStats, WEIGHT, rest_of};
 use crate::stats::label::Label;
 use crate::util::simd::with_avx2;
 
@@ -58,7 +58,7 @@ impl<P: Splitter<L>, L: Label, C: Criterion, S: SplitStats> Search<'_, P, L, C, 
                 &orders::principal_direction::<S>(levels, total, self.tolerance),
             );
             let mut subset = Self::best_prefix(&mut scan, levels, order);
-            for (class_slot, weight) in total[CLASS_SLOTS..].iter().enumerate() {
+            for (class_slot, weight) in total[FIRST_SLOT..].iter().enumerate() {
                 if weight / total[WEIGHT] * total[ROWS]
                     >= ROWS_TO_ORDER * levels.len() as f64 - 1e-6
                 {
@@ -97,7 +97,7 @@ impl<P: Splitter<L>, L: Label, C: Criterion, S: SplitStats> Search<'_, P, L, C, 
         sum_over_subsets::<S>(levels, weights, WEIGHT);
         inside.fill(0.0);
         outside.fill(0.0);
-        for (index, &all) in whole.iter().enumerate().skip(CLASS_SLOTS) {
+        for (index, &all) in whole.iter().enumerate().skip(FIRST_SLOT) {
             sum_over_subsets::<S>(levels, class_slot, index);
             for subset in 0..count {
                 inside[subset] += C::term(class_slot[subset]);

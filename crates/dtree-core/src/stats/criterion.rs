@@ -42,7 +42,7 @@ pub trait SplitStats: Clone + Send + Sync + AsRef<[f64]> + AsMut<[f64]> {
         sums.iter_mut().zip(other).for_each(|(sum, term)| *sum += term);
     }
 
-    fn less(&self, other: &Self) -> Self {
+    fn minus(&self, other: &Self) -> Self {
         let mut rest = self.clone();
         rest.as_mut().iter_mut().zip(other.as_ref()).for_each(|(sum, term)| *sum -= term);
         rest
@@ -51,7 +51,7 @@ pub trait SplitStats: Clone + Send + Sync + AsRef<[f64]> + AsMut<[f64]> {
 
 pub const ROWS: usize = 0;
 pub const WEIGHT: usize = 1;
-pub const CLASS_SLOTS: usize = 2;
+pub const FIRST_SLOT: usize = 2;
 
 pub type OneSlot = [f64; 3];
 pub type TwoSlots = [f64; 4];
@@ -98,7 +98,7 @@ pub trait Criterion: Send + Sync {
     #[inline(always)]
     fn proxy_score(sums: &[f64]) -> f64 {
         let mut terms = -0.0;
-        for &class_slot in &sums[CLASS_SLOTS..] {
+        for &class_slot in &sums[FIRST_SLOT..] {
             terms += Self::term(class_slot);
         }
         Self::proxy_score_of(terms, sums[WEIGHT])
@@ -108,7 +108,7 @@ pub trait Criterion: Send + Sync {
     #[inline]
     fn split_proxy_score(side: &[f64], whole: &[f64]) -> f64 {
         let mut terms = [-0.0; 2];
-        for (&class_slot, &all) in side[CLASS_SLOTS..].iter().zip(&whole[CLASS_SLOTS..]) {
+        for (&class_slot, &all) in side[FIRST_SLOT..].iter().zip(&whole[FIRST_SLOT..]) {
             terms[0] += Self::term(class_slot);
             terms[1] += Self::term(all - class_slot);
         }

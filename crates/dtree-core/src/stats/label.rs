@@ -16,7 +16,7 @@ pub trait Bin: Copy + Default + Send + Sync + Serialize + DeserializeOwned {
     fn rows(self) -> f64;
     fn weight(self) -> f64;
 
-    /// The rows, without a conversion where cells hold integers.
+    /// The rows, without a conversion where bins hold integers.
     #[inline]
     fn count(self) -> u32 {
         self.rows() as u32
@@ -61,15 +61,15 @@ impl Bin for u32 {
 
 /// `N` sums. The first is the rows, the one at `WEIGHT` the weight, and the last the response.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Floats<const N: usize, const WEIGHT: usize>(#[serde(with = "BigArray")] [f64; N]);
+pub struct FloatBin<const N: usize, const WEIGHT: usize>(#[serde(with = "BigArray")] [f64; N]);
 
-impl<const N: usize, const WEIGHT: usize> Default for Floats<N, WEIGHT> {
+impl<const N: usize, const WEIGHT: usize> Default for FloatBin<N, WEIGHT> {
     fn default() -> Self {
         Self([0.0; N])
     }
 }
 
-impl<const N: usize, const WEIGHT: usize> Bin for Floats<N, WEIGHT> {
+impl<const N: usize, const WEIGHT: usize> Bin for FloatBin<N, WEIGHT> {
     #[inline]
     fn add(&mut self, other: Self) {
         self.0 = std::array::from_fn(|index| self.0[index] + other.0[index]);
@@ -77,7 +77,7 @@ impl<const N: usize, const WEIGHT: usize> Bin for Floats<N, WEIGHT> {
 
     #[inline]
     fn remove(&mut self, other: Self) {
-        // Rows are whole and so exact: they tell an empty cell from one that rounding left over.
+        // Rows are whole and so exact: they tell an empty bin from one that rounding left over.
         let keep = if self.0[0] > other.0[0] { 1.0 } else { 0.0 };
         // Rows that are left must keep some weight, though rounding may have lost it.
         let min_weight = self.0[WEIGHT] * f64::EPSILON * keep;
@@ -110,14 +110,14 @@ impl<const N: usize, const WEIGHT: usize> Bin for Floats<N, WEIGHT> {
 pub trait Label: Copy + Send + Sync + Serialize + DeserializeOwned + 'static {
     type Bin: Bin;
     const REGRESSION: bool;
-    /// Whether cells hold integers, so that subtracting them loses nothing.
+    /// Whether bins hold integers, so that subtracting them loses nothing.
     const EXACT: bool = false;
 
     /// The class; 0 in regression.
-    fn class_slot(self) -> usize;
+    fn class(self) -> usize;
 
     /// Responses are summed as differences from `centre`, to keep their precision.
-    fn cell(self, centre: f64) -> Self::Bin;
+    fn bin(self, centre: f64) -> Self::Bin;
 
     fn response(self) -> f64 {
         0.0
@@ -139,10 +139,10 @@ pub trait Label: Copy + Send + Sync + Serialize + DeserializeOwned + 'static {
 }
 
 fn count_classes<L: Label>(labels: &[L], task: &Task) -> NodeStats {
-    let mut cells = smallvec::SmallVec::<[_; 16]>::from_elem(L::Bin::default(), task.class_slots());
-    let cells = cells.as_mut_slice();
-    labels.iter().for_each(|label| cells[label.class_slot()].add(label.cell(0.0)));
-    NodeStats::of_classes(cells, task)
+    let mut bins = smallvec::SmallVec::<[_; 16]>::from_elem(L::Bin::default(), task.class_slots());
+    let bins = bins.as_mut_slice();
+    labels.iter().for_each(|label| bins[label.class()].add(label.bin(0.0)));
+    NodeStats::of_classes(bins, task)
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -183,12 +183,12 @@ impl Label for Class {
     const EXACT: bool = true;
 
     #[inline]
-    fn class_slot(self) -> usize {
+    fn class(self) -> usize {
         self.0.into()
     }
 
     #[inline]
-    fn cell(self, _: f64) -> u32 {
+    fn bin(self, _: f64) -> u32 {
         1
     }
 
@@ -203,17 +203,17 @@ impl Label for Class {
 }
 
 impl Label for WeightedClass {
-    type Bin = Floats<2, 1>;
+    type Bin = FloatBin<2, 1>;
     const REGRESSION: bool = false;
 
     #[inline]
-    fn class_slot(self) -> usize {
+    fn class(self) -> usize {
         (self.rows_and_class % (1 << CLASS_BITS)) as usize
     }
 
     #[inline]
-    fn cell(self, _: f64) -> Self::Bin {
-        Floats([(self.rows_and_class >> CLASS_BITS) as i64 as f64, self.weight])
+    fn bin(self, _: f64) -> Self::Bin {
+        FloatBin([(self.rows_and_class >> CLASS_BITS) as i64 as f64, self.weight])
     }
 
     #[inline]
@@ -222,22 +222,22 @@ impl Label for WeightedClass {
     }
 
     fn with_frequency(self, rows: f64) -> Self {
-        Self::new(self.class_slot(), rows, rows)
+        Self::new(self.class(), rows, rows)
     }
 }
 
 impl Label for Response {
-    type Bin = Floats<2, 0>;
+    type Bin = FloatBin<2, 0>;
     const REGRESSION: bool = true;
 
     #[inline]
-    fn class_slot(self) -> usize {
+    fn class(self) -> usize {
         0
     }
 
     #[inline]
-    fn cell(self, centre: f64) -> Self::Bin {
-        Floats([1.0, self.0 - centre])
+    fn bin(self, centre: f64) -> Self::Bin {
+        FloatBin([1.0, self.0 - centre])
     }
 
     #[inline]
@@ -247,17 +247,17 @@ impl Label for Response {
 }
 
 impl Label for WeightedResponse {
-    type Bin = Floats<3, 1>;
+    type Bin = FloatBin<3, 1>;
     const REGRESSION: bool = true;
 
     #[inline]
-    fn class_slot(self) -> usize {
+    fn class(self) -> usize {
         0
     }
 
     #[inline]
-    fn cell(self, centre: f64) -> Self::Bin {
-        Floats([self.rows, self.weight, self.weight * (self.response - centre)])
+    fn bin(self, centre: f64) -> Self::Bin {
+        FloatBin([self.rows, self.weight, self.weight * (self.response - centre)])
     }
 
     #[inline]

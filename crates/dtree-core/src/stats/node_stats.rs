@@ -34,13 +34,13 @@ fn total<L: Copy>(labels: &[L], term: impl Fn(L) -> f64) -> f64 {
 
 impl NodeStats {
     #[inline]
-    pub fn of_classes<C: Bin>(cells: &[C], task: &Task) -> Self {
-        let weight = |class: usize| cells[class].weight() * task.class_weights[class];
-        let values: SmallVec<_> = match cells.len() {
+    pub fn of_classes<C: Bin>(bins: &[C], task: &Task) -> Self {
+        let weight = |class: usize| bins[class].weight() * task.class_weights[class];
+        let values: SmallVec<_> = match bins.len() {
             2 => [weight(0), weight(1)].into(),
             classes => Vec::from_iter((0..classes).map(weight)).into(),
         };
-        let rows = cells.iter().map(|cell| cell.rows()).sum();
+        let rows = bins.iter().map(|bin| bin.rows()).sum();
         Self { rows, weight: values.iter().sum(), values, ..Self::default() }
     }
 
@@ -48,12 +48,12 @@ impl NodeStats {
         let Some(pivot) = labels.first().map(|label| label.response()) else {
             return Self { values: smallvec![0.0], ..Self::default() };
         };
-        let weight = total(labels, |label| label.cell(0.0).weight());
-        let offset = total(labels, |label| label.cell(pivot).response()) / weight;
+        let weight = total(labels, |label| label.bin(0.0).weight());
+        let offset = total(labels, |label| label.bin(pivot).response()) / weight;
         let square =
-            |label: L| label.cell(0.0).weight() * (label.response() - pivot - offset).powi(2);
+            |label: L| label.bin(0.0).weight() * (label.response() - pivot - offset).powi(2);
         let mut stats = Self {
-            rows: total(labels, |label| label.cell(0.0).rows()),
+            rows: total(labels, |label| label.bin(0.0).rows()),
             weight,
             values: smallvec![pivot],
             squares: total(labels, square),

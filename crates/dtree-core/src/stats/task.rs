@@ -24,7 +24,7 @@ impl Task {
     /// The weight of a row, its class's included.
     #[inline]
     pub fn weight<L: Label>(&self, label: L) -> f64 {
-        label.cell(0.0).weight()
-            * if L::REGRESSION { 1.0 } else { self.class_weights[label.class_slot()] }
+        label.bin(0.0).weight()
+            * if L::REGRESSION { 1.0 } else { self.class_weights[label.class()] }
     }
 }

@@ -24,7 +24,7 @@ impl Kernel {
         if self == Self::Joint { 4 } else { 1 << 14 }
     }
 
-    /// Whether a node's cells are enough to share among threads.
+    /// Whether a node's bins are enough to share among threads.
     pub(crate) fn is_parallel(self, rows: usize, columns: usize) -> bool {
         self == Self::Joint || rows * columns >= 1 << 20
     }
@@ -70,8 +70,8 @@ impl Kernel {
         }
     }
 
-    /// The most cells that a column may have and still be counted into a node's histogram.
-    pub(crate) fn dense_cells(self, rows: usize) -> usize {
+    /// The most bins that a column may have and still be counted into a node's histogram.
+    pub(crate) fn dense_bins(self, rows: usize) -> usize {
         match self {
             // A tiny node often has a perfect split, and then most columns are never counted.
             Self::Auto if rows < 4 => 0,

@@ -256,7 +256,7 @@ impl<L: Label> LocalRaisingRows<'_, L> {
         if L::EXACT {
             return rows.rows.len() as f64;
         }
-        rows.indices().map(|row| self.labels[row].cell(0.0).rows()).sum()
+        rows.indices().map(|row| self.labels[row].bin(0.0).rows()).sum()
     }
 
     fn node_stats(&self, rows: &RowSet) -> NodeStats {

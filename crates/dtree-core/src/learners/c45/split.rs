@@ -44,7 +44,7 @@ struct Valid {
 
 impl<L: Label, C: Criterion, S: SplitStats> Search<'_, C45Splitter, L, C, S> {
     pub(super) fn c45(&self, min_gap: f64, workspace: &mut Workspace<L>) -> Option<SplitCandidate> {
-        let valid = self.each_run(&self.context.in_order, workspace, |columns, workspace| {
+        let valid = self.map_columns(&self.context.columns, workspace, |columns, workspace| {
             let mut score = |&column: &usize| match (
                 self.counts.sorted(column),
                 &self.table.columns[column].scale,
@@ -55,7 +55,7 @@ impl<L: Label, C: Criterion, S: SplitStats> Search<'_, C45Splitter, L, C, S> {
                     &mut workspace.scratch,
                     |feature_histogram| self.c45_multiway(column, feature_histogram),
                 ),
-                (None, _) => self.c45_cut(column, self.count(column, workspace), min_gap),
+                (None, _) => self.c45_cut(column, self.level_stats(column, workspace), min_gap),
             };
             let mut valid = Vec::with_capacity(columns.len());
             for column in columns {
@@ -71,7 +71,7 @@ impl<L: Label, C: Criterion, S: SplitStats> Search<'_, C45Splitter, L, C, S> {
             let cut = encoding.scale.value_below_midpoint(low, high, min_gap / 10.0);
             (ConditionKind::Cut(cut), fractional_shares([share, 1.0 - share].into_iter()))
         } else {
-            let levels = self.count(best.column, workspace);
+            let levels = self.level_stats(best.column, workspace);
             levels.take_missing::<S>(encoding.levels);
             (
                 ConditionKind::Each(levels.codes().to_vec()),
@@ -131,7 +131,7 @@ impl<L: Label, C: Criterion, S: SplitStats> Search<'_, C45Splitter, L, C, S> {
             if self.makes_too_many_copies(column, missing.weight()) {
                 return None;
             }
-            let known = self.total.less(&missing);
+            let known = self.total.minus(&missing);
             (impurity_decrease, known_share) =
                 (proxy_score - C::proxy_score(known.as_ref()), known.weight() / weight);
             weight_terms += C::term(missing.weight());
@@ -154,7 +154,7 @@ impl<L: Label, C: Criterion, S: SplitStats> Search<'_, C45Splitter, L, C, S> {
     fn c45_cut(&self, column: usize, items: &impl Sequence, min_gap: f64) -> Option<Valid> {
         let encoding = &self.table.columns[column];
         let (len, missing) = items.split_off_missing::<S>(encoding.levels, self.counts.width());
-        let (known, weight) = (self.total.less(&missing), self.total.weight());
+        let (known, weight) = (self.total.minus(&missing), self.total.weight());
         let side = (0.1 * known.weight() / self.context.classes as f64)
             .min(25.0)
             .max(self.splitter.min_leaf_weight);
@@ -167,13 +167,13 @@ impl<L: Label, C: Criterion, S: SplitStats> Search<'_, C45Splitter, L, C, S> {
             min_weight: side - SLACK,
             margin: SLACK * weight,
             best_gain: 0.0,
-            places: Some(0),
+            allowed_cuts: Some(0),
         };
         let is_gap = |low, high| {
             low != high && (min_gap == 0.0 || encoding.scale.are_apart(low, high, min_gap))
         };
         let place = scan.run::<C>(items, len, S::zeros(self.counts.width()), is_gap)?;
-        let gain = (scan.best_gain - (scan.places? as f64).log2()) / weight;
+        let gain = (scan.best_gain - (scan.allowed_cuts? as f64).log2()) / weight;
         exceeds(gain, 0.0).then(|| Valid {
             column,
             impurity_decrease: scan.best_gain,

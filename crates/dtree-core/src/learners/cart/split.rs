@@ -2,7 +2,7 @@
 
 use crate::dataset::scale::Scale;
 use crate::histogram::level_stats::Sequence;
-use crate::histogram::sorted::Sorted;
+use crate::histogram::sorted::SortedColumn;
 use crate::learners::cart::CartSplitter;
 use crate::learners::cart::penalty::{CategoryPenalty, FEW_LEVELS};
 use crate::model::{Condition, ConditionKind, Missing, Split};
@@ -50,17 +50,17 @@ impl<L: Label, C: Criterion, S: SplitStats> Search<'_, CartSplitter, L, C, S> {
             // A high record lets columns be skipped. Those of many levels tend to set one, except in a
             // tiny node or under a penalty, where an early column's perfect split ends the search.
             let order = if rows < 16 || charge.per_level > 0.0 {
-                &self.context.in_order
+                &self.context.columns
             } else {
-                &self.context.widest_first
+                &self.context.columns_widest_first
             };
             self.search(order, |_| f64::INFINITY, charge, &mut candidates, workspace);
         } else {
             let is_counted = |&column: &usize| self.table.layout.lists[column].is_none();
             let (counted, listed) = self
                 .context
-                .widest_first
-                .split_at(self.context.widest_first.partition_point(is_counted));
+                .columns_widest_first
+                .split_at(self.context.columns_widest_first.partition_point(is_counted));
             self.search(counted, |_| f64::INFINITY, charge, &mut candidates, workspace);
             self.search_lists(listed, charge, &mut candidates, workspace);
         }
@@ -78,7 +78,7 @@ impl<L: Label, C: Criterion, S: SplitStats> Search<'_, CartSplitter, L, C, S> {
         candidates: &mut Vec<Candidate>,
         workspace: &mut Workspace<L>,
     ) {
-        let mut gain_bounds = self.each_run(columns, workspace, |columns, _| {
+        let mut gain_bounds = self.map_columns(columns, workspace, |columns, _| {
             columns
                 .iter()
                 .filter_map(|&column| {
@@ -113,7 +113,7 @@ impl<L: Label, C: Criterion, S: SplitStats> Search<'_, CartSplitter, L, C, S> {
             leader.map_or((f64::NEG_INFINITY, 0), |leader| (leader.score, leader.column)),
             self.impurity(),
         );
-        let mut found = self.each_run(columns, workspace, |columns, workspace| {
+        let mut found = self.map_columns(columns, workspace, |columns, workspace| {
             let (mut found, (mut best, mut best_column)) = (Vec::new(), leader);
             for &column in columns {
                 // An earlier column only has to tie; a later one must do better.
@@ -139,7 +139,7 @@ impl<L: Label, C: Criterion, S: SplitStats> Search<'_, CartSplitter, L, C, S> {
 
     /// More than any cut of a sorted column gains. Each half is added up from its own end, so that
     /// rounding stays small beside the smaller side.
-    fn gain_bound(&self, column: usize, sorted: &Sorted<L>) -> f64 {
+    fn gain_bound(&self, column: usize, sorted: &SortedColumn<L>) -> f64 {
         let (len, missing) =
             sorted.split_off_missing::<S>(self.table.columns[column].levels, self.counts.width());
         let starts = [S::zeros(self.counts.width()), missing];
@@ -147,7 +147,7 @@ impl<L: Label, C: Criterion, S: SplitStats> Search<'_, CartSplitter, L, C, S> {
             true => (&starts[..], &starts[0]),
             false => (&starts[..1], &starts[1]),
         };
-        let whole = self.total.less(left_out);
+        let whole = self.total.minus(left_out);
         let gain_bound = GainBound::new::<C>(&whole);
         // Rows that each count once show which places leave a side too few.
         let is_plain = self.total.rows() == self.counts.rows_held() as f64 && starts.len() == 1;
@@ -183,7 +183,7 @@ impl<L: Label, C: Criterion, S: SplitStats> Search<'_, CartSplitter, L, C, S> {
         }
         let encoding = &self.table.columns[column];
         if !matches!(encoding.scale, Scale::Nominal) {
-            return self.cart_cut(column, self.count(column, workspace), needed);
+            return self.cart_cut(column, self.level_stats(column, workspace), needed);
         }
         let mut known = None;
         let (penalty, needed) = self.counts.feature_histogram(
@@ -195,7 +195,7 @@ impl<L: Label, C: Criterion, S: SplitStats> Search<'_, CartSplitter, L, C, S> {
                     gain = -C::proxy_score(
                         known
                             .insert(
-                                self.total.less(&feature_histogram.take_missing(encoding.levels)),
+                                self.total.minus(&feature_histogram.take_missing(encoding.levels)),
                             )
                             .as_ref(),
                     );
@@ -242,14 +242,14 @@ impl<L: Label, C: Criterion, S: SplitStats> Search<'_, CartSplitter, L, C, S> {
             min_weight: self.min_weight,
             margin: self.tolerance,
             best_gain: needed - 4.0 * self.tolerance,
-            places: None,
+            allowed_cuts: None,
         }
     }
 
     fn cart_cut(&self, column: usize, items: &impl Sequence, needed: f64) -> Option<Candidate> {
         let width = self.counts.width();
         let (len, missing) = items.split_off_missing::<S>(self.table.columns[column].levels, width);
-        let (known, saw_missing) = (self.total.less(&missing), missing.rows() > 0.0);
+        let (known, saw_missing) = (self.total.minus(&missing), missing.rows() > 0.0);
         let learns_side = self.learns_side(&missing);
         let mut scan = self.scan(if learns_side { &self.total } else { &known }, needed);
         let cut = |index: usize, missing| Division::Cut {
@@ -291,7 +291,7 @@ impl<L: Label, C: Criterion, S: SplitStats> Search<'_, CartSplitter, L, C, S> {
                 (ConditionKind::Cut(encoding.scale.midpoint(low, high)), missing, saw_missing)
             }
             Division::Subset(subset) => {
-                let levels = self.count(column, workspace);
+                let levels = self.level_stats(column, workspace);
                 let side = |index| u32::from(subset.contains(index) != subset.contains(0));
                 let saw_missing = levels.take_missing::<S>(encoding.levels).rows() > 0.0;
                 let (mut sides, mut first_rows) = ([Vec::new(), Vec::new()], 0.0);

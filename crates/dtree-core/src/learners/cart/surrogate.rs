@@ -12,7 +12,7 @@ use crate::histogram::level_stats::{LevelStats, Sequence};
 use crate::histogram::rows::{Block, Rows};
 use crate::model::{Condition, ConditionKind, Missing, Split, Surrogate};
 use crate::split::SearchContext;
-use crate::stats::criterion::{CLASS_SLOTS, ROWS, SplitStats};
+use crate::stats::criterion::{FIRST_SLOT, ROWS, SplitStats};
 use crate::stats::label::{Bin, Label, WeightedClass};
 use crate::stats::node_stats::{NodeStats, TIE};
 use crate::stats::task::Task;
@@ -23,7 +23,7 @@ const MAX_SURROGATES: usize = 5;
 const NO_SIDE: usize = 2;
 
 /// Sums with a lane for each side and one for unplaced rows, which count in no row total.
-type Sides = [f64; CLASS_SLOTS + 3];
+type Sides = [f64; FIRST_SLOT + 3];
 
 thread_local! {
     /// Kept from node to node, since a column of many levels makes it dear to clear.
@@ -54,8 +54,8 @@ pub fn add_surrogates<L: Label>(
     // Every lane must exist, even an empty one.
     stats.values.fill(1.0);
     let shape = HistogramLayout::new(table, task.class_slots(), context.kernel);
-    let cells = dense::count(&rows, table, &shape, shape.cells_for(rows.len()), 0.0);
-    let histogram = Histogram::new(cells, 0.0, &stats);
+    let bins = dense::count(&rows, table, &shape, shape.bins_for(rows.len()), 0.0);
+    let histogram = Histogram::new(bins, 0.0, &stats);
     let counts = Counts::new((table, &shape, &task), &rows, &histogram, &stats);
 
     let mean = |side: usize| {
@@ -68,8 +68,8 @@ pub fn add_surrogates<L: Label>(
     };
     let (placed, majority) = (weights[0] + weights[1], weights[0].max(weights[1]));
     let run_length =
-        if context.is_parallel_search(rows.len()) { 1 } else { context.in_order.len().max(1) };
-    let found = map_each(run_length == 1, context.in_order.chunks(run_length), |columns| {
+        if context.is_parallel_search(rows.len()) { 1 } else { context.columns.len().max(1) };
+    let found = map_each(run_length == 1, context.columns.chunks(run_length), |columns| {
         let (mut scratch, mut levels) = (SCRATCH.take(), LevelStats::default());
         let others = columns.iter().filter(|&&column| column != split.condition.feature);
         let imitate = |&column: &usize| {
@@ -119,12 +119,8 @@ fn relabel<'b, L: Label>(
     let labels = block.labels.iter().zip(sides).map(|(&label, &side)| {
         let (side, weight) = ((side as usize).min(NO_SIDE), context.task.weight(label));
         side_means[side] += weight
-            * if L::REGRESSION {
-                label.response() - node.values[0]
-            } else {
-                label.class_slot() as f64
-            };
-        let rows = if side == NO_SIDE { 0.0 } else { label.cell(0.0).rows() };
+            * if L::REGRESSION { label.response() - node.values[0] } else { label.class() as f64 };
+        let rows = if side == NO_SIDE { 0.0 } else { label.bin(0.0).rows() };
         WeightedClass::new(side, rows, weight)
     });
     (block.relabel(labels.collect()), [side_means[0], side_means[1]])
@@ -161,8 +157,8 @@ impl SurrogateSearch {
                 continue;
             }
             for low_side in [0, 1] {
-                let agreeing = below[CLASS_SLOTS + low_side] + whole[CLASS_SLOTS + 1 - low_side]
-                    - below[CLASS_SLOTS + 1 - low_side];
+                let agreeing = below[FIRST_SLOT + low_side] + whole[FIRST_SLOT + 1 - low_side]
+                    - below[FIRST_SLOT + 1 - low_side];
                 if agreeing > best_gain + self.tolerance {
                     (best_gain, best) = (agreeing, Some((index, low_side == 1)));
                 }
@@ -186,18 +182,18 @@ impl SurrogateSearch {
         let (mut whole, mut agreeing) = (Sides::zeros(0), 0.0);
         for level in levels.iter::<Sides>() {
             whole.add(level);
-            agreeing += level[CLASS_SLOTS].max(level[CLASS_SLOTS + 1]);
+            agreeing += level[FIRST_SLOT].max(level[FIRST_SLOT + 1]);
         }
         if agreeing <= to_beat + self.tolerance {
             return None;
         }
         let usual =
-            self.heavier([whole[CLASS_SLOTS], whole[CLASS_SLOTS + 1]]).unwrap_or(self.upper_side);
+            self.heavier([whole[FIRST_SLOT], whole[FIRST_SLOT + 1]]).unwrap_or(self.upper_side);
         let mut sides = [Vec::new(), Vec::new()];
         for (&code, level) in
             levels.codes().iter().zip(levels.iter::<Sides>()).filter(|(_, level)| level[ROWS] > 0.0)
         {
-            sides[self.heavier([level[CLASS_SLOTS], level[CLASS_SLOTS + 1]]).unwrap_or(usual)]
+            sides[self.heavier([level[FIRST_SLOT], level[FIRST_SLOT + 1]]).unwrap_or(usual)]
                 .push(code);
         }
         Some((agreeing, ConditionKind::Subsets(sides), false))

@@ -17,7 +17,7 @@ impl<L: Label, C: Criterion, S: SplitStats> Search<'_, Id3Splitter, L, C, S> {
         workspace: &mut Workspace<L>,
     ) -> Option<SplitCandidate> {
         let perfect = self.impurity() - 0.01 * self.tolerance;
-        let scores = self.each_run(&self.context.in_order, workspace, |columns, workspace| {
+        let scores = self.map_columns(&self.context.columns, workspace, |columns, workspace| {
             let mut scores = Vec::with_capacity(columns.len());
             for &column in columns {
                 let scored = self.counts.feature_histogram(
@@ -37,7 +37,7 @@ impl<L: Label, C: Criterion, S: SplitStats> Search<'_, Id3Splitter, L, C, S> {
         let (column, _, gain) =
             first_best(scores, tolerance, |&(column, score, _)| (column, score))?;
 
-        let levels = self.count(column, workspace);
+        let levels = self.level_stats(column, workspace);
 
         let saw_missing = levels.take_missing::<S>(self.table.columns[column].levels).rows() > 0.0;
         let known = levels.codes();
