@@ -28,7 +28,8 @@ use crate::partition::OpenNode;
 use crate::prune::loss::Loss;
 use crate::split::limits::StoppingRules;
 use crate::split::{SearchContext, SplitCandidate, Splitter, Workspace};
-use crate::stats::label::{Bin, Label};
+use crate::stats::bin::Bin;
+use crate::stats::label::Label;
 use crate::stats::node_stats::NodeStats;
 use crate::{Control, Result};
 

@@ -11,11 +11,10 @@ use crate::histogram::level_stats::{LevelStats, Sequence};
 use crate::histogram::rows::Rows;
 use crate::input::Number;
 use crate::split::Scan;
-use crate::stats::criterion::{
-    Criterion, Entropy, ManySlots, SplitStats, SumOfSquares, WEIGHT, entropy,
-};
+use crate::stats::criterion::{Criterion, Entropy, SumOfSquares, entropy};
 use crate::stats::label::Label;
 use crate::stats::node_stats::TIE;
+use crate::stats::split_stats::{ManySlots, SplitStats, WEIGHT};
 use crate::stats::task::Task;
 use crate::util::kernel::Kernel;
 use crate::{Control, Feature, Result, Training};

@@ -21,7 +21,7 @@ impl<L: Label> Grower<'_, L> {
     pub(super) fn histogram(&self, open: &mut OpenNode<L>, bins: usize) -> Histogram<L::Bin> {
         let mut histogram = match open.histogram.take() {
             Some(inherited)
-                if inherited.bins.len() >= bins && inherited.suits::<L>(&open.stats) =>
+                if inherited.bins.len() >= bins && inherited.is_precise_for::<L>(&open.stats) =>
             {
                 inherited
             }
@@ -51,7 +51,10 @@ impl<L: Label> Grower<'_, L> {
         };
         let OpenNode { rows, stats, depth, .. } = &children[largest_child];
         let pays = 3 * rows.len() >= all;
-        if !(pays && self.splitter.may_split_at(stats, *depth) && histogram.suits::<L>(stats)) {
+        if !(pays
+            && self.splitter.may_split_at(stats, *depth)
+            && histogram.is_precise_for::<L>(stats))
+        {
             return;
         }
         histogram.bins.truncate(self.context.layout.bins_for(rows.len()));

@@ -10,25 +10,29 @@ use crate::histogram::feature_histogram::FeatureHistogram;
 use crate::histogram::level_stats::LevelStats;
 use crate::histogram::rows::Rows;
 use crate::histogram::sorted::SortedColumn;
-use crate::stats::criterion::{FIRST_SLOT, ROWS, SplitStats, WEIGHT};
 use crate::stats::label::Label;
 use crate::stats::node_stats::NodeStats;
+use crate::stats::split_stats::{FIRST_SLOT, ROWS, SplitStats, WEIGHT};
 use crate::stats::task::Task;
 
-/// Room to count one column that has too many levels for the histogram. It is kept all zero.
+/// Room to count one column that has too many levels for the node's histogram.
 #[derive(Default)]
 pub struct Scratch<C> {
+    /// The column's bins. They are all zero between uses.
     bins: Vec<C>,
-    seen: Vec<u64>,
+    /// A bit for each code, set if a row has it. They are all zero between uses.
+    present_bits: Vec<u64>,
+    /// The codes present, ascending.
     codes: Vec<u32>,
 }
 
 /// Every column's counts at a node.
 pub struct Counts<'a, L: Label> {
     table: &'a Table,
-    shape: &'a HistogramLayout,
+    layout: &'a HistogramLayout,
     rows: &'a Rows<'a, L>,
     histogram: &'a Histogram<L::Bin>,
+    /// The labels by position in the node, which sorted lists refer to.
     labels: Cow<'a, [L]>,
     class_slots: ClassSlots,
     pub stats: &'a NodeStats,
@@ -36,47 +40,58 @@ pub struct Counts<'a, L: Label> {
 
 impl<'a, L: Label> Counts<'a, L> {
     pub fn new(
-        (table, shape, task): (&'a Table, &'a HistogramLayout, &Task),
+        (table, layout, task): (&'a Table, &'a HistogramLayout, &Task),
         rows: &'a Rows<'a, L>,
         histogram: &'a Histogram<L::Bin>,
         stats: &'a NodeStats,
     ) -> Self {
         let class_slots =
             ClassSlots::new::<L>(task, stats, histogram.centre, !rows.lists.is_empty());
-        Self { table, shape, rows, histogram, labels: rows.listed_labels(), class_slots, stats }
+        Self {
+            table,
+            layout,
+            rows,
+            histogram,
+            labels: rows.labels_by_position(),
+            class_slots,
+            stats,
+        }
     }
 
-    /// How many rows are held here, whatever each stands for.
+    /// The number of rows stored at the node, however many each stands for.
     pub fn rows_held(&self) -> usize {
         self.rows.len()
     }
 
+    /// The number of sums in this node's [`SplitStats`].
     pub fn width(&self) -> usize {
         self.class_slots.width()
     }
 
-    /// The class of each lane.
+    /// The class of each slot.
     pub fn classes(&self) -> impl Iterator<Item = usize> {
         self.class_slots.present.iter().map(|&(class, _)| class)
     }
 
-    /// The sums over all rows.
+    /// The sums over all the node's rows. In regression the slot is 0, since it is centred.
     pub fn total<S: SplitStats>(&self) -> S {
         let mut total = S::zeros(self.width());
         let sums = total.as_mut();
-        (sums[ROWS], sums[WEIGHT]) = (self.stats.rows, self.stats.weight);
+        sums[ROWS] = self.stats.rows;
+        sums[WEIGHT] = self.stats.weight;
         for (sum, class) in sums[FIRST_SLOT..].iter_mut().zip(self.classes()) {
             *sum = self.stats.values[class];
         }
         total
     }
 
+    /// The column's rows in order of value, if it is kept sorted.
     pub fn sorted(&self, column: usize) -> Option<SortedColumn<'_, L>> {
         let entries = &self.rows.lists[self.table.layout.lists[column]?];
         Some(SortedColumn::new(entries, &self.labels, &self.class_slots))
     }
 
-    /// Fills `levels` for a column that is not kept sorted.
+    /// Fills `levels` with the sums of each level of a column that is not kept sorted.
     pub fn levels<S: SplitStats>(
         &self,
         column: usize,
@@ -88,7 +103,8 @@ impl<'a, L: Label> Counts<'a, L> {
         });
     }
 
-    /// Has `read` see the bins of a column that is not kept sorted.
+    /// Calls `read` on the bins of a column that is not kept sorted. If the node's histogram lacks
+    /// the column, it is counted in `scratch` first.
     #[inline]
     pub fn feature_histogram<T>(
         &self,
@@ -96,25 +112,27 @@ impl<'a, L: Label> Counts<'a, L> {
         scratch: &mut Scratch<L::Bin>,
         read: impl FnOnce(FeatureHistogram<L>) -> T,
     ) -> T {
-        let len = self.table.columns[column].slots() * self.shape.class_slots;
-        let counted = self.histogram.column(self.shape, column);
+        let len = self.table.columns[column].slots() * self.layout.class_slots;
+        let counted = self.histogram.column(self.layout, column);
         let (bins, codes) = match counted {
             Some(bins) => (bins, None),
             None => {
-                self.count_apart(column, scratch);
+                self.count_sparsely(column, scratch);
                 (scratch.bins.as_slice(), Some(scratch.codes.as_slice()))
             }
         };
-        let found =
+        let result =
             read(FeatureHistogram { bins: &bins[..len], codes, class_slots: &self.class_slots });
         if counted.is_none() {
             self.clear(scratch);
         }
-        found
+        result
     }
 
-    fn count_apart(&self, column: usize, scratch: &mut Scratch<L::Bin>) {
-        let (slots, class_slots) = (self.table.columns[column].slots(), self.shape.class_slots);
+    /// Counts `column` into `scratch`, and lists the codes present there.
+    fn count_sparsely(&self, column: usize, scratch: &mut Scratch<L::Bin>) {
+        let slots = self.table.columns[column].slots();
+        let class_slots = self.layout.class_slots;
         let field = self.table.layout.fields[column];
         if scratch.bins.len() < slots * class_slots {
             scratch.bins = vec![L::Bin::default(); slots * class_slots];
@@ -130,8 +148,10 @@ impl<'a, L: Label> Counts<'a, L> {
         self.find_codes(field, slots, scratch);
     }
 
+    /// Zeroes the bins of `scratch` that were used, and no others.
     fn clear(&self, scratch: &mut Scratch<L::Bin>) {
-        let (bins, class_slots) = (scratch.bins.as_mut_slice(), self.shape.class_slots);
+        let bins = scratch.bins.as_mut_slice();
+        let class_slots = self.layout.class_slots;
         for class in self.classes().chain(L::REGRESSION.then_some(0)) {
             for &code in &scratch.codes {
                 bins[code as usize * class_slots + class] = L::Bin::default();
@@ -139,28 +159,29 @@ impl<'a, L: Label> Counts<'a, L> {
         }
     }
 
-    /// Lists the codes present, in order, in time that follows the rows and not the levels.
+    /// Lists the codes present, ascending, in time proportional to the rows and not to the levels.
+    /// It marks them in a bit set, or sorts them if the rows are too few to pay for reading one.
     fn find_codes(&self, field: Field, slots: usize, scratch: &mut Scratch<L::Bin>) {
-        let Scratch { seen, codes, .. } = scratch;
+        let Scratch { present_bits, codes, .. } = scratch;
         let planes = self.rows.blocks.iter().map(|block| block.plane(field.plane));
         let present = planes.flatten().map(|&word| field.code(word));
         let words = slots.div_ceil(64);
-        let mut single = [0];
+        let mut one_word = [0];
         codes.clear();
-        let seen = if words == 1 {
-            single[0] = present.fold(0, |bits, code| bits | 1 << (code % 64));
-            &mut single[..]
+        let present_bits = if words == 1 {
+            one_word[0] = present.fold(0, |bits, code| bits | 1 << (code % 64));
+            &mut one_word[..]
         } else if words > 16 * self.rows.len() {
             codes.extend(present);
             codes.sort_unstable();
             return codes.dedup();
         } else {
-            seen.resize(seen.len().max(words), 0);
-            let seen = &mut seen[..words];
-            present.for_each(|code| seen[code as usize / 64] |= 1 << (code % 64));
-            seen
+            present_bits.resize(present_bits.len().max(words), 0);
+            let present_bits = &mut present_bits[..words];
+            present.for_each(|code| present_bits[code as usize / 64] |= 1 << (code % 64));
+            present_bits
         };
-        for (first, bits) in (0..).step_by(64).zip(seen) {
+        for (first, bits) in (0..).step_by(64).zip(present_bits) {
             while *bits != 0 {
                 codes.push(first + bits.trailing_zeros());
                 *bits &= *bits - 1;

@@ -1,61 +1,72 @@
-//! One column's bins at a node, and the two ways to read them.
+//! One column's bins at a node.
+//!
+//! [`FeatureHistogram::each_level`] scores the levels where they lie, which is all that a multiway
+//! split or a bound needs. [`FeatureHistogram::gather`] copies out their sums, for a two-way
+//! search.
 
 use crate::histogram::class_slots::ClassSlots;
 use crate::histogram::level_stats::LevelStats;
-use crate::stats::criterion::{Criterion, FIRST_SLOT, ROWS, SMALL_COUNTS, SplitStats, WEIGHT};
-use crate::stats::label::{Bin, Label};
+use crate::stats::bin::Bin;
+use crate::stats::criterion::{Criterion, SMALL_COUNTS};
+use crate::stats::label::Label;
+use crate::stats::split_stats::{FIRST_SLOT, ROWS, SplitStats, WEIGHT};
 
-/// The class of each lane, and its weight.
-type Present = [(usize, f64)];
+/// Each slot's class, and that class's weight.
+type PresentClasses = [(usize, f64)];
 
+/// A view of one column's bins at a node.
 pub struct FeatureHistogram<'a, L: Label> {
-    /// By code, and then by class.
+    /// The bins, by code and then by class.
     pub(super) bins: &'a [L::Bin],
-    /// The codes that have rows, ascending; or else every code is read.
+    /// The codes that have rows, ascending. With `None`, every code is read.
     pub(super) codes: Option<&'a [u32]>,
     pub(super) class_slots: &'a ClassSlots,
 }
 
-/// What the rows of one level bring to a multiway split. All are 0 if it has none.
-pub struct Level {
+/// What one level adds to a multiway split. All the figures are 0 if it has no rows.
+pub struct LevelScore {
     pub rows: f64,
     pub weight: f64,
     pub proxy_score: f64,
-    /// The criterion's term for the weight.
+    /// The criterion's term for the level's weight, from which the split information is summed.
     pub weight_term: f64,
 }
 
 impl<L: Label> FeatureHistogram<'_, L> {
-    /// Takes out the last level if it has the code `missing`, and returns its sums.
+    /// Removes the level of missing values, whose code is `missing`, and returns its sums.
     #[inline]
     pub fn take_missing<S: SplitStats>(&mut self, missing: u32) -> S {
         let mut sums = S::zeros(self.class_slots.width());
-        let (known, last) =
-            self.bins.split_at(self.bins.len().min(missing as usize * self.class_slots.bins));
+        let (known, last) = self
+            .bins
+            .split_at(self.bins.len().min(missing as usize * self.class_slots.bins_per_level));
         if !last.is_empty() {
-            self.sum_up(last, self.present::<S>(), sums.as_mut());
+            self.write_sums(last, self.present::<S>(), sums.as_mut());
             self.codes = self.codes.map(|codes| codes.strip_suffix(&[missing]).unwrap_or(codes));
             self.bins = known;
         }
         sums
     }
 
-    /// Shows `visit` every level that has rows, and perhaps others. This is the inner loop of most
-    /// searches, since it settles the fate of most columns.
+    /// Calls `visit` on every level that has rows, and perhaps on empty ones. This is the inner
+    /// loop of most searches, since most columns are ruled out by it.
     #[inline(always)]
-    pub fn each_level<C: Criterion, S: SplitStats>(&self, mut visit: impl FnMut(Level)) {
-        if let Some(x_lg_x) = C::x_lg_x().filter(|_| L::EXACT && self.class_slots.are_small_counts)
+    pub fn each_level<C: Criterion, S: SplitStats>(&self, mut visit: impl FnMut(LevelScore)) {
+        if let Some(x_lg_x) =
+            C::small_count_terms().filter(|_| L::EXACT && self.class_slots.are_small_counts)
         {
             return self.each_code::<S>(
                 #[inline(always)]
                 |_, bins, present| {
-                    let (mut count, mut terms) = (0, -0.0);
+                    let mut count = 0;
+                    let mut terms = -0.0;
                     for &(class, _) in present {
                         count += bins[class].count();
                         terms += x_lg_x[bins[class].count() as usize % SMALL_COUNTS];
                     }
-                    let (rows, weight_term) = (count.into(), x_lg_x[count as usize % SMALL_COUNTS]);
-                    visit(Level {
+                    let rows = count.into();
+                    let weight_term = x_lg_x[count as usize % SMALL_COUNTS];
+                    visit(LevelScore {
                         rows,
                         weight: rows,
                         proxy_score: terms - weight_term,
@@ -69,9 +80,10 @@ impl<L: Label> FeatureHistogram<'_, L> {
         self.each_code::<S>(
             #[inline(always)]
             |_, bins, present| {
-                self.sum_up(bins, present, sums);
-                let (rows, weight) = (sums[ROWS], sums[WEIGHT]);
-                visit(Level {
+                self.write_sums(bins, present, sums);
+                let rows = sums[ROWS];
+                let weight = sums[WEIGHT];
+                visit(LevelScore {
                     rows,
                     weight,
                     proxy_score: C::proxy_score(sums),
@@ -81,17 +93,18 @@ impl<L: Label> FeatureHistogram<'_, L> {
         );
     }
 
-    /// Lists the sums of the levels that have rows.
+    /// Fills `levels` with the codes and sums of the levels that have rows.
     pub fn gather<S: SplitStats>(&self, levels: &mut LevelStats) {
         let width = S::WIDTH.unwrap_or(self.class_slots.width());
-        let most = self.codes.map_or(self.bins.len() / self.class_slots.bins, <[u32]>::len);
-        levels.refill(most, width, |codes, all_sums| {
+        let max_levels =
+            self.codes.map_or(self.bins.len() / self.class_slots.bins_per_level, <[u32]>::len);
+        levels.refill(max_levels, width, |codes, all_sums| {
             let mut len = 0;
             self.each_code::<S>(
                 #[inline(always)]
                 |code, bins, present| {
                     let sums = &mut all_sums[len * width..][..width];
-                    self.sum_up(bins, present, sums);
+                    self.write_sums(bins, present, sums);
                     codes[len] = code;
                     len += usize::from(sums[ROWS] + sums[WEIGHT] > 0.0);
                 },
@@ -100,50 +113,60 @@ impl<L: Label> FeatureHistogram<'_, L> {
         });
     }
 
+    /// Calls `visit` with the code and the bins of each level.
     #[inline(always)]
-    fn each_code<S: SplitStats>(&self, visit: impl FnMut(u32, &[L::Bin], &Present)) {
-        match (self.present::<S>(), self.class_slots.bins) {
-            _ if L::REGRESSION => self.each_code_by(1, &[], visit),
-            // Constants let the compiler drop the checks on a two-class table.
+    fn each_code<S: SplitStats>(&self, visit: impl FnMut(u32, &[L::Bin], &PresentClasses)) {
+        match (self.present::<S>(), self.class_slots.bins_per_level) {
+            _ if L::REGRESSION => self.each_code_with(1, &[], visit),
+            // With two classes, constant arguments let the compiler drop its bounds checks.
             (&[(_, first), (_, second)], 2) if S::WIDTH.is_some() => {
-                self.each_code_by(2, &[(0, first), (1, second)], visit)
+                self.each_code_with(2, &[(0, first), (1, second)], visit)
             }
-            (present, step) => self.each_code_by(step, present, visit),
+            (present, bins_per_level) => self.each_code_with(bins_per_level, present, visit),
         }
     }
 
     #[inline(always)]
-    fn each_code_by(
+    fn each_code_with(
         &self,
-        step: usize,
-        present: &Present,
-        mut visit: impl FnMut(u32, &[L::Bin], &Present),
+        bins_per_level: usize,
+        present: &PresentClasses,
+        mut visit: impl FnMut(u32, &[L::Bin], &PresentClasses),
     ) {
         if let Some(codes) = self.codes {
             for &code in codes {
-                visit(code, &self.bins[code as usize * step..][..step], present);
+                visit(
+                    code,
+                    &self.bins[code as usize * bins_per_level..][..bins_per_level],
+                    present,
+                );
             }
         } else {
             // Unlike `chunks_exact`, this needs no division to start.
-            let (mut code, mut rest) = (0, self.bins);
-            while let Some((bins, after)) = rest.split_at_checked(step) {
+            let mut code = 0;
+            let mut rest = self.bins;
+            while let Some((bins, after)) = rest.split_at_checked(bins_per_level) {
                 visit(code, bins, present);
-                (code, rest) = (code + 1, after);
+                code = code + 1;
+                rest = after;
             }
         }
     }
 
     #[inline(always)]
-    fn present<S: SplitStats>(&self) -> &Present {
+    fn present<S: SplitStats>(&self) -> &PresentClasses {
         let classes = S::WIDTH.unwrap_or(self.class_slots.width()) - FIRST_SLOT;
         if L::REGRESSION { &[] } else { &self.class_slots.present[..classes] }
     }
 
+    /// Writes the `sums` of the level that has these `bins`.
     #[inline(always)]
-    fn sum_up(&self, bins: &[L::Bin], present: &Present, sums: &mut [f64]) {
-        let (mut rows, mut weight) = (-0.0, -0.0);
+    fn write_sums(&self, bins: &[L::Bin], present: &PresentClasses, sums: &mut [f64]) {
+        let mut rows = -0.0;
+        let mut weight = -0.0;
         if L::REGRESSION {
-            (rows, weight) = (bins[0].rows(), bins[0].weight());
+            rows = bins[0].rows();
+            weight = bins[0].weight();
             sums[FIRST_SLOT] = bins[0].response() - weight * self.class_slots.mean;
         }
         for (sum, &(class, class_weight)) in sums[FIRST_SLOT..].iter_mut().zip(present) {
@@ -151,6 +174,7 @@ impl<L: Label> FeatureHistogram<'_, L> {
             rows += bins[class].rows();
             weight += *sum;
         }
-        (sums[ROWS], sums[WEIGHT]) = (rows, weight);
+        sums[ROWS] = rows;
+        sums[WEIGHT] = weight;
     }
 }

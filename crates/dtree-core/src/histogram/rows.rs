@@ -1,4 +1,7 @@
-//! The rows at a node. They are moved, not indexed, so every pass over them reads memory in order.
+//! The rows at a node, as packed codes and labels.
+//!
+//! A split moves the rows themselves into its children, and not their indices, so every pass over a
+//! node reads memory in order. The root borrows the table's memory.
 
 use std::borrow::Cow;
 
@@ -9,21 +12,23 @@ use crate::stats::node_stats::NodeStats;
 use crate::stats::task::Task;
 use crate::util::parallel::{map_each, ranges};
 
+/// The packed codes of a block: one word for each row in each plane.
 enum Words<'t> {
-    /// The table's own planes, from a row on.
+    /// The table's own planes, and the block's first row in them.
     Table(&'t [Vec<u32>], usize),
-    /// The planes one after another, and the length of each. It is more than the number of rows
-    /// once some have been removed.
+    /// The planes one after another, and the stride between them. The stride exceeds the number of
+    /// rows once some have been removed.
     Packed(Cow<'t, [u32]>, usize),
 }
 
-/// Consecutive rows: the unit of parallel work. Blocks never depend on the number of threads.
+/// Consecutive rows: the unit of parallel work. Their bounds never depend on the number of threads.
 pub struct Block<'t, L: Label> {
     words: Words<'t>,
     pub labels: Cow<'t, [L]>,
 }
 
 impl<'t, L: Label> Block<'t, L> {
+    /// A block of `labels.len()` rows, whose planes lie one after another in `words`.
     pub fn new(words: Vec<u32>, labels: Vec<L>) -> Self {
         Self { words: Words::Packed(words.into(), labels.len()), labels: labels.into() }
     }
@@ -32,6 +37,7 @@ impl<'t, L: Label> Block<'t, L> {
         self.labels.len()
     }
 
+    /// Each row's word in `plane`.
     #[inline]
     pub fn plane(&self, plane: usize) -> &[u32] {
         match &self.words {
@@ -40,7 +46,7 @@ impl<'t, L: Label> Block<'t, L> {
         }
     }
 
-    /// The rows that the block's own memory has room for; `None` if it borrows its rows.
+    /// The number of rows that the block's own memory has room for; `None` if it borrows its rows.
     pub fn capacity(&self) -> Option<usize> {
         match self.words {
             Words::Packed(Cow::Owned(_), stride) => Some(stride),
@@ -72,9 +78,10 @@ impl<'t, L: Label> Block<'t, L> {
     }
 }
 
+/// All the rows of a node.
 pub struct Rows<'t, L: Label> {
     pub blocks: Vec<Block<'t, L>>,
-    /// For each column of many numbers, the rows' positions in the order of their values.
+    /// For each column that is kept sorted, the rows' codes and positions in order of value.
     pub lists: Vec<Cow<'t, [Entry]>>,
 }
 
@@ -83,6 +90,7 @@ impl<'t, L: Label> Rows<'t, L> {
         Self { blocks: Vec::new(), lists: Vec::new() }
     }
 
+    /// All the rows of `table`, borrowed, in blocks of `block_rows`.
     pub fn of_table(table: &'t Table, labels: &'t [L], block_rows: usize) -> Self {
         let block = |rows: std::ops::Range<usize>| Block {
             words: Words::Table(&table.planes, rows.start),
@@ -99,7 +107,7 @@ impl<'t, L: Label> Rows<'t, L> {
     }
 
     /// The labels by position, for the sorted lists to look up; empty if there are no lists.
-    pub fn listed_labels(&self) -> Cow<'_, [L]> {
+    pub fn labels_by_position(&self) -> Cow<'_, [L]> {
         match self.blocks.as_slice() {
             _ if self.lists.is_empty() => Cow::Borrowed(&[]),
             [block] => Cow::Borrowed(&block.labels),
@@ -107,6 +115,7 @@ impl<'t, L: Label> Rows<'t, L> {
         }
     }
 
+    /// The rows' totals, merged in block order.
     pub fn node_stats(&self, task: &Task) -> NodeStats {
         let parallel = self.blocks.len() > 1;
         let parts = map_each(parallel, &self.blocks, |block| L::node_stats(&block.labels, task));
@@ -115,7 +124,7 @@ impl<'t, L: Label> Rows<'t, L> {
         stats
     }
 
-    /// The blocks, with a copy of whatever they borrow. Sorted lists are not kept.
+    /// The same blocks, with a copy of whatever they borrow. Sorted lists are not kept.
     pub fn into_owned(self, planes: usize) -> Rows<'static, L> {
         let own = |block: Block<L>| match block.words {
             Words::Packed(words, stride) => Block {
@@ -127,7 +136,7 @@ impl<'t, L: Label> Rows<'t, L> {
         Rows { blocks: self.blocks.into_iter().map(own).collect(), lists: Vec::new() }
     }
 
-    /// The blocks joined into one.
+    /// A copy of `blocks` as a single block.
     pub fn joined(blocks: &[Block<'_, L>], planes: usize) -> Block<'t, L> {
         let plane = |plane| blocks.iter().map(move |block| block.plane(plane));
         let words: Vec<&[u32]> = (0..planes).flat_map(plane).collect();

@@ -1,17 +1,21 @@
-//! A column of many numbers at one node: its rows one by one.
+//! A column of many distinct numbers at one node, read row by row in order of value.
 
 use crate::dataset::rank::Entry;
 use crate::histogram::class_slots::{ClassSlot, ClassSlots};
 use crate::histogram::level_stats::Sequence;
-use crate::stats::criterion::{FIRST_SLOT, ROWS, SplitStats, WEIGHT};
-use crate::stats::label::{Bin, Label};
+use crate::stats::bin::Bin;
+use crate::stats::label::Label;
+use crate::stats::split_stats::{FIRST_SLOT, ROWS, SplitStats, WEIGHT};
 
+/// A column's sorted list, with what is needed to add its rows to a set of sums.
 #[derive(Clone, Copy)]
 pub struct SortedColumn<'a, L: Label> {
+    /// Each row's code and position in the node, ascending by code, with missing values last.
     pub entries: &'a [Entry],
     labels: &'a [L],
-    /// Copies from [`ClassSlots`], which a loop can keep in registers.
-    pub places: &'a [ClassSlot],
+    /// Each class's slot. Like `centre` and `mean`, it is copied from [`ClassSlots`], so that a
+    /// loop can keep it in a register.
+    pub slots: &'a [ClassSlot],
     centre: f64,
     mean: f64,
 }
@@ -21,21 +25,22 @@ impl<'a, L: Label> SortedColumn<'a, L> {
         Self {
             entries,
             labels,
-            places: &class_slots.places,
+            slots: &class_slots.by_class,
             centre: class_slots.centre,
             mean: class_slots.mean,
         }
     }
 
+    /// What the row of `entry` adds to the weight and to the first slot.
     #[inline(always)]
-    pub fn weight_and_first_lane(&self, entry: &Entry) -> [f64; 2] {
+    pub fn weight_and_first_slot(&self, entry: &Entry) -> [f64; 2] {
         let label = self.label(entry);
         let bin = label.bin(self.centre);
         if L::REGRESSION {
             return [bin.weight(), bin.response() - bin.weight() * self.mean];
         }
-        let place = &self.places[label.class()];
-        [bin.weight() * place.weight, bin.weight() * place.first_two[0]]
+        let slot = &self.slots[label.class()];
+        [bin.weight() * slot.weight, bin.weight() * slot.first_two[0]]
     }
 
     #[inline(always)]
@@ -57,21 +62,22 @@ impl<L: Label> Sequence for SortedColumn<'_, L> {
     #[inline]
     fn add_to<S: SplitStats>(&self, index: usize, sums: &mut S) {
         let label = self.label(&self.entries[index]);
-        let (bin, sums) = (label.bin(self.centre), sums.as_mut());
+        let bin = label.bin(self.centre);
+        let sums = sums.as_mut();
         sums[ROWS] += bin.rows();
         if L::REGRESSION {
             sums[WEIGHT] += bin.weight();
             sums[FIRST_SLOT] += bin.response() - bin.weight() * self.mean;
             return;
         }
-        let place = &self.places[label.class()];
-        sums[WEIGHT] += bin.weight() * place.weight;
+        let slot = &self.slots[label.class()];
+        sums[WEIGHT] += bin.weight() * slot.weight;
         if S::WIDTH == Some(FIRST_SLOT + 2) {
             // A computed index would force the sums out of registers.
-            sums[FIRST_SLOT] += bin.weight() * place.first_two[0];
-            sums[FIRST_SLOT + 1] += bin.weight() * place.first_two[1];
+            sums[FIRST_SLOT] += bin.weight() * slot.first_two[0];
+            sums[FIRST_SLOT + 1] += bin.weight() * slot.first_two[1];
         } else {
-            sums[FIRST_SLOT + place.class_slot] += bin.weight() * place.weight;
+            sums[FIRST_SLOT + slot.index] += bin.weight() * slot.weight;
         }
     }
 }

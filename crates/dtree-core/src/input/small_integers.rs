@@ -2,6 +2,7 @@
 
 use super::{Categories, Codes, Column, Data, Domain, MISSING, Number, Numbers, is_mostly_read};
 use crate::util::parallel::map_each;
+use crate::util::rounding::round_to_fixed;
 use crate::util::simd::with_avx2;
 
 /// Stands for any number that is not a whole one below it.
@@ -36,7 +37,8 @@ pub fn code_small_integers<'c>(columns: impl IntoIterator<Item = &'c mut Column>
     map_each(parallel, tasks, |(first, mut parts)| {
         for start in (0..TASK_ROWS.min(rows - first)).step_by(step) {
             // Each column fetches its share of a matrix's next rows.
-            let (columns, share) = (parts.len(), step.div_ceil(parts.len()));
+            let columns = parts.len();
+            let share = step.div_ceil(parts.len());
             for (index, (numbers, part)) in parts.iter_mut().enumerate() {
                 if is_mostly_read(numbers.stride, columns) {
                     let next = first + start + step + index * share;
@@ -66,8 +68,6 @@ pub fn code_small_integers<'c>(columns: impl IntoIterator<Item = &'c mut Column>
 }
 
 fn write(numbers: &Numbers, first: usize, codes: &mut [i8]) {
-    // Adding this rounds to a whole number and leaves it in the low bits, far faster than a cast.
-    const ROUNDER: f64 = (1u64 << 52) as f64;
     let code =
         |whole: Option<u64>| whole.map_or(MISSING as i8, |whole| whole.min(OTHER.into()) as i8);
     let zero = numbers.domain().zero_key();
@@ -78,9 +78,9 @@ fn write(numbers: &Numbers, first: usize, codes: &mut [i8]) {
     let whole = move |key: u64| {
         // The keys of floats from 0 up count as their bits do.
         let float = f64::from_bits(key.wrapping_sub(zero));
-        let rounded = float + ROUNDER;
-        let is_whole = (key >= zero) & (rounded - ROUNDER == float);
-        if is_whole { rounded.to_bits().wrapping_sub(ROUNDER.to_bits()) } else { u64::MAX }
+        let (rounded, whole) = round_to_fixed::<0>(float);
+        let is_whole = (key >= zero) & (rounded == float);
+        if is_whole { whole as u64 } else { u64::MAX }
     };
     numbers.write_keys(first, codes, move |key| code(key.map(whole)));
 }

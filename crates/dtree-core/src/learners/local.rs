@@ -18,7 +18,8 @@ use crate::model::row_partition::RowPartition;
 use crate::model::row_set::RowSet;
 use crate::partition::{OpenNode, Partitioner, PresortedCodes};
 use crate::prune::loss::{Loss, node_losses};
-use crate::stats::label::{Bin, Label};
+use crate::stats::bin::Bin;
+use crate::stats::label::Label;
 use crate::stats::node_stats::NodeStats;
 use crate::{Control, Result};
 

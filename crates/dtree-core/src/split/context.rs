@@ -21,10 +21,11 @@ pub struct SearchContext {
     pub columns: Vec<usize>,
     /// The same columns: first those counted by level, from most levels to fewest, then the sorted.
     pub columns_widest_first: Vec<usize>,
+    /// The totals of all_columns the rows that the tree is grown on.
     pub root: NodeStats,
     /// The number of classes that have weight at the root.
     pub classes: usize,
-    /// The levels of all the columns that are counted by level.
+    /// The number of levels in all the columns that are not kept sorted.
     counted_levels: usize,
     sorted_columns: usize,
 }
@@ -40,8 +41,8 @@ impl SearchContext {
     ) -> Self {
         let slots = |column: usize| table.columns[column].slots();
         let is_sorted = |column: usize| table.layout.lists[column].is_some();
-        let all = || 0..table.columns.len();
-        let columns: Vec<usize> = all().filter(|&column| slots(column) > 1).collect();
+        let all_columns = || 0..table.columns.len();
+        let columns: Vec<usize> = all_columns().filter(|&column| slots(column) > 1).collect();
         let mut columns_widest_first = columns.clone();
         columns_widest_first.sort_by_key(|&column| (is_sorted(column), Reverse(slots(column))));
         Self {
@@ -54,7 +55,7 @@ impl SearchContext {
             columns_widest_first,
             classes: root.classes_present(),
             root,
-            counted_levels: all().filter(|&column| !is_sorted(column)).map(slots).sum(),
+            counted_levels: all_columns().filter(|&column| !is_sorted(column)).map(slots).sum(),
             sorted_columns: table.lists.len(),
         }
     }

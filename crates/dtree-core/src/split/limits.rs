@@ -50,6 +50,7 @@ pub struct StoppingRules {
     pub min_split_rows: f64,
     pub min_leaf_rows: f64,
     pub min_leaf_weight: f64,
+    /// The least fall in weighted impurity that a split must bring.
     pub min_gain: f64,
 }
 

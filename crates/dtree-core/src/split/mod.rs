@@ -1,9 +1,13 @@
-//! The search for a node's split, from its counts alone. Learners build their choice from these parts.
+//! The search for a node's split, from its counts alone.
+//!
+//! A learner implements [`Splitter`], and builds its choice from these parts: a [`Search`] at one
+//! node, the [`Scan`] for the best cut, the best [`subset`] of levels, and the [`gain_bound`]s that
+//! spare most of that work.
 
 mod context;
 pub mod gain_bound;
+mod level_order;
 pub mod limits;
-mod orders;
 pub mod scan;
 mod search;
 mod splitter;

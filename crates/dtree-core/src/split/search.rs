@@ -7,19 +7,19 @@ use std::marker::PhantomData;
 use crate::dataset::table::Table;
 use crate::histogram::counts::{Counts, Scratch};
 use crate::histogram::level_stats::LevelStats;
-use crate::split::{SearchContext, SplitCandidate, Splitter, subset};
-use crate::stats::criterion::{
-    Criterion, Entropy, Impurity, ManySlots, OneSlot, SplitStats, SumOfSquares, TwoSlots,
-};
+use crate::split::subset::SubsetBuffers;
+use crate::split::{SearchContext, SplitCandidate, Splitter};
+use crate::stats::criterion::{Criterion, Entropy, Impurity, SumOfSquares};
 use crate::stats::label::Label;
 use crate::stats::node_stats::TIE;
+use crate::stats::split_stats::{ManySlots, OneSlot, SplitStats, TwoSlots};
 use crate::util::parallel::map_each;
 
 /// Buffers that one thread reuses from node to node.
 pub struct Workspace<L: Label> {
     pub scratch: Scratch<L::Bin>,
     pub levels: LevelStats,
-    pub subsets: subset::Buffers,
+    pub subsets: SubsetBuffers,
 }
 
 impl<L: Label> Default for Workspace<L> {
@@ -34,6 +34,7 @@ impl<L: Label> Default for Workspace<L> {
 
 /// A splitter whose choice can be compiled for any criterion and any number of classes.
 pub trait FindSplit<L: Label>: Splitter<L> + Sized {
+    /// The best split of the node that `search` describes, unless it is to stay a leaf.
     fn find<C: Criterion, S: SplitStats>(
         search: &Search<Self, L, C, S>,
         workspace: &mut Workspace<L>,
@@ -109,7 +110,8 @@ impl<'a, P: Splitter<L>, L: Label, C: Criterion, S: SplitStats> Search<'a, P, L,
         }
     }
 
-    /// Runs `search` over runs of `columns`, on several threads at a large node.
+    /// Joins the results of `search` on `columns`, in order. At a large node the columns are
+    /// searched in chunks on several threads. The chunks do not depend on the number of threads.
     pub fn map_columns<K: Sync, T: Send>(
         &self,
         columns: &[K],
@@ -119,11 +121,12 @@ impl<'a, P: Splitter<L>, L: Label, C: Criterion, S: SplitStats> Search<'a, P, L,
         if columns.len() < 2 || !self.context.is_parallel_search(self.counts.rows_held()) {
             return search(columns, workspace);
         }
-        let runs = columns.chunks(columns.len().div_ceil(64).max(1));
-        let found = map_each(true, runs, |run| search(run, &mut Workspace::default()));
+        let chunks = columns.chunks(columns.len().div_ceil(64).max(1));
+        let found = map_each(true, chunks, |chunk| search(chunk, &mut Workspace::default()));
         found.into_iter().flatten().collect()
     }
 
+    /// The sums of each level of `column`, which must not be one that is kept sorted.
     pub fn level_stats<'w>(
         &self,
         column: usize,
@@ -138,6 +141,7 @@ impl<'a, P: Splitter<L>, L: Label, C: Criterion, S: SplitStats> Search<'a, P, L,
         self.counts.stats.impurity(self.context.impurity)
     }
 
+    /// Whether a branch of this size meets the limits on a leaf.
     #[inline]
     pub fn is_big_enough(&self, rows: f64, weight: f64) -> bool {
         (rows >= self.context.stopping.min_leaf_rows) & (weight >= self.min_weight)
@@ -145,13 +149,14 @@ impl<'a, P: Splitter<L>, L: Label, C: Criterion, S: SplitStats> Search<'a, P, L,
 }
 
 /// Of the candidates whose score is within `tolerance` of the best, the one of the first column.
+/// `column_and_score` describes a candidate.
 pub fn first_best<T>(
     candidates: Vec<T>,
     tolerance: f64,
-    rank: impl Fn(&T) -> (usize, f64),
+    column_and_score: impl Fn(&T) -> (usize, f64),
 ) -> Option<T> {
-    let best =
-        candidates.iter().map(|candidate| rank(candidate).1).fold(f64::NEG_INFINITY, f64::max);
-    let tied = candidates.into_iter().filter(|candidate| rank(candidate).1 >= best - tolerance);
-    tied.min_by_key(|candidate| rank(candidate).0)
+    let score = |candidate: &T| column_and_score(candidate).1;
+    let best = candidates.iter().map(score).fold(f64::NEG_INFINITY, f64::max);
+    let tied = candidates.into_iter().filter(|candidate| score(candidate) >= best - tolerance);
+    tied.min_by_key(|candidate| column_and_score(candidate).0)
 }

@@ -14,12 +14,15 @@ use crate::stats::node_stats::NodeStats;
 #[derive(Clone, Serialize, Deserialize)]
 pub struct SplitCandidate {
     pub split: Split,
-    /// Each branch's share of a row that lacks the value; empty unless such rows are divided.
+    /// Each branch's share of a row that lacks the value; empty unless such rows become fractional
+    /// cases.
     pub shares: Vec<f64>,
 }
 
-/// A learner's rules for growing one tree: when to stop, which split to make, and where gaps go.
+/// A learner's rules for growing one tree: when to stop, which split to make, and where missing
+/// values go.
 pub trait Splitter<L: Label>: Sync {
+    /// The settings of the tree that is being grown.
     fn context(&self) -> &SearchContext;
 
     /// Whether a node's totals alone leave it any chance of a split. The grower checks the depth.
@@ -43,13 +46,14 @@ pub trait Splitter<L: Label>: Sync {
 }
 
 impl<L: Label> dyn Splitter<L> + '_ {
-    /// [`Splitter::may_split`], within the limit on depth.
+    /// Whether a node at `depth` is within the limit on depth, and [`Splitter::may_split`].
     #[inline]
     pub fn may_split_at(&self, node: &NodeStats, depth: usize) -> bool {
         self.context().stopping.max_depth.is_none_or(|max| depth < max) && self.may_split(node)
     }
 
-    /// [`Splitter::find_best_split`], if it gains enough. A gain within rounding of 0 becomes 0.
+    /// The best split, if its gain reaches `min_impurity_decrease`. A gain within rounding of 0
+    /// becomes 0.
     pub fn worthwhile_split(
         &self,
         table: &Table,

@@ -1,129 +1,104 @@
-//! Impurity, as pure functions of counts.
+//! The criteria that score a split, as pure functions of sums.
 //!
-//! Every criterion is written as a *purity*: a score of a set of rows such that a split's gain is
-//! the purity of its branches less the purity of the whole.
+//! A split's *gain* is the weighted impurity of the node less that of its branches. Part of a
+//! weighted impurity is the same before and after any split, so it is left out, and the rest is
+//! negated. That is the *proxy score*, after scikit-learn's proxy improvement:
+//!
+//! ```text
+//! gain = Σ proxy_score(branch) − proxy_score(node)
+//! ```
+//!
+//! For a set of weight W whose slots hold s₁, s₂, … (see [`split_stats`](super::split_stats)):
+//!
+//! | impurity | weighted impurity | proxy score |
+//! | --- | --- | --- |
+//! | Gini | W − Σ s² / W | Σ s² / W |
+//! | squared error | Σ w × y² − s² / W | s² / W |
+//! | entropy | W lg W − Σ s lg s | Σ s lg s − W lg W |
+//!
+//! Each is a function of W and of a sum of one term for each slot, and a [`Criterion`] supplies
+//! those two pieces. `docs/algorithms.md` defines the impurities, under "Notation".
 
 use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
-use smallvec::SmallVec;
+
+use crate::stats::split_stats::{FIRST_SLOT, WEIGHT};
+use crate::util::rounding::round_to_fixed;
 
 /// The measure of impurity that a tree is grown to lower.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Impurity {
+    /// One less the sum of the squared class shares.
     Gini,
+    /// The entropy of the class shares, in bits.
     Entropy,
+    /// The variance of a numeric target.
     SquaredError,
 }
 
-/// Sums over a set of rows: `[rows, weight, lanes..]`. A lane is a class's weight or, in
-/// regression, the weighted sum of the responses less the node's mean.
-pub trait SplitStats: Clone + Send + Sync + AsRef<[f64]> + AsMut<[f64]> {
-    /// Known at compile time for the common widths, which keeps their sums in registers.
-    const WIDTH: Option<usize>;
-
-    fn zeros(width: usize) -> Self;
-
-    #[inline]
-    fn rows(&self) -> f64 {
-        self.as_ref()[ROWS]
-    }
-
-    #[inline]
-    fn weight(&self) -> f64 {
-        self.as_ref()[WEIGHT]
-    }
-
-    #[inline]
-    fn add(&mut self, other: &[f64]) {
-        let sums = self.as_mut();
-        let other = &other[..sums.len()];
-        sums.iter_mut().zip(other).for_each(|(sum, term)| *sum += term);
-    }
-
-    fn minus(&self, other: &Self) -> Self {
-        let mut rest = self.clone();
-        rest.as_mut().iter_mut().zip(other.as_ref()).for_each(|(sum, term)| *sum -= term);
-        rest
-    }
-}
-
-pub const ROWS: usize = 0;
-pub const WEIGHT: usize = 1;
-pub const FIRST_SLOT: usize = 2;
-
-pub type OneSlot = [f64; 3];
-pub type TwoSlots = [f64; 4];
-pub type ManySlots = SmallVec<[f64; 16]>;
-
-impl<const N: usize> SplitStats for [f64; N] {
-    const WIDTH: Option<usize> = Some(N);
-
-    fn zeros(_: usize) -> Self {
-        [0.0; N]
-    }
-}
-
-impl SplitStats for ManySlots {
-    const WIDTH: Option<usize> = None;
-
-    fn zeros(width: usize) -> Self {
-        SmallVec::from_elem(0.0, width)
-    }
-}
-
+/// An impurity, in the form that the searches are compiled for.
 pub trait Criterion: Send + Sync {
-    /// One lane's part in the purity.
-    fn term(class_slot: f64) -> f64;
+    /// What one slot adds to the proxy score: s² or s lg s.
+    fn term(slot: f64) -> f64;
 
-    /// The purity of a set, from the sum of its lanes' terms.
+    /// The proxy score of a set of this `weight`, whose slots' terms add up to `terms`.
     fn proxy_score_of(terms: f64, weight: f64) -> f64;
 
-    /// A set's purity exceeds that of an equal weight of the whole by at most this times each
-    /// lane's squared departure from its `mean` in the whole, over the set's weight.
+    /// The factor c that bounds a gain, for a slot that holds `mean` per unit of weight in the
+    /// node.
+    ///
+    /// For any set of weight W, the proxy score exceeds that of an equal weight of the node by at
+    /// most Σ c × (s − mean × W)² / W.
     fn curvature(mean: f64) -> f64;
 
-    /// For entropy, the terms of the counts below [`SMALL_COUNTS`].
+    /// For entropy, a table of the terms of the whole numbers below [`SMALL_COUNTS`].
     #[inline]
-    fn x_lg_x() -> Option<&'static [f64; SMALL_COUNTS]> {
+    fn small_count_terms() -> Option<&'static [f64; SMALL_COUNTS]> {
         None
     }
 
+    /// The sum of the proxy scores of two sets. A criterion may do it with fewer divisions.
     #[inline]
     fn proxy_score_of_both(terms: [f64; 2], weights: [f64; 2]) -> f64 {
         Self::proxy_score_of(terms[0], weights[0]) + Self::proxy_score_of(terms[1], weights[1])
     }
 
+    /// The proxy score of the set that has these `sums`.
     #[inline(always)]
     fn proxy_score(sums: &[f64]) -> f64 {
         let mut terms = -0.0;
-        for &class_slot in &sums[FIRST_SLOT..] {
-            terms += Self::term(class_slot);
+        for &slot in &sums[FIRST_SLOT..] {
+            terms += Self::term(slot);
         }
         Self::proxy_score_of(terms, sums[WEIGHT])
     }
 
-    /// The purity of `side` plus that of the rest of `whole`.
+    /// The proxy score of `side` plus that of the rest of `whole`.
     #[inline]
     fn split_proxy_score(side: &[f64], whole: &[f64]) -> f64 {
         let mut terms = [-0.0; 2];
-        for (&class_slot, &all) in side[FIRST_SLOT..].iter().zip(&whole[FIRST_SLOT..]) {
-            terms[0] += Self::term(class_slot);
-            terms[1] += Self::term(all - class_slot);
+        for (&slot, &all) in side[FIRST_SLOT..].iter().zip(&whole[FIRST_SLOT..]) {
+            terms[0] += Self::term(slot);
+            terms[1] += Self::term(all - slot);
         }
-        Self::proxy_score_of_both(terms, [side[WEIGHT], rest_of(whole[WEIGHT], side[WEIGHT])])
+        Self::proxy_score_of_both(
+            terms,
+            [side[WEIGHT], remaining_weight(whole[WEIGHT], side[WEIGHT])],
+        )
     }
 }
 
-/// `whole - part`, kept above the rounding error of the subtraction so that it can divide.
+/// `whole - part`, kept above the rounding error of the subtraction so that it is a safe divisor.
 #[inline]
-pub fn rest_of(whole: f64, part: f64) -> f64 {
-    let (rest, floor) = (whole - part, whole * 1e-15);
+pub fn remaining_weight(whole: f64, part: f64) -> f64 {
+    let rest = whole - part;
+    let floor = whole * 1e-15;
     if rest > floor { rest } else { floor }
 }
 
-/// Gini impurity over class lanes, and squared error over a response lane.
+/// Gini impurity in classification, and squared error in regression. Both have the term s².
 pub struct SumOfSquares;
 
 impl Criterion for SumOfSquares {
@@ -133,13 +108,13 @@ impl Criterion for SumOfSquares {
     }
 
     #[inline]
-    fn term(class_slot: f64) -> f64 {
-        class_slot * class_slot
+    fn term(slot: f64) -> f64 {
+        slot * slot
     }
 
     #[inline]
     fn proxy_score_of(terms: f64, weight: f64) -> f64 {
-        // An empty set has none.
+        // An empty set scores 0, and not 0 / 0.
         terms / if weight > f64::MIN_POSITIVE { weight } else { f64::MIN_POSITIVE }
     }
 
@@ -152,6 +127,7 @@ impl Criterion for SumOfSquares {
 /// Entropy in bits.
 pub struct Entropy;
 
+/// The terms of the whole numbers below this are looked up, which spares a logarithm.
 pub const SMALL_COUNTS: usize = 1 << 12;
 
 static X_LG_X: LazyLock<[f64; SMALL_COUNTS]> =
@@ -164,24 +140,22 @@ fn compute_x_lg_x(x: f64) -> f64 {
 
 impl Criterion for Entropy {
     #[inline]
-    fn x_lg_x() -> Option<&'static [f64; SMALL_COUNTS]> {
+    fn small_count_terms() -> Option<&'static [f64; SMALL_COUNTS]> {
         Some(&X_LG_X)
     }
 
-    /// Relative entropy is at most chi-squared.
+    /// Relative entropy in nats is at most chi-squared, Σ (p − q)² / q.
     #[inline]
     fn curvature(share: f64) -> f64 {
         std::f64::consts::LOG2_E / share.max(1e-15)
     }
 
     #[inline]
-    fn term(class_slot: f64) -> f64 {
-        // Adding this rounds to a whole number and leaves it in the low bits, far faster than a cast.
-        const ROUNDER: f64 = (1u64 << 52) as f64;
-        let rounded = class_slot + ROUNDER;
-        match X_LG_X.get(rounded.to_bits().wrapping_sub(ROUNDER.to_bits()) as usize) {
-            Some(&known) if rounded - ROUNDER == class_slot => known,
-            _ => compute_x_lg_x(class_slot),
+    fn term(slot: f64) -> f64 {
+        let (rounded, count) = round_to_fixed::<0>(slot);
+        match X_LG_X.get(count as usize) {
+            Some(&known) if rounded == slot => known,
+            _ => compute_x_lg_x(slot),
         }
     }
 
@@ -215,8 +189,9 @@ mod tests {
     }
 
     #[test]
-    fn a_gain_in_purity_is_a_fall_in_impurity() {
-        let (side, whole) = ([7.0, 7.0, 3.0, 4.0], [14.0, 14.0, 9.0, 5.0]);
+    fn a_rise_in_proxy_score_is_a_fall_in_impurity() {
+        let side = [7.0, 7.0, 3.0, 4.0];
+        let whole = [14.0, 14.0, 9.0, 5.0];
         let gain = Entropy::split_proxy_score(&side, &whole) - Entropy::proxy_score(&whole);
         let impurity_decrease = entropy([9.0, 5.0]) - entropy([3.0, 4.0]) - entropy([6.0, 1.0]);
         assert!((gain - impurity_decrease).abs() < 1e-12);

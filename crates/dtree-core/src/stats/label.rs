@@ -1,138 +1,47 @@
-//! What a row carries besides its codes, and what it adds to a count.
+//! A row's label: its class or response, with its weight if it has one.
 //!
-//! The four labels let the compiler make each kernel as narrow as the task allows.
+//! There are four kinds, for classes and for responses, each with and without weights. Every
+//! counting kernel is compiled for each, so that unweighted classes are counted in plain integers.
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_big_array::BigArray;
 
+use crate::stats::bin::{Bin, FloatBin};
 use crate::stats::node_stats::NodeStats;
 use crate::stats::task::Task;
 
-/// The count of the rows that share a level and a lane.
-pub trait Bin: Copy + Default + Send + Sync + Serialize + DeserializeOwned {
-    fn add(&mut self, other: Self);
-    fn remove(&mut self, other: Self);
-    fn rows(self) -> f64;
-    fn weight(self) -> f64;
-
-    /// The rows, without a conversion where bins hold integers.
-    #[inline]
-    fn count(self) -> u32 {
-        self.rows() as u32
-    }
-
-    /// The weighted sum of the responses.
-    #[inline]
-    fn response(self) -> f64 {
-        0.0
-    }
-
-    /// Adds `by` to every response.
-    fn shift(&mut self, _by: f64) {}
-}
-
-impl Bin for u32 {
-    #[inline]
-    fn count(self) -> u32 {
-        self
-    }
-
-    #[inline]
-    fn add(&mut self, other: Self) {
-        *self = self.wrapping_add(other);
-    }
-
-    #[inline]
-    fn remove(&mut self, other: Self) {
-        *self = self.wrapping_sub(other);
-    }
-
-    #[inline]
-    fn rows(self) -> f64 {
-        self.into()
-    }
-
-    #[inline]
-    fn weight(self) -> f64 {
-        self.into()
-    }
-}
-
-/// `N` sums. The first is the rows, the one at `WEIGHT` the weight, and the last the response.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct FloatBin<const N: usize, const WEIGHT: usize>(#[serde(with = "BigArray")] [f64; N]);
-
-impl<const N: usize, const WEIGHT: usize> Default for FloatBin<N, WEIGHT> {
-    fn default() -> Self {
-        Self([0.0; N])
-    }
-}
-
-impl<const N: usize, const WEIGHT: usize> Bin for FloatBin<N, WEIGHT> {
-    #[inline]
-    fn add(&mut self, other: Self) {
-        self.0 = std::array::from_fn(|index| self.0[index] + other.0[index]);
-    }
-
-    #[inline]
-    fn remove(&mut self, other: Self) {
-        // Rows are whole and so exact: they tell an empty bin from one that rounding left over.
-        let keep = if self.0[0] > other.0[0] { 1.0 } else { 0.0 };
-        // Rows that are left must keep some weight, though rounding may have lost it.
-        let min_weight = self.0[WEIGHT] * f64::EPSILON * keep;
-        self.0 = std::array::from_fn(|index| (self.0[index] - other.0[index]) * keep);
-        if WEIGHT > 0 {
-            self.0[WEIGHT] = self.0[WEIGHT].max(min_weight);
-        }
-    }
-
-    #[inline]
-    fn rows(self) -> f64 {
-        self.0[0]
-    }
-
-    #[inline]
-    fn weight(self) -> f64 {
-        self.0[WEIGHT]
-    }
-
-    #[inline]
-    fn response(self) -> f64 {
-        self.0[N - 1]
-    }
-
-    fn shift(&mut self, by: f64) {
-        self.0[N - 1] += self.weight() * by;
-    }
-}
-
+/// What a row carries besides its codes.
 pub trait Label: Copy + Send + Sync + Serialize + DeserializeOwned + 'static {
+    /// The histogram entry that such rows are counted in.
     type Bin: Bin;
+    /// [`Task::is_regression`], known at compile time.
     const REGRESSION: bool;
     /// Whether bins hold integers, so that subtracting them loses nothing.
     const EXACT: bool = false;
 
-    /// The class; 0 in regression.
+    /// The index of the row's class; 0 in regression.
     fn class(self) -> usize;
 
-    /// Responses are summed as differences from `centre`, to keep their precision.
+    /// A bin that holds this row alone. A response is measured from `centre`, to keep its
+    /// precision.
     fn bin(self, centre: f64) -> Self::Bin;
 
+    /// The row's numeric target; 0 in classification.
     fn response(self) -> f64 {
         0.0
     }
 
-    /// The fragment of this row that C4.5 sends down one branch.
+    /// The fractional case that goes down a branch with this `share` of the row's weight.
     fn fragment(self, _share: f64) -> Self {
         unreachable!("only weighted classes are divided among branches")
     }
 
-    /// This row with another frequency weight.
+    /// This row, standing for another number of rows.
     fn with_frequency(self, _rows: f64) -> Self {
         unreachable!("only weighted rows are divided among folds")
     }
 
+    /// The totals of the rows that have these `labels`.
     fn node_stats(labels: &[Self], task: &Task) -> NodeStats {
         if Self::REGRESSION { NodeStats::of_responses(labels) } else { count_classes(labels, task) }
     }
@@ -145,17 +54,20 @@ fn count_classes<L: Label>(labels: &[L], task: &Task) -> NodeStats {
     NodeStats::of_classes(bins, task)
 }
 
+/// The class of an unweighted row.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Class(pub u16);
 
-/// The bits of a weighted class's word that hold the class.
+/// The low bits of [`WeightedClass::rows_and_class`], which hold the class.
 const CLASS_BITS: u32 = 14;
 /// The most rows that one row can stand for.
 pub const MAX_ROW_COUNT: u64 = u64::MAX >> CLASS_BITS;
 
+/// The class of a row that has a weight, or that may be divided among branches.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct WeightedClass {
-    /// How many rows this one stands for, above its class. Sharing a word keeps a label at 16 bytes.
+    /// The number of rows that this one stands for, in the high bits, and its class. Sharing a word
+    /// keeps the label at 16 bytes.
     rows_and_class: u64,
     weight: f64,
 }
@@ -167,12 +79,15 @@ impl WeightedClass {
     }
 }
 
+/// The numeric target of an unweighted row.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Response(pub f64);
 
+/// The numeric target of a row that has a weight.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct WeightedResponse {
     pub response: f64,
+    /// The number of rows that this one stands for.
     pub rows: f64,
     pub weight: f64,
 }
@@ -197,8 +112,8 @@ impl Label for Class {
         if task.class_slots() != 2 {
             return count_classes(labels, task);
         }
-        let ones: u32 = labels.iter().map(|label| u32::from(label.0)).sum();
-        NodeStats::of_classes(&[labels.len() as u32 - ones, ones], task)
+        let second_class: u32 = labels.iter().map(|label| u32::from(label.0)).sum();
+        NodeStats::of_classes(&[labels.len() as u32 - second_class, second_class], task)
     }
 }
 

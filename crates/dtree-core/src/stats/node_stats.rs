@@ -1,31 +1,39 @@
-//! The totals of a set of rows.
+//! The totals of a set of rows: its class weights, or its mean and sum of squares.
+//!
+//! The totals of two sets merge into those of their union, so blocks of rows and partitions are
+//! summed apart. Sums of squares merge by the pairwise formula of Chan, Golub and LeVeque (1979),
+//! which keeps its precision when the mean is large beside the spread.
 
 use serde::{Deserialize, Serialize};
 use smallvec::{SmallVec, smallvec};
 
+use crate::stats::bin::Bin;
 use crate::stats::criterion::Impurity;
 use crate::stats::criterion::{entropy, gini};
-use crate::stats::label::{Bin, Label};
+use crate::stats::label::Label;
 use crate::stats::task::Task;
 
 /// Scores, weights and probabilities that differ by less than this share count as tied.
 pub const TIE: f64 = 1e-12;
 
+/// The totals of the training rows at a node.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct NodeStats {
+    /// The number of rows, each counted as often as it stands for.
     pub rows: f64,
+    /// The rows' weight, with class weights applied.
     pub weight: f64,
-    /// Each class's weight, or the mean alone.
+    /// Each class's weight or, in regression, the mean alone.
     pub values: SmallVec<[f64; 2]>,
     /// The weighted sum of squares about the mean; 0 for classes.
     pub squares: f64,
-    /// What rounding took from the mean. Responses such as 1e9 and 1e9 + 1 need it.
+    /// The exact mean less the rounded one in `values`. Responses such as 1e9 and 1e9 + 1 need it.
     pub remainder: f64,
 }
 
-/// Sums in four independent chains, which the processor overlaps.
+/// The sum of `term` over `labels`, in four independent chains that the processor overlaps.
 #[inline]
-fn total<L: Copy>(labels: &[L], term: impl Fn(L) -> f64) -> f64 {
+fn sum_of<L: Copy>(labels: &[L], term: impl Fn(L) -> f64) -> f64 {
     let (quads, rest) = labels.as_chunks::<4>();
     let add = |sums: [f64; 4], quad: &[L; 4]| std::array::from_fn(|i| sums[i] + term(quad[i]));
     let sums = quads.iter().fold([0.0; 4], add);
@@ -33,6 +41,7 @@ fn total<L: Copy>(labels: &[L], term: impl Fn(L) -> f64) -> f64 {
 }
 
 impl NodeStats {
+    /// The totals of rows that have been counted into a bin for each class.
     #[inline]
     pub fn of_classes<C: Bin>(bins: &[C], task: &Task) -> Self {
         let weight = |class: usize| bins[class].weight() * task.class_weights[class];
@@ -44,27 +53,30 @@ impl NodeStats {
         Self { rows, weight: values.iter().sum(), values, ..Self::default() }
     }
 
+    /// The totals of numeric `labels`. They are measured from the first, to keep their precision.
     pub fn of_responses<L: Label>(labels: &[L]) -> Self {
         let Some(pivot) = labels.first().map(|label| label.response()) else {
             return Self { values: smallvec![0.0], ..Self::default() };
         };
-        let weight = total(labels, |label| label.bin(0.0).weight());
-        let offset = total(labels, |label| label.bin(pivot).response()) / weight;
+        let weight = sum_of(labels, |label| label.bin(0.0).weight());
+        let offset = sum_of(labels, |label| label.bin(pivot).response()) / weight;
         let square =
             |label: L| label.bin(0.0).weight() * (label.response() - pivot - offset).powi(2);
         let mut stats = Self {
-            rows: total(labels, |label| label.bin(0.0).rows()),
+            rows: sum_of(labels, |label| label.bin(0.0).rows()),
             weight,
             values: smallvec![pivot],
-            squares: total(labels, square),
+            squares: sum_of(labels, square),
             remainder: 0.0,
         };
-        stats.move_mean(offset);
+        stats.shift_mean(offset);
         stats
     }
 
-    fn move_mean(&mut self, by: f64) {
-        let (from, by) = (self.values[0], by + self.remainder);
+    /// Adds `by` to the mean, and keeps what rounding loses in the remainder.
+    fn shift_mean(&mut self, by: f64) {
+        let from = self.values[0];
+        let by = by + self.remainder;
         self.values[0] = from + by;
         self.remainder = (from - self.values[0]) + by;
     }
@@ -80,17 +92,18 @@ impl NodeStats {
             let gap = (other.values[0] - self.values[0]) + (other.remainder - self.remainder);
             let share = other.weight / (self.weight + other.weight);
             self.squares += other.squares + gap * gap * self.weight * share;
-            self.move_mean(gap * share);
+            self.shift_mean(gap * share);
         }
         self.rows += other.rows;
         self.weight += other.weight;
     }
 
+    /// The number of classes that have any weight.
     pub fn classes_present(&self) -> usize {
         self.values.iter().filter(|&&weight| weight > 0.0).count()
     }
 
-    /// Impurity times weight.
+    /// The node's impurity times its weight.
     pub fn impurity(&self, impurity: Impurity) -> f64 {
         match impurity {
             Impurity::Gini => gini(&self.values),
@@ -111,6 +124,7 @@ impl NodeStats {
         if task.is_regression() { self.squares } else { self.errors() }
     }
 
+    /// The class of the greatest weight; the first, on a tie.
     #[inline]
     pub fn majority(&self) -> usize {
         match *self.values {
@@ -119,7 +133,8 @@ impl NodeStats {
         }
     }
 
-    /// Gains at this node that are closer than this are tied. Sums of responses round more than counts.
+    /// Gains at this node that are closer than this are tied. Regression allows more, because sums
+    /// of responses round more than counts do.
     pub fn tolerance<L: Label>(&self) -> f64 {
         TIE * if L::REGRESSION { 100.0 * self.squares } else { self.weight }
     }

@@ -2,12 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::stats::label::{Bin, Label};
+use crate::stats::bin::Bin;
+use crate::stats::label::Label;
 
-/// What is predicted: classes, each with a weight that counts leave out, or a number.
+/// What a tree predicts: one of some classes, or a number.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Task {
-    /// Empty in regression.
+    /// Each class's weight; empty in regression. Bins leave these out, so that they can stay
+    /// integers.
     pub class_weights: Vec<f64>,
 }
 
@@ -16,12 +18,12 @@ impl Task {
         self.class_weights.is_empty()
     }
 
-    /// The sums that are kept for a set of rows: one for each class, or one of the responses.
+    /// The number of bins that each level has: one for each class, or one in regression.
     pub fn class_slots(&self) -> usize {
         self.class_weights.len().max(1)
     }
 
-    /// The weight of a row, its class's included.
+    /// A row's sample weight times the weight of its class.
     #[inline]
     pub fn weight<L: Label>(&self, label: L) -> f64 {
         label.bin(0.0).weight()

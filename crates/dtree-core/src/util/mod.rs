@@ -6,5 +6,6 @@ pub mod hash;
 pub mod kernel;
 pub mod memory;
 pub mod parallel;
+pub mod rounding;
 pub mod simd;
 pub mod sorted;

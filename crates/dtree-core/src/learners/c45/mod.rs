@@ -27,9 +27,10 @@ use crate::model::Tree;
 use crate::split::{
     FindSplit, Search, SearchContext, SplitCandidate, Splitter, Workspace, search_classes,
 };
-use crate::stats::criterion::{Criterion, Entropy, Impurity, SplitStats};
+use crate::stats::criterion::{Criterion, Entropy, Impurity};
 use crate::stats::label::Label;
 use crate::stats::node_stats::NodeStats;
+use crate::stats::split_stats::SplitStats;
 
 /// C4.5's settings.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

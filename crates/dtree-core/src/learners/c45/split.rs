@@ -10,8 +10,9 @@ use crate::learners::c45::comparison::{SLACK, exceeds, fractional_shares, reache
 use crate::model::{Condition, ConditionKind, Missing, Split};
 use crate::split::scan::Scan;
 use crate::split::{Search, SplitCandidate, Workspace};
-use crate::stats::criterion::{Criterion, SplitStats, WEIGHT};
+use crate::stats::criterion::Criterion;
 use crate::stats::label::Label;
+use crate::stats::split_stats::{SplitStats, WEIGHT};
 
 /// A column is passed over if a split on it would make more copies a row than both this number
 /// and [`MAX_COPIES_PER_LEVEL_ROW`] times the rows of its average level.

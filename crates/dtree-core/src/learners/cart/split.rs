@@ -10,8 +10,9 @@ use crate::split::gain_bound::GainBound;
 use crate::split::scan::Scan;
 use crate::split::subset::Subset;
 use crate::split::{Search, SplitCandidate, Workspace, first_best};
-use crate::stats::criterion::{Criterion, ROWS, SplitStats};
+use crate::stats::criterion::Criterion;
 use crate::stats::label::Label;
+use crate::stats::split_stats::{ROWS, SplitStats};
 
 /// The tolerances by which rounding might lower a ceiling, many times over.
 const BOUND_TOLERANCES: f64 = 1e4;
@@ -155,8 +156,8 @@ impl<L: Label, C: Criterion, S: SplitStats> Search<'_, CartSplitter, L, C, S> {
             if is_plain { (self.context.stopping.min_leaf_rows - 1.0) as usize } else { 0 };
         let (low, high) = sorted.entries[..len].split_at(len / 2);
         let highest = [
-            gain_bound.highest(sorted, low.iter(), starts, skipped),
-            gain_bound.highest(sorted, high.iter().rev(), starts, skipped),
+            gain_bound.max_bound(sorted, low.iter(), starts, skipped),
+            gain_bound.max_bound(sorted, high.iter().rev(), starts, skipped),
             starts.get(1).map_or(0.0, |missing| self.gain_from_parting(missing)),
         ];
         highest.into_iter().fold(0.0, f64::max) + BOUND_TOLERANCES * self.tolerance

@@ -13,9 +13,10 @@ use crate::partition::{OpenNode, outcomes_by_block};
 use crate::split::{
     FindSplit, Search, SearchContext, SplitCandidate, Splitter, Workspace, search_node,
 };
-use crate::stats::criterion::{Criterion, SplitStats};
+use crate::stats::criterion::Criterion;
 use crate::stats::label::Label;
 use crate::stats::node_stats::{NodeStats, TIE};
+use crate::stats::split_stats::SplitStats;
 
 pub struct CartSplitter {
     pub context: SearchContext,

@@ -12,9 +12,10 @@ use crate::histogram::level_stats::{LevelStats, Sequence};
 use crate::histogram::rows::{Block, Rows};
 use crate::model::{Condition, ConditionKind, Missing, Split, Surrogate};
 use crate::split::SearchContext;
-use crate::stats::criterion::{FIRST_SLOT, ROWS, SplitStats};
-use crate::stats::label::{Bin, Label, WeightedClass};
+use crate::stats::bin::Bin;
+use crate::stats::label::{Label, WeightedClass};
 use crate::stats::node_stats::{NodeStats, TIE};
+use crate::stats::split_stats::{FIRST_SLOT, ROWS, SplitStats};
 use crate::stats::task::Task;
 use crate::util::parallel::map_each;
 

@@ -19,8 +19,9 @@ use crate::model::Tree;
 use crate::split::{
     FindSplit, Search, SearchContext, SplitCandidate, Splitter, Workspace, search_node,
 };
-use crate::stats::criterion::{Criterion, Impurity, SplitStats};
+use crate::stats::criterion::{Criterion, Impurity};
 use crate::stats::label::Label;
+use crate::stats::split_stats::SplitStats;
 
 /// ID3's settings.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

@@ -4,8 +4,9 @@ use crate::histogram::feature_histogram::FeatureHistogram;
 use crate::learners::id3::Id3Splitter;
 use crate::model::{Condition, ConditionKind, Missing, Split};
 use crate::split::{Search, SplitCandidate, Workspace, first_best};
-use crate::stats::criterion::{Criterion, SplitStats};
+use crate::stats::criterion::Criterion;
 use crate::stats::label::Label;
+use crate::stats::split_stats::SplitStats;
 
 /// A ratio magnifies the rounding of its gain.
 const RATIO_TIE: f64 = 1e-9;
