@@ -39,9 +39,9 @@ fn use_model(model: &Model) {
     for only_ends in [true, false] {
         predictor.visits(only_ends).expect("so few rows fit in memory");
     }
-    if model.classes > 0 {
-        predictor.write_probabilities(&mut vec![0.0; ROWS * model.classes]);
-        predictor.write_classes(&mut [0; ROWS], &Vec::from_iter(0..model.classes));
+    if !model.task.is_regression() {
+        predictor.write_probabilities(&mut vec![0.0; ROWS * model.classes()]);
+        predictor.write_classes(&mut [0; ROWS], &Vec::from_iter(0..model.classes()));
     }
 }
 

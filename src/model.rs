@@ -5,7 +5,8 @@ mod predictor;
 use std::sync::OnceLock;
 
 use dtree_core::input::{Number, Threshold};
-use dtree_core::model::{self, Condition, ConditionKind, Missing, Split};
+use dtree_core::model::{self, Condition, ConditionKind, Missing, Prediction, Split};
+use dtree_core::predict::CachedModel;
 use dtree_core::{Feature, Kind, Size, ValueType, pruned, pruning_path};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
@@ -31,13 +32,19 @@ type PathTuple = (f64, usize, f64, Option<f64>, Option<f64>);
 
 #[pyclass(frozen, module = "dtree_rs._core")]
 pub struct Model {
-    model: dtree_core::Model,
+    cached: CachedModel,
     used_features: OnceLock<Vec<usize>>,
 }
 
 impl From<dtree_core::Model> for Model {
     fn from(model: dtree_core::Model) -> Self {
-        Self { used_features: OnceLock::new(), model }
+        Self { used_features: OnceLock::new(), cached: CachedModel::new(model) }
+    }
+}
+
+impl Model {
+    fn core(&self) -> &dtree_core::Model {
+        self.cached.model()
     }
 }
 
@@ -53,43 +60,43 @@ impl Model {
 
     fn to_json(&self, py: Python<'_>, record: &str) -> PyResult<String> {
         let record = serde_json::from_str(record).map_err(from_json)?;
-        Ok(py.detach(|| self.model.to_json(&record)))
+        Ok(py.detach(|| self.core().to_json(&record)))
     }
 
     #[getter]
     fn used_features(&self) -> &[usize] {
-        self.used_features.get_or_init(|| self.model.used_features())
+        self.used_features.get_or_init(|| self.core().used_features())
     }
 
     #[getter]
     fn leaves(&self) -> usize {
-        self.model.tree.leaves()
+        self.core().tree.leaves()
     }
 
     #[getter]
     fn depth(&self) -> usize {
-        self.model.tree.depth()
+        self.core().tree.depth()
     }
 
     #[getter]
     fn node_count(&self) -> usize {
-        self.model.tree.nodes.len()
+        self.core().tree.nodes.len()
     }
 
     #[getter]
     fn classes(&self) -> usize {
-        self.model.classes
+        self.core().classes()
     }
 
     /// The training rows, as the root counts them.
     #[getter]
     fn rows(&self) -> f64 {
-        self.model.tree.nodes[0].stats.rows
+        self.core().tree.nodes[0].stats.rows
     }
 
     /// How many categories a tested `feature` has. A numeric one has none.
     fn category_count(&self, feature: usize) -> usize {
-        match self.model.features.get(feature).map(|feature| &feature.kind) {
+        match self.core().features.get(feature).map(|feature| &feature.kind) {
             Some(Kind::Categories { levels, .. }) => levels.len(),
             _ => 0,
         }
@@ -97,48 +104,52 @@ impl Model {
 
     /// Whether a training row lacked `feature` at some split on it.
     fn saw_missing(&self, feature: usize) -> bool {
-        let mut splits = self.model.tree.nodes.iter().filter_map(|node| node.split.as_ref());
+        let mut splits = self.core().tree.nodes.iter().filter_map(|node| node.split.as_ref());
         splits.any(|split| split.saw_missing && split.condition.feature == feature)
     }
 
     /// The factor of each class, and whether rows had weights that are not counts.
     #[getter]
     fn weighting(&self) -> (Vec<f64>, bool) {
-        let weighting = &self.model.weighting;
-        (weighting.class_weights.clone(), weighting.has_sampling_weights)
+        (self.core().task.class_weights.clone(), self.core().has_sampling_weights)
     }
 
     /// As JSON.
     #[getter]
     fn impurity(&self) -> PyResult<String> {
-        serde_json::to_string(&self.model.impurity).map_err(from_json)
+        serde_json::to_string(&self.core().impurity).map_err(from_json)
     }
 
     fn names(&self) -> Vec<&str> {
-        self.model.features.iter().map(|feature| feature.name.as_str()).collect()
+        self.core().features.iter().map(|feature| feature.name.as_str()).collect()
     }
 
     fn importances(&self) -> Vec<f64> {
-        self.model.importances()
+        self.core().importances()
     }
 
     fn features<'py>(&self, py: Python<'py>) -> PyResult<Vec<FeatureTuple<'py>>> {
-        self.model.features.iter().map(|feature| feature_to_python(py, feature)).collect()
+        self.core().features.iter().map(|feature| feature_to_python(py, feature)).collect()
     }
 
-    /// For each node: rows, weight, impurity, values, majority class, and split.
+    /// For each node: rows, weight, impurity, values, prediction (a class's index, or a number), and split.
     fn nodes<'py>(&self, py: Python<'py>) -> PyResult<Vec<Object<'py>>> {
-        let convert = |model::Node { stats, split, .. }: &model::Node| {
-            let split = split.as_ref().map(|split| split_to_python(py, split)).transpose()?;
-            let impurity = stats.impurity(self.model.impurity) / stats.weight;
-            (stats.rows, stats.weight, impurity, stats.values.as_slice(), stats.majority(), split)
+        let convert = |node: &model::Node| {
+            let stats = &node.stats;
+            let split = node.split.as_ref().map(|split| split_to_python(py, split)).transpose()?;
+            let impurity = stats.impurity(self.core().impurity) / stats.weight;
+            let prediction = match node.prediction(&self.core().task) {
+                Prediction::Class(class) => class.into_bound_py_any(py),
+                Prediction::Value(value) => value.into_bound_py_any(py),
+            }?;
+            (stats.rows, stats.weight, impurity, stats.values.as_slice(), prediction, split)
                 .into_bound_py_any(py)
         };
-        self.model.tree.nodes.iter().map(convert).collect()
+        self.core().tree.nodes.iter().map(convert).collect()
     }
 
     fn path(&self) -> Vec<PathTuple> {
-        let steps = pruning_path(&self.model).into_iter();
+        let steps = pruning_path(self.core()).into_iter();
         steps
             .map(|step| {
                 (step.alpha, step.leaves, step.training_loss, step.cv_loss, step.standard_error)
@@ -147,11 +158,11 @@ impl Model {
     }
 
     fn pruned_to_alpha(&self, alpha: f64) -> Self {
-        pruned(&self.model, Size::Alpha(alpha)).into()
+        pruned(self.core(), Size::Alpha(alpha)).into()
     }
 
     fn pruned_to_leaves(&self, py: Python<'_>, leaves: usize) -> Self {
-        py.detach(|| pruned(&self.model, Size::Leaves(leaves))).into()
+        py.detach(|| pruned(self.core(), Size::Leaves(leaves))).into()
     }
 }
 
@@ -192,35 +203,41 @@ fn threshold_to_python(py: Python<'_>, threshold: Threshold) -> PyResult<Thresho
     Ok((number_to_python(py, threshold.number())?, matches!(threshold, Threshold::Float32(_))))
 }
 
-fn test_to_python<'py>(
+fn condition_to_python<'py>(
     py: Python<'py>,
     Condition { feature, kind }: &Condition,
 ) -> PyResult<Object<'py>> {
     match kind {
-        ConditionKind::Cut(cut) => {
-            (feature, "cut", threshold_to_python(py, cut.value)?).into_bound_py_any(py)
+        ConditionKind::Threshold(cut) => {
+            (feature, "threshold", threshold_to_python(py, cut.value)?).into_bound_py_any(py)
         }
-        ConditionKind::Known => (feature, "known", py.None()).into_bound_py_any(py),
-        ConditionKind::Subsets(sides) => (feature, "subsets", sides).into_bound_py_any(py),
-        ConditionKind::Each(levels) => (feature, "each", levels).into_bound_py_any(py),
+        ConditionKind::Groups(groups) => {
+            (feature, "groups", groups.to_lists()).into_bound_py_any(py)
+        }
+        ConditionKind::IsPresent => (feature, "present", py.None()).into_bound_py_any(py),
+    }
+}
+
+fn destination_to_python(py: Python<'_>, destination: Missing) -> PyResult<Object<'_>> {
+    match destination {
+        Missing::Child(child) => child.into_bound_py_any(py),
+        Missing::Fractional => "blend".into_bound_py_any(py),
+        Missing::Stop => "stop".into_bound_py_any(py),
     }
 }
 
 fn split_to_python<'py>(py: Python<'py>, split: &Split) -> PyResult<Object<'py>> {
-    let missing = match split.missing {
-        Missing::Child(child) => child.into_bound_py_any(py),
-        Missing::Fractional => "blend".into_bound_py_any(py),
-        Missing::Stop => "stop".into_bound_py_any(py),
-    }?;
+    let condition = condition_to_python(py, &split.condition)?;
+    let missing = destination_to_python(py, split.missing)?;
+    let unlisted = split.unlisted.map(|it| destination_to_python(py, it)).transpose()?;
     let surrogate = |other: &model::Surrogate| {
         Ok((
-            test_to_python(py, &other.condition)?,
+            condition_to_python(py, &other.condition)?,
             other.flipped,
             other.agreement,
             other.adjusted_agreement,
         ))
     };
     let surrogates = split.surrogates.iter().map(surrogate).collect::<PyResult<Vec<_>>>()?;
-    (test_to_python(py, &split.condition)?, missing, split.saw_missing, split.gain, surrogates)
-        .into_bound_py_any(py)
+    (condition, missing, unlisted, split.saw_missing, split.gain, surrogates).into_bound_py_any(py)
 }

@@ -32,14 +32,18 @@ _Feature: TypeAlias = tuple[
     list[_Threshold],
     list[tuple[float, int]],
 ]
-# Feature, rule, and the rule's threshold or levels.
-_Test: TypeAlias = tuple[int, Literal["cut", "known", "subsets", "each"], Any]
-# Test, whether it is flipped, agreement, and adjusted agreement.
-_Surrogate: TypeAlias = tuple[_Test, bool, float, float]
-# Test, where missing values go, whether there were any, gain, and surrogates.
-_Split: TypeAlias = tuple[_Test, int | Literal["blend", "stop"], bool, float, list[_Surrogate]]
-# Rows, weight, impurity, class weights or the mean, majority class, and split.
-_Node: TypeAlias = tuple[float, float, float, list[float], int, _Split | None]
+# Feature, kind of condition, and its threshold or the levels of each group.
+_Condition: TypeAlias = tuple[int, Literal["threshold", "groups", "present"], Any]
+# Condition, whether it is flipped, agreement, and adjusted agreement.
+_Surrogate: TypeAlias = tuple[_Condition, bool, float, float]
+_Destination: TypeAlias = int | Literal["blend", "stop"]
+# Condition, where missing values and unlisted levels go, whether any were missing, gain,
+# and surrogates.
+_Split: TypeAlias = tuple[
+    _Condition, _Destination, _Destination | None, bool, float, list[_Surrogate]
+]
+# Rows, weight, impurity, class weights or the mean, predicted class or number, and split.
+_Node: TypeAlias = tuple[float, float, float, list[float], Any, _Split | None]
 
 VERSION: str
 

@@ -4,18 +4,12 @@ from __future__ import annotations
 
 import json
 from collections import deque
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 from dtree_rs import _core
 from dtree_rs._input.times import time_reader
 from dtree_rs.tree import Branch, Feature, Node, Split, Surrogate, Tree, ValueType
 
-_SPLIT_KINDS: dict[str, Any] = {
-    "cut": "threshold",
-    "known": "threshold",
-    "subsets": "subset",
-    "each": "multiway",
-}
 _ONLY_MISSING = Branch(values=())
 # A number, and whether it is compared in 32 bits.
 _Threshold = tuple[Any, bool]
@@ -42,15 +36,15 @@ class FeatureView:
     def cut_value(self, cut: Any) -> Any:
         return self._values[int(cut)] if self.feature.kind == "ordered" else self._convert(cut)
 
-    def branches(self, rule: str, detail: Any) -> tuple[Branch, ...]:
-        values, is_numeric = self._values, self.feature.kind == "numeric"
-        if rule == "subsets":
+    def branches(self, condition: str, detail: Any) -> tuple[Branch, ...]:
+        """The branches of a condition, whose `detail` is its threshold or its groups of levels."""
+        values = self._values
+        is_numeric = self.feature.kind == "numeric"
+        if condition == "groups" and is_numeric:
+            return tuple(self._interval(code) for (code,) in detail)
+        if condition == "groups":
             return tuple(Branch(tuple([values[code] for code in codes])) for codes in detail)
-        if rule == "each":
-            return tuple(
-                self._interval(code) if is_numeric else Branch((values[code],)) for code in detail
-            )
-        if rule == "known":
+        if condition == "present":
             return Branch(None if is_numeric else values), _ONLY_MISSING
         if is_numeric:
             return self._between(None, detail), self._between(detail, None)
@@ -82,12 +76,11 @@ def describe(model: _core.Model, classes: tuple[Any, ...]) -> Tree:
     nodes: list[Node] = []
     # Nodes come breadth first, so each is the child of the parent that has waited longest.
     parents: deque[Node | None] = deque([None])
-    for rows, weight, impurity, values, majority, split_parts in model.nodes():
+    for rows, weight, impurity, values, predicted, split_parts in model.nodes():
         parent = parents.popleft()
         split = split_parts and _split(views, *split_parts)
-        class_weights, prediction = (
-            (tuple(values), classes[majority]) if classes else ((), values[0])
-        )
+        class_weights = tuple(values) if classes else ()
+        prediction = classes[predicted] if classes else predicted
         depth = parent.depth + 1 if parent else 0
         node = Node(
             len(nodes), depth, rows, weight, impurity, class_weights, prediction, split, (), parent
@@ -105,30 +98,47 @@ def describe(model: _core.Model, classes: tuple[Any, ...]) -> Tree:
 
 def _split(
     views: list[FeatureView],
-    test: Any,
+    condition: Any,
     missing: Any,
+    unlisted: Any,
     saw_missing: bool,
     gain: float,
-    others: list[Any],
+    surrogates: list[Any],
 ) -> Split:
-    index, rule, detail = test
-    branches = views[index].branches(rule, detail)
-    if rule == "each" and isinstance(missing, int):
+    index, form, detail = condition
+    view = views[index]
+    if isinstance(unlisted, int):
+        # Unlisted levels that go to a child are shown as part of that child's group.
+        others = set(range(len(view.feature.categories))).difference(*detail)
+        detail[unlisted] = sorted(others.union(detail[unlisted]))
+    branches = view.branches(form, detail)
+    if missing == len(branches):
         branches += (_ONLY_MISSING,)
-    surrogates = tuple(
-        Surrogate(
-            views[other].feature, views[other].branches(*rest)[:: -1 if flipped else 1], *agreements
-        )
-        for (other, *rest), flipped, *agreements in others
-    )
-    unmatched: Any = "stop" if rule == "each" or missing == "blend" else "missing"
+    # A threshold leaves no value unmatched, and is described like the other splits of its tree.
+    stops = unlisted == "stop" if form == "groups" else missing == "blend"
     return Split(
-        views[index].feature,
-        _SPLIT_KINDS[rule],
+        view.feature,
+        _kind(detail, stops) if form == "groups" else "threshold",
         branches,
         missing,
-        unmatched,
+        "stop" if stops else "missing",
         saw_missing,
         gain,
-        surrogates,
+        tuple(_surrogate(views, *parts) for parts in surrogates),
+    )
+
+
+def _kind(groups: list[list[int]], stops: bool) -> Literal["subset", "multiway"]:
+    """Two lone levels are CART's subsets, unless other levels stop as they do in ID3 and C4.5."""
+    is_one_per_level = all(len(group) == 1 for group in groups)
+    return "multiway" if is_one_per_level and (stops or len(groups) > 2) else "subset"
+
+
+def _surrogate(
+    views: list[FeatureView], condition: Any, flipped: bool, agreement: float, adjusted: float
+) -> Surrogate:
+    index, form, detail = condition
+    branches = views[index].branches(form, detail)
+    return Surrogate(
+        views[index].feature, branches[::-1] if flipped else branches, agreement, adjusted
     )

@@ -34,14 +34,14 @@ impl Predictor {
         py: Python<'_>,
         work: impl FnOnce(&predict::Predictor) -> T + Send,
     ) -> PyResult<T> {
-        let (model, used_features) = (&self.model.get().model, self.model.get().used_features());
+        let (model, used_features) = (&self.model.get().cached, self.model.get().used_features());
         let columns = used_features
             .iter()
             .copied()
             .zip(self.columns.iter().map(|column| &column.get().0))
             .collect();
         let job = |parallel| {
-            predict::Predictor::new(model, columns, self.rows, parallel).map(|predictor| {
+            model.predictor(columns, self.rows, parallel).map(|predictor| {
                 let unknown = used_features.iter().zip(&self.columns).filter(|&(&feature, _)| {
                     self.on_unknown.is_some() && !predictor.has_known_value(feature)
                 });
@@ -96,10 +96,7 @@ impl Predictor {
     }
 
     fn means<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<f64>>> {
-        let nodes = &self.model.get().model.tree.nodes;
-        self.fill(py, 1, |predictor, out| {
-            predictor.write_answers(out, |node| nodes[node].stats.values[0])
-        })
+        self.fill(py, 1, |predictor, out| predictor.write_values(out))
     }
 
     /// The entry of `labels` for each row's class.
@@ -114,7 +111,7 @@ impl Predictor {
 
     /// Row after row.
     fn probabilities<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<f64>>> {
-        self.fill(py, self.model.get().model.classes, |predictor, out| {
+        self.fill(py, self.model.get().classes(), |predictor, out| {
             predictor.write_probabilities(out)
         })
     }

@@ -11,7 +11,7 @@ use crate::grow::subtree::{NodeData, Subtree};
 use crate::learners::c45::ErrorPruning;
 use crate::learners::c45::comparison::fractional_shares;
 use crate::learners::c45::raising::{RaisingRows, Waiting};
-use crate::model::ConditionKind;
+use crate::model::{ConditionKind, Groups};
 use crate::split::SplitCandidate;
 use crate::stats::label::{Label, WeightedClass};
 use crate::util::sorted::sorted_union;
@@ -99,10 +99,11 @@ impl Reply for Subtree {
                 data.known += twin.data.known;
                 if let (Some(split), Some(theirs)) = (&mut data.split, &twin.data.split) {
                     split.saw_missing |= theirs.saw_missing;
-                    if let (ConditionKind::Each(levels), ConditionKind::Each(more)) =
+                    if let (ConditionKind::Groups(groups), ConditionKind::Groups(more)) =
                         (&mut split.condition.kind, &theirs.condition.kind)
                     {
-                        *levels = sorted_union(take(levels), more.iter().copied());
+                        let levels = sorted_union(groups.levels().collect(), more.levels());
+                        *groups = Groups::one_per_level(&levels);
                     }
                 }
             }
@@ -112,8 +113,8 @@ impl Reply for Subtree {
                         &split.condition.kind,
                         &twin.data.split.as_ref()?.condition.kind,
                     ) {
-                        (ConditionKind::Each(all), ConditionKind::Each(own)) => {
-                            own.binary_search(&all[branch]).ok()
+                        (ConditionKind::Groups(all), ConditionKind::Groups(own)) => {
+                            Some(own.group_of(all.members()[branch].0)? as usize)
                         }
                         _ => Some(branch),
                     };

@@ -4,18 +4,17 @@ use super::ensure;
 use crate::dataset::training::MAX_CLASSES;
 use crate::input::Threshold;
 use crate::model::path::Cost;
-use crate::model::{Condition, ConditionKind, Missing, NodeStats, Split};
+use crate::model::{Condition, ConditionKind, Missing, Node, NodeStats, Prediction, Split, Task};
 use crate::stats::criterion::Impurity;
 use crate::{Kind, Model, Result};
 
 pub fn check(model: &Model) -> Result<()> {
-    let is_regression = model.impurity == Impurity::SquaredError;
-    ensure(model.classes <= MAX_CLASSES && is_regression == (model.classes == 0), || {
+    let suits_task = match model.impurity {
+        Impurity::SquaredError => model.task.is_regression(),
+        Impurity::Gini | Impurity::Entropy => !model.task.is_regression(),
+    };
+    ensure(model.classes() <= MAX_CLASSES && suits_task, || {
         "its classes do not suit its impurity".into()
-    })?;
-    let class_weights = &model.weighting.class_weights;
-    ensure(class_weights.len() == model.classes && are_not_negative(class_weights), || {
-        "its class weights do not suit its classes".into()
     })?;
     for feature in &model.features {
         ensure(has_sound_levels(&feature.kind), || {
@@ -23,8 +22,11 @@ pub fn check(model: &Model) -> Result<()> {
         })?;
     }
     for (id, node) in model.tree.nodes.iter().enumerate() {
-        ensure(has_sound_totals(&node.stats, model.classes), || {
+        ensure(has_sound_totals(&node.stats, &model.task), || {
             format!("node {id} has impossible totals")
+        })?;
+        ensure(has_sound_prediction(node, model), || {
+            format!("the prediction of node {id} is not one that this tree can give")
         })?;
         ensure(node.split.as_ref().is_none_or(|split| is_sound_split(split, model)), || {
             format!("the split of node {id} does not fit the model's columns")
@@ -33,16 +35,23 @@ pub fn check(model: &Model) -> Result<()> {
     Ok(())
 }
 
-fn are_not_negative(numbers: &[f64]) -> bool {
-    numbers.iter().all(|&number| number >= 0.0)
-}
-
-fn has_sound_totals(stats: &NodeStats, classes: usize) -> bool {
+fn has_sound_totals(stats: &NodeStats, task: &Task) -> bool {
     stats.rows >= 0.0
         && stats.weight > 0.0
         && stats.squares >= 0.0
-        && stats.values.len() == classes.max(1)
-        && (classes == 0 || are_not_negative(&stats.values))
+        && stats.values.len() == task.class_slots()
+        && (task.is_regression() || stats.values.iter().all(|&weight| weight >= 0.0))
+}
+
+/// A tree with fractional cases predicts from summed probabilities, so its nodes cannot overrule
+/// their counts.
+fn has_sound_prediction(node: &Node, model: &Model) -> bool {
+    match node.prediction {
+        None => true,
+        Some(_) if model.tree.is_fractional() => false,
+        Some(Prediction::Class(class)) => class < model.classes(),
+        Some(Prediction::Value(_)) => model.task.is_regression(),
+    }
 }
 
 fn has_sound_levels(kind: &Kind) -> bool {
@@ -69,39 +78,53 @@ fn is_sound_threshold(threshold: &Threshold) -> bool {
 }
 
 fn is_sound_split(split: &Split, model: &Model) -> bool {
-    let blends = |split: &Split| split.missing == Missing::Fractional;
-    let root_blends = model.tree.nodes[0].split.as_deref().is_some_and(blends);
-    let is_sound_surrogate =
-        |condition: &Condition| is_sound_test(condition, model) && !condition.kind.is_multiway();
-    is_sound_test(&split.condition, model)
+    let is_sound_surrogate = |condition: &Condition| {
+        is_sound_condition(condition, model)
+            && condition.kind.branches() == 2
+            && !is_on_intervals(condition, model)
+    };
+    is_sound_condition(&split.condition, model)
         && split.branches() >= 2
         && (split.branches() == 2 || matches!(model.cost, Cost::Impurity))
-        && blends(split) == root_blends
+        && (split.missing == Missing::Fractional) == model.tree.is_fractional()
         && !matches!(split.missing, Missing::Child(child) if child as usize >= split.branches())
+        && has_sound_unlisted(split, model)
+        && (split.surrogates.is_empty() || split.branches() == 2)
         && split.surrogates.iter().all(|surrogate| is_sound_surrogate(&surrogate.condition))
 }
 
-fn is_sound_test(condition: &Condition, model: &Model) -> bool {
+/// The condition must be sound already.
+fn has_sound_unlisted(split: &Split, model: &Model) -> bool {
+    let Some(groups) = split.condition.kind.groups() else { return split.unlisted.is_none() };
+    match split.unlisted {
+        Some(Missing::Stop) => true,
+        _ if is_on_intervals(&split.condition, model) => false,
+        Some(Missing::Child(child)) => (child as usize) < groups.count(),
+        Some(Missing::Fractional) => model.tree.is_fractional() && split.surrogates.is_empty(),
+        None => true,
+    }
+}
+
+fn is_on_intervals(condition: &Condition, model: &Model) -> bool {
+    matches!(model.features[condition.feature].kind, Kind::Intervals { .. })
+}
+
+fn is_sound_condition(condition: &Condition, model: &Model) -> bool {
+    use ConditionKind::{Groups, IsPresent, Threshold};
     let Some(feature) = model.features.get(condition.feature) else { return false };
-    let are_levels = |codes: &Vec<u32>| {
-        codes.is_sorted_by(|a, b| a < b)
-            && codes.last().is_none_or(|&last| (last as usize) < feature.levels())
-    };
-    match (&condition.kind, &feature.kind) {
-        (ConditionKind::Known, Kind::Numbers { .. } | Kind::Categories { ordered: true, .. }) => {
-            true
-        }
-        (ConditionKind::Cut(cut), Kind::Numbers { .. }) => is_sound_threshold(&cut.value),
-        (ConditionKind::Cut(cut), Kind::Categories { ordered: true, levels, .. }) => {
+    let has_sound_levels = condition.kind.groups().is_none_or(|groups| {
+        groups.levels().is_sorted_by(|a, b| a < b)
+            && groups.levels().all(|level| (level as usize) < feature.levels())
+    });
+    let suits_feature = match (&condition.kind, &feature.kind) {
+        (IsPresent, Kind::Numbers { .. } | Kind::Categories { ordered: true, .. }) => true,
+        (Threshold(cut), Kind::Numbers { .. }) => is_sound_threshold(&cut.value),
+        (Threshold(cut), Kind::Categories { ordered: true, levels, .. }) => {
             (0..levels.len() as i128).contains(&cut.value.number().floor())
         }
-        (ConditionKind::Subsets(sides), Kind::Categories { .. }) => {
-            sides.iter().all(are_levels)
-                && sides[0].iter().all(|code| sides[1].binary_search(code).is_err())
-        }
-        (ConditionKind::Each(codes), Kind::Categories { .. } | Kind::Intervals { .. }) => {
-            are_levels(codes)
-        }
+        (Groups(_), Kind::Categories { .. }) => true,
+        (Groups(groups), Kind::Intervals { .. }) => groups.is_one_per_level(),
         _ => false,
-    }
+    };
+    has_sound_levels && suits_feature
 }

@@ -11,7 +11,7 @@ mod v2;
 
 use serde::Deserialize;
 
-use crate::model::{Node, NodeStats, Split, Tree};
+use crate::model::{Node, Split, Task, Tree};
 use crate::{Error, Model, Result};
 
 const FORMAT: &str = "dtree_rs";
@@ -65,21 +65,29 @@ fn parse<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T> {
     serde_json::from_slice(json).map_err(|error| Error::Damaged(error.to_string()))
 }
 
+/// The task of a file that states its number of `classes` beside their weights.
+fn task_of(classes: usize, class_weights: Vec<f64>) -> Result<Task> {
+    ensure(class_weights.len() == classes && class_weights.iter().all(|&it| it >= 0.0), || {
+        "its class weights do not suit its classes".into()
+    })?;
+    Ok(Task { class_weights })
+}
+
 fn ensure(holds: bool, problem: impl FnOnce() -> String) -> Result<()> {
     if holds { Ok(()) } else { Err(Error::Damaged(problem())) }
 }
 
 /// Links nodes that come breadth first: each split takes the next unclaimed nodes as its children.
 /// A file therefore needs no links, and cannot hold a cycle.
-fn link(unlinked: impl Iterator<Item = Result<(NodeStats, Option<Split>)>>) -> Result<Tree> {
+fn link(unlinked: impl Iterator<Item = Result<Node>>) -> Result<Tree> {
     let mut nodes = Vec::new();
     let mut claimed = 1;
     for node in unlinked {
-        let (stats, split) = node?;
+        let mut node = node?;
         ensure(nodes.len() < claimed, || format!("node {} has no parent", nodes.len()))?;
-        let children = claimed..claimed + split.as_ref().map_or(0, Split::branches);
-        claimed = children.end;
-        nodes.push(Node { stats, split: split.map(Box::new), children });
+        node.children = claimed..claimed + node.split.as_deref().map_or(0, Split::branches);
+        claimed = node.children.end;
+        nodes.push(node);
     }
     ensure(nodes.len() == claimed, || {
         format!("its splits need {claimed} nodes, but it has {}", nodes.len())

@@ -63,7 +63,7 @@ impl Run {
             for (Subtree { data, .. }, node) in family.iter_mut().zip(&mut nodes) {
                 let children = first_child..first_child + children_under(&data.split);
                 first_child = children.end;
-                *node = Node { stats: take(&mut data.stats), split: data.split.take(), children };
+                *node = Node::new(take(&mut data.stats), data.split.take(), children);
             }
         }
     }

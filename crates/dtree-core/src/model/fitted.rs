@@ -1,11 +1,8 @@
 //! A tree together with what is needed to use it.
 
-use std::sync::{Arc, OnceLock};
-
 use crate::model::aliases;
 use crate::model::path::{Cost, PathStep};
 use crate::model::{Split, Tree};
-use crate::predict::gates::Gates;
 use crate::stats::criterion::Impurity;
 use crate::stats::task::Task;
 use crate::{Feature, Kind};
@@ -19,19 +16,23 @@ pub struct Weighting {
     pub has_sampling_weights: bool,
 }
 
+/// A fitted tree, with the features that it reads and the task that it answers.
 #[derive(Clone, Debug)]
 pub struct Model {
+    /// The training columns, in order.
     pub features: Vec<Feature>,
-    /// 0 in regression.
-    pub classes: usize,
+    /// Whether the model predicts classes or numbers, and the weights of the classes.
+    pub task: Task,
+    /// The measure of the nodes' impurity and of the splits' gains.
     pub impurity: Impurity,
+    /// The nodes.
     pub tree: Tree,
-    pub weighting: Weighting,
+    /// Whether rows had weights that are not counts of rows. Totals cannot be freed of those.
+    pub has_sampling_weights: bool,
+    /// What the alphas of cost-complexity pruning measure.
     pub(crate) cost: Cost,
     /// The path that pruning went along; empty if it was not needed in training.
     pub(crate) path: Vec<PathStep>,
-    /// Kept from the first prediction of many rows, for later ones.
-    pub(crate) gates: OnceLock<Arc<Gates>>,
 }
 
 impl Model {
@@ -48,16 +49,14 @@ impl Model {
                 *aliases = aliases::aliases(levels);
             }
         }
-        Self {
-            features,
-            classes: weighting.class_weights.len(),
-            weighting,
-            impurity,
-            tree,
-            cost,
-            path,
-            gates: OnceLock::new(),
-        }
+        let Weighting { class_weights, has_sampling_weights } = weighting;
+        let task = Task { class_weights };
+        Self { features, task, impurity, tree, has_sampling_weights, cost, path }
+    }
+
+    /// The number of classes that the model chooses among. A regression has none.
+    pub fn classes(&self) -> usize {
+        self.task.class_weights.len()
     }
 
     /// Each feature's share of the gain of all splits. A surrogate earns by its adjusted agreement.
@@ -81,10 +80,5 @@ impl Model {
             .flat_map(Split::conditions)
             .for_each(|condition| used[condition.feature] = true);
         (0..used.len()).filter(|&feature| used[feature]).collect()
-    }
-
-    /// Whether it predicts classes or numbers, and the weights of the classes.
-    pub(crate) fn task(&self) -> Task {
-        Task { class_weights: self.weighting.class_weights.clone() }
     }
 }

@@ -2,16 +2,21 @@
 
 mod aliases;
 pub(crate) mod align;
+mod condition;
 pub(crate) mod feature;
 mod fitted;
 pub(crate) mod path;
 pub(crate) mod route;
 pub(crate) mod row_partition;
 pub(crate) mod row_set;
+mod split;
 mod tree;
 
+pub use condition::{Condition, ConditionKind, Cut, Groups};
 pub use fitted::{Model, Weighting};
-pub(crate) use tree::children_under;
-pub use tree::{Condition, ConditionKind, Cut, Missing, Node, Split, Surrogate, Tree};
+pub(crate) use split::children_under;
+pub use split::{Missing, Split, Surrogate};
+pub use tree::{Node, Prediction, Tree};
 
 pub use crate::stats::node_stats::NodeStats;
+pub use crate::stats::task::Task;

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use crate::input::{Collect, Consumer};
 use crate::model::row_partition::{FRACTIONAL, RowPartition, STOP};
 use crate::model::row_set::RowSet;
-use crate::model::{Condition, ConditionKind, Cut, Missing, Split, Tree};
+use crate::model::{Condition, Cut, Missing, Split, Tree};
 
 /// The outcome of a row that a test cannot place.
 pub const UNPLACED: u32 = u32::MAX - 2;
@@ -43,87 +43,77 @@ pub fn side_of_cut(levels: u32, cut: Option<Cut>, missing: u32) -> impl Fn(u32) 
     move |code| std::hint::select_unpredictable(code == levels, missing, u32::from(code > last_low))
 }
 
-/// The levels that a rule lists, and where they and the others go.
-pub struct Listing<'a> {
-    lists: &'a [Vec<u32>],
-    pub unlisted: u32,
-}
-
-impl<'a> Listing<'a> {
-    /// `None` for a rule that compares values.
-    pub fn of(kind: &'a ConditionKind, missing: u32) -> Option<Self> {
-        match kind {
-            ConditionKind::Cut(_) | ConditionKind::Known => None,
-            ConditionKind::Subsets(sides) => Some(Self { lists: sides, unlisted: missing }),
-            ConditionKind::Each(codes) => {
-                Some(Self { lists: std::slice::from_ref(codes), unlisted: STOP })
-            }
+impl Missing {
+    /// The outcome of a row that is sent here.
+    pub(crate) fn outcome(self) -> u32 {
+        match self {
+            Self::Child(child) => child,
+            Self::Fractional => FRACTIONAL,
+            Self::Stop => STOP,
         }
-    }
-
-    /// A subset's branch is its list; with one list, each level's is its place there.
-    fn branch(&self, list: usize, place: usize) -> u32 {
-        (if self.lists.len() == 1 { place } else { list }) as u32
-    }
-
-    /// The levels that do not go the way of the unlisted ones, with their branches.
-    pub fn exceptions(&self) -> impl Iterator<Item = (u32, u32)> {
-        let lists = self.lists.iter().enumerate().filter(|&(list, _)| list as u32 != self.unlisted);
-        lists.flat_map(move |(list, codes)| {
-            codes.iter().enumerate().map(move |(place, &code)| (code, self.branch(list, place)))
-        })
-    }
-
-    fn find(&self, code: u32) -> u32 {
-        let in_list = |(list, codes): (_, &Vec<u32>)| {
-            Some(self.branch(list, codes.binary_search(&code).ok()?))
-        };
-        self.lists.iter().enumerate().find_map(in_list).unwrap_or(self.unlisted)
     }
 }
 
 impl Condition {
-    /// The branch of each of `rows`.
+    /// The branch of each of `rows`, or `otherwise` where the condition has none for it.
     pub(crate) fn outcomes(
         &self,
         source: &impl Source,
         rows: impl ExactSizeIterator<Item = usize>,
-        missing: u32,
+        otherwise: u32,
     ) -> Vec<u32> {
-        let (feature, levels) = (self.feature, source.levels(self.feature));
-        let Some(listing) = Listing::of(&self.kind, missing) else {
+        self.outcomes_or(source, rows, otherwise, otherwise)
+    }
+
+    /// The branch of each of `rows`, or else `missing` for no value and `unlisted` for a level.
+    pub(super) fn outcomes_or(
+        &self,
+        source: &impl Source,
+        rows: impl ExactSizeIterator<Item = usize>,
+        missing: u32,
+        unlisted: u32,
+    ) -> Vec<u32> {
+        let feature = self.feature;
+        let levels = source.levels(feature);
+        let Some(groups) = self.kind.groups() else {
             return source.by_cut(feature, self.kind.cut(), missing, Collect(rows));
         };
+        // A table of every level does not pay for itself on so few rows.
         if levels as usize > 64 * rows.len().max(4) {
-            let search = |code| if code == levels { missing } else { listing.find(code) };
+            let search = |code| match code == levels {
+                true => missing,
+                false => groups.group_of(code).unwrap_or(unlisted),
+            };
             return source.by_code(feature, search, Collect(rows));
         }
-        let mut table =
-            smallvec::SmallVec::<[u32; 64]>::from_elem(listing.unlisted, levels as usize + 1);
+        let mut table = smallvec::SmallVec::<[u32; 64]>::from_elem(unlisted, levels as usize + 1);
         let table = table.as_mut_slice();
         table[levels as usize] = missing;
-        listing.exceptions().for_each(|(code, branch)| table[code as usize] = branch);
+        groups.members().iter().for_each(|&(level, group)| table[level as usize] = group);
         let table = &*table;
         source.by_code(feature, move |code| table[code as usize], Collect(rows))
     }
 }
 
 impl Split {
+    /// The outcome of an unlisted level, given that of a missing value.
+    pub(crate) fn unlisted_outcome(&self, missing: u32) -> u32 {
+        self.unlisted.map_or(missing, Missing::outcome)
+    }
+
     /// The child of each of `rows`, or `FRACTIONAL` or `STOP`.
     pub(crate) fn outcomes(
         &self,
         source: &impl Source,
         rows: impl ExactSizeIterator<Item = usize> + Clone,
     ) -> Vec<u32> {
-        let last_resort = match self.missing {
-            Missing::Child(child) => child,
-            Missing::Fractional => FRACTIONAL,
-            Missing::Stop => STOP,
-        };
+        let last_resort = self.missing.outcome();
+        let missing = if self.surrogates.is_empty() { last_resort } else { UNPLACED };
+        let unlisted = self.unlisted_outcome(missing);
+        let mut outcomes = self.condition.outcomes_or(source, rows.clone(), missing, unlisted);
         if self.surrogates.is_empty() {
-            return self.condition.outcomes(source, rows, last_resort);
+            return outcomes;
         }
-        let mut outcomes = self.condition.outcomes(source, rows.clone(), UNPLACED);
         let mut unplaced: Vec<(usize, usize)> =
             rows.enumerate().filter(|&(index, _)| outcomes[index] == UNPLACED).collect();
         for surrogate in &self.surrogates {
@@ -190,7 +180,7 @@ impl Tree {
                         .filter(|outcome| **outcome == FRACTIONAL)
                         .for_each(|outcome| *outcome = ranges as u32);
                     ranges += 1;
-                    blend = Some(self.blend(node));
+                    blend = Some(self.child_shares(node));
                 }
                 let partition = RowPartition::new(&outcomes, ranges, Vec::new);
                 let blend = blend

@@ -1,149 +1,95 @@
-//! A fitted tree: its nodes, and where they send a row.
+//! A fitted tree: its nodes, and what each predicts.
 
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::input::Threshold;
+use crate::model::{Missing, Split};
 use crate::stats::node_stats::NodeStats;
-
-/// Values up to `value` take the first branch.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Cut {
-    /// On an ordered column, the position of a category.
-    pub value: Threshold,
-    /// The last training code that takes the first branch.
-    pub(crate) code: u32,
-}
-
-impl Cut {
-    /// A cut of a saved model. Its code is right for ordered columns, the only ones whose codes
-    /// outlive training.
-    pub(crate) fn loaded(value: Threshold) -> Self {
-        Self { value, code: value.number().floor() as u32 }
-    }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum ConditionKind {
-    Cut(Cut),
-    /// Every known value takes the first branch.
-    Known,
-    /// The levels of each branch, ascending. Any other level counts as missing.
-    Subsets([Vec<u32>; 2]),
-    /// A branch for each of these levels, ascending. Any other level stops at the node.
-    Each(Vec<u32>),
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Condition {
-    pub feature: usize,
-    pub kind: ConditionKind,
-}
-
-/// Where a missing value goes when no surrogate places it.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Missing {
-    Child(u32),
-    /// To every child, by its share of the weight.
-    Fractional,
-    Stop,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Surrogate {
-    pub condition: Condition,
-    /// Whether the test's first branch leads to the second child.
-    pub flipped: bool,
-    pub agreement: f64,
-    pub adjusted_agreement: f64,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Split {
-    pub condition: Condition,
-    pub missing: Missing,
-    pub saw_missing: bool,
-    pub gain: f64,
-    pub surrogates: Vec<Surrogate>,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Node {
-    pub stats: NodeStats,
-    pub split: Option<Box<Split>>,
-    pub children: Range<usize>,
-}
+use crate::stats::task::Task;
 
 /// Nodes in breadth-first order, so that a node's children are consecutive and come after it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Tree {
+    /// Every node. A node's id is its index here, and the root's is 0.
     pub nodes: Vec<Node>,
 }
 
-impl ConditionKind {
-    pub(crate) fn is_multiway(&self) -> bool {
-        matches!(self, Self::Each(_))
+/// A leaf or an inner node.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Node {
+    /// The totals of the training rows that reached the node.
+    pub stats: NodeStats,
+    /// What the node predicts, if that is not the majority or the mean of `stats`.
+    pub(crate) prediction: Option<Prediction>,
+    /// The node's test; `None` at a leaf.
+    pub split: Option<Box<Split>>,
+    /// The ids of its children. A leaf's range is empty, and starts where its children would.
+    pub children: Range<usize>,
+}
+
+/// A node's answer for the rows that end at it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Prediction {
+    /// The index of a class.
+    Class(usize),
+    /// A number, in regression.
+    Value(f64),
+}
+
+impl Node {
+    /// A node that predicts its majority or its mean.
+    pub(crate) fn new(stats: NodeStats, split: Option<Box<Split>>, children: Range<usize>) -> Self {
+        Self { stats, prediction: None, split, children }
     }
 
-    pub(crate) fn cut(&self) -> Option<Cut> {
-        if let Self::Cut(cut) = self { Some(*cut) } else { None }
-    }
-
-    pub(crate) fn listed_levels(&self) -> usize {
-        match self {
-            Self::Subsets([first, second]) => first.len() + second.len(),
-            Self::Each(levels) => levels.len(),
-            Self::Cut(_) | Self::Known => 0,
+    /// What the node predicts.
+    pub fn prediction(&self, task: &Task) -> Prediction {
+        match task.is_regression() {
+            true => Prediction::Value(self.value()),
+            false => Prediction::Class(self.class()),
         }
     }
-}
 
-impl Condition {
-    pub(crate) fn new(feature: usize, kind: ConditionKind) -> Self {
-        Self { feature, kind }
-    }
-}
-
-impl Split {
-    pub(crate) fn new(
-        condition: Condition,
-        missing: Missing,
-        saw_missing: bool,
-        gain: f64,
-    ) -> Self {
-        Self { condition, missing, saw_missing, gain, surrogates: Vec::new() }
-    }
-
-    /// Its own test, and those of its surrogates.
-    pub(crate) fn conditions(&self) -> impl Iterator<Item = &Condition> {
-        std::iter::once(&self.condition)
-            .chain(self.surrogates.iter().map(|surrogate| &surrogate.condition))
-    }
-
-    pub fn branches(&self) -> usize {
-        match &self.condition.kind {
-            ConditionKind::Each(levels) => {
-                levels.len() + usize::from(matches!(self.missing, Missing::Child(_)))
-            }
-            _ => 2,
+    /// Makes the node predict `prediction`. Its counts, and so its probabilities, stay as they are.
+    pub(crate) fn set_prediction(&mut self, prediction: Prediction, task: &Task) {
+        self.prediction = None;
+        if self.prediction(task) != prediction {
+            self.prediction = Some(prediction);
         }
     }
-}
 
-pub(crate) fn children_under(split: &Option<Box<Split>>) -> usize {
-    split.as_ref().map_or(0, |split| split.branches())
+    /// The class that a node of a classification tree predicts.
+    #[inline]
+    pub(crate) fn class(&self) -> usize {
+        match self.prediction {
+            Some(Prediction::Class(class)) => class,
+            _ => self.stats.majority(),
+        }
+    }
+
+    /// The number that a node of a regression tree predicts.
+    #[inline]
+    pub(crate) fn value(&self) -> f64 {
+        match self.prediction {
+            Some(Prediction::Value(value)) => value,
+            _ => self.stats.values[0],
+        }
+    }
 }
 
 impl Tree {
     /// The tree with a leaf in place of every node that is not to `keep` its split.
     pub(crate) fn keeping(&self, keep: impl Fn(usize) -> bool) -> Self {
-        let (mut nodes, mut kept) = (Vec::new(), vec![0]);
+        let mut nodes = Vec::new();
+        let mut kept = vec![0];
         while let Some(&id) = kept.get(nodes.len()) {
-            let (Node { stats, split, children }, first) = (&self.nodes[id], kept.len());
-            let split = split.as_ref().filter(|_| keep(id)).cloned();
-            kept.extend(children.clone().filter(|_| split.is_some()));
-            nodes.push(Node { stats: stats.clone(), split, children: first..kept.len() });
+            let node = &self.nodes[id];
+            let first_child = kept.len();
+            let split = node.split.as_ref().filter(|_| keep(id)).cloned();
+            kept.extend(node.children.clone().filter(|_| split.is_some()));
+            let children = first_child..kept.len();
+            nodes.push(Node { stats: node.stats.clone(), split, children, ..*node });
         }
         Self { nodes }
     }
@@ -164,10 +110,17 @@ impl Tree {
         self.nodes.iter().filter_map(|node| node.split.as_deref())
     }
 
+    /// Whether the tree has fractional cases. Either all of its splits have, or none has.
+    pub(crate) fn is_fractional(&self) -> bool {
+        self.nodes[0].split.as_ref().is_some_and(|split| split.missing == Missing::Fractional)
+    }
+
+    /// The number of leaves.
     pub fn leaves(&self) -> usize {
         self.nodes.iter().filter(|node| node.split.is_none()).count()
     }
 
+    /// The number of splits on the longest path from the root.
     pub fn depth(&self) -> usize {
         // The children of a level's first node, even if there are none, start the next level.
         let next_level = |&first: &usize| {
@@ -176,14 +129,14 @@ impl Tree {
         std::iter::successors(Some(0), next_level).count() - 1
     }
 
-    /// How many tests a training row met, on average.
+    /// The mean number of splits that a training row passed, rounded.
     pub(crate) fn mean_depth(&self) -> usize {
         let passed: f64 = self.nodes[1..].iter().map(|node| node.stats.weight).sum();
         ((passed / self.nodes[0].stats.weight).round() as usize).min(self.depth())
     }
 
-    /// Each child's share of a row that `node` blends.
-    pub(crate) fn blend(&self, node: &Node) -> Vec<f64> {
+    /// Each child's share of a row that `node` divides: its weight over that of all the children.
+    pub(crate) fn child_shares(&self, node: &Node) -> Vec<f64> {
         let weights = || self.nodes[node.children.clone()].iter().map(|child| child.stats.weight);
         let all: f64 = weights().sum();
         weights().map(|weight| weight / all).collect()

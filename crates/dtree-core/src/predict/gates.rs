@@ -1,11 +1,11 @@
 //! A tree compiled for prediction: every test becomes a [`Gate`].
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::input::Domain;
 use crate::model::align::{AlignedColumn, ColumnType};
-use crate::model::route::{Listing, UNPLACED, side_of_cut};
+use crate::model::route::{UNPLACED, side_of_cut};
 use crate::model::row_partition::{FRACTIONAL, STOP};
 use crate::model::{Condition, Missing, Model, Node, Split};
 use crate::predict::gate::{Gate, Latch, MAX_GATES, PROXY_COLUMNS, PROXY_LEVELS, Passage};
@@ -52,12 +52,17 @@ pub struct Coded {
 
 impl Gates {
     /// The model's gates for `rows` rows of `columns`, if they will save time.
-    pub fn serving(model: &Model, columns: &[AlignedColumn], rows: usize) -> Option<Arc<Self>> {
+    pub fn serving(
+        model: &Model,
+        cache: Option<&OnceLock<Arc<Self>>>,
+        columns: &[AlignedColumn],
+        rows: usize,
+    ) -> Option<Arc<Self>> {
         if rows < GATED_ROWS + 2 * model.tree.nodes.len() {
             return None;
         }
         let forms: Vec<ColumnType> = columns.iter().map(AlignedColumn::form).collect();
-        if let Some(kept) = model.gates.get().filter(|kept| kept.forms == forms) {
+        if let Some(kept) = cache.and_then(OnceLock::get).filter(|kept| kept.forms == forms) {
             return Some(kept.clone());
         }
         let read = forms.iter().filter(|&&form| form != ColumnType::Unread).count();
@@ -66,7 +71,9 @@ impl Gates {
         }
         let most_words = MAX_TABLE_WORDS.min(TABLE_WORDS_PER_ROW * rows);
         let gates = Arc::new(Self::new(model, &forms, most_words)?);
-        model.gates.get_or_init(|| gates.clone());
+        if let Some(cache) = cache {
+            cache.get_or_init(|| gates.clone());
+        }
         Some(gates)
     }
 
@@ -91,7 +98,7 @@ impl Gates {
 /// that it stops.
 fn exits(split: &Split) -> usize {
     let places_all = matches!(split.missing, Missing::Child(_)) && split.surrogates.is_empty();
-    split.branches() + if places_all && !split.condition.kind.is_multiway() { 0 } else { 2 }
+    split.branches() + if places_all && split.unlisted != Some(Missing::Stop) { 0 } else { 2 }
 }
 
 struct Builder<'a> {
@@ -176,10 +183,15 @@ impl<'a> Builder<'a> {
         };
         for surrogate in split.surrogates.iter().rev() {
             let sides = [0, 1].map(|side| children[side ^ usize::from(surrogate.flipped)]);
-            unplaced = self.condition(&surrogate.condition, &sides, [unplaced, stop], UNPLACED)?;
+            unplaced =
+                self.condition(&surrogate.condition, &sides, [unplaced, stop], UNPLACED, UNPLACED)?;
             missing = UNPLACED;
         }
-        self.condition(&split.condition, children, [unplaced, stop], missing)
+        let unlisted = match split.unlisted_outcome(missing) {
+            FRACTIONAL => UNPLACED,
+            outcome => outcome,
+        };
+        self.condition(&split.condition, children, [unplaced, stop], missing, unlisted)
     }
 
     /// `others` are the gates of the rows that `condition` leaves unplaced, and of those that it stops.
@@ -189,13 +201,16 @@ impl<'a> Builder<'a> {
         children: &[Gate],
         others: [Gate; 2],
         missing: u32,
+        unlisted: u32,
     ) -> Option<Gate> {
         match self.columns[condition.feature] {
             ColumnType::Unread => Some(others[0]),
             ColumnType::Numbers(domain) => {
                 self.cut(condition, domain, [children[0], children[1], others[0]])
             }
-            ColumnType::LevelStats => Some(self.look_up(condition, children, others, missing)),
+            ColumnType::LevelStats => {
+                Some(self.look_up(condition, children, others, missing, unlisted))
+            }
         }
     }
 
@@ -217,18 +232,19 @@ impl<'a> Builder<'a> {
         children: &[Gate],
         others: [Gate; 2],
         missing: u32,
+        unlisted: u32,
     ) -> Gate {
         let levels = self.model.features[condition.feature].levels() as u32;
-        let listing = Listing::of(&condition.kind, missing);
+        let listing = condition.kind.groups();
         let exit = |outcome| match outcome {
             UNPLACED => children.len() as u32,
             STOP => children.len() as u32 + 1,
             child => child,
         };
         // The exit of unlisted levels trades places with the first, so that their entries stay 0.
-        let usual = listing.as_ref().map_or(0, |listing| exit(listing.unlisted));
+        let usual = listing.map_or(0, |_| exit(unlisted));
         let mut exits = smallvec::SmallVec::<[Gate; 4]>::from_slice(children);
-        if missing == UNPLACED || condition.kind.is_multiway() {
+        if missing == UNPLACED || unlisted == STOP {
             exits.extend(others);
         }
         exits.swap(0, usual as usize);
@@ -253,7 +269,7 @@ impl<'a> Builder<'a> {
             }
         };
         if let Some(listing) = listing {
-            listing.exceptions().chain([(levels, missing)]).for_each(enter);
+            listing.members().iter().copied().chain([(levels, missing)]).for_each(enter);
         } else {
             let side = side_of_cut(levels, condition.kind.cut(), missing);
             (0..=levels).map(|code| (code, side(code))).for_each(enter);

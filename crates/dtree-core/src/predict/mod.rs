@@ -1,9 +1,11 @@
 //! Prediction: node by node for a few rows, and through a compiled tree for many.
 
 mod ahead;
+mod cached;
 mod gate;
-pub(crate) mod gates;
+mod gates;
 mod predictor;
 mod tile;
 
+pub use cached::CachedModel;
 pub use predictor::{NodeVisit, Predictor};

@@ -3,6 +3,7 @@
 mod visits;
 
 use std::borrow::Cow;
+use std::sync::{Arc, OnceLock};
 
 pub use visits::NodeVisit;
 
@@ -11,7 +12,7 @@ use crate::model::align::{AlignedColumn, align};
 use crate::model::route::{Event, Source, side_of_cut};
 use crate::model::row_partition::FRACTIONAL;
 use crate::model::row_set::RowSet;
-use crate::model::{Cut, Missing, Model};
+use crate::model::{Cut, Model};
 use crate::predict::gates::Gates;
 use crate::predict::tile::Tile;
 use crate::stats::node_stats::{TIE, first_greatest};
@@ -24,6 +25,7 @@ const ROWS_PER_NODE: usize = 16;
 const GATED_BLOCK_ROWS: usize = 1 << 15;
 
 pub struct Predictor<'m> {
+    pub(super) cache: Option<&'m OnceLock<Arc<Gates>>>,
     model: &'m Model,
     columns: Vec<AlignedColumn>,
     rows: usize,
@@ -61,7 +63,7 @@ impl<'m> Predictor<'m> {
             let (index, column) = column?;
             prepared[index] = column;
         }
-        Ok(Self { model, columns: prepared, rows, parallel })
+        Ok(Self { cache: None, model, columns: prepared, rows, parallel })
     }
 
     /// Whether the column of `feature` holds any value that training knew: a number, or a level.
@@ -75,16 +77,20 @@ impl<'m> Predictor<'m> {
 
     /// How many rows should walk the tree together.
     fn walking_rows(&self) -> usize {
-        let Model { tree, classes, .. } = self.model;
+        let tree = &self.model.tree;
         let mut rows = *BLOCK_ROWS.start();
         if self.rows > rows {
-            let listed = tree.splits().map(|split| split.condition.kind.listed_levels()).sum();
+            let listed = tree
+                .splits()
+                .filter_map(|split| split.condition.kind.groups())
+                .map(|groups| groups.members().len())
+                .sum();
             rows = (tree.nodes.len() * ROWS_PER_NODE).max(listed).clamp(rows, *BLOCK_ROWS.end());
         }
         if self.blends() && self.rows > 64 {
             // A blended row visits every branch, and has a sum for every class.
             let widest = tree.nodes.iter().map(|node| node.children.len()).max().unwrap_or(1);
-            rows = rows.min(((1 << 24) / widest.max(*classes)).max(1));
+            rows = rows.min(((1 << 24) / widest.max(self.model.classes())).max(1));
             // It also waits at every node on the path that is being walked.
             rows = rows.min(((1 << 22) / tree.depth().max(1)).max(1));
         }
@@ -109,10 +115,7 @@ impl<'m> Predictor<'m> {
     }
 
     fn blends(&self) -> bool {
-        self.model.tree.nodes[0]
-            .split
-            .as_ref()
-            .is_some_and(|split| split.missing == Missing::Fractional)
+        self.model.tree.is_fractional()
     }
 
     /// Fills `out`, which has `width` entries a row. A row that ends whole at a node may be given
@@ -125,7 +128,7 @@ impl<'m> Predictor<'m> {
         answer: impl Fn(usize) -> A,
         walk: impl Fn(RowSet, usize, &mut [T]) + Sync,
     ) {
-        let Some(gates) = Gates::serving(self.model, &self.columns, self.rows) else {
+        let Some(gates) = Gates::serving(self.model, self.cache, &self.columns, self.rows) else {
             self.each_block(out, width, self.walking_rows(), |first, out| {
                 out.fill(T::default());
                 walk(RowSet::whole(first..first + out.len() / width), first, out)
@@ -211,13 +214,18 @@ impl<'m> Predictor<'m> {
         );
     }
 
+    /// Writes each row's predicted number.
+    pub fn write_values(&self, out: &mut [f64]) {
+        self.write_answers(out, |node| self.model.tree.nodes[node].value());
+    }
+
     fn shares(&self, node: usize) -> impl Iterator<Item = f64> {
         let stats = &self.model.tree.nodes[node].stats;
         stats.values.iter().map(|value| value / stats.weight)
     }
 
     fn add_probabilities(&self, rows: RowSet, first: usize, out: &mut [f64]) {
-        let classes = self.model.classes;
+        let classes = self.model.classes();
         self.each_ending(rows, |node, ended| {
             let shares: smallvec::SmallVec<[f64; 16]> = self.shares(node).collect();
             for (row, share) in ended.iter() {
@@ -232,16 +240,16 @@ impl<'m> Predictor<'m> {
     /// Writes each row's class probabilities, row after row.
     pub fn write_probabilities(&self, out: &mut [f64]) {
         let walk = |rows, first, out: &mut [f64]| self.add_probabilities(rows, first, out);
-        self.write(out, self.model.classes, |node| self.shares(node), walk);
+        self.write(out, self.model.classes(), |node| self.shares(node), walk);
     }
 
     /// Writes the entry of `labels` for each row's first most probable class.
     pub fn write_classes<T: Copy + Default + Send + Sync>(&self, out: &mut [T], labels: &[T]) {
-        let label = |node: usize| labels[self.model.tree.nodes[node].stats.majority()];
+        let label = |node: usize| labels[self.model.tree.nodes[node].class()];
         if !self.blends() {
             return self.write_answers(out, label);
         }
-        let classes = self.model.classes;
+        let classes = self.model.classes();
         let walk = |rows: RowSet, first, out: &mut [T]| {
             let mut probabilities = vec![0.0; out.len() * classes];
             self.add_probabilities(rows.clone(), first, &mut probabilities);

@@ -14,7 +14,7 @@ pub enum Size {
 
 fn alphas(model: &Model) -> CriticalAlphas<'_> {
     let floor = model.path.last().map_or(0.0, |step| step.alpha);
-    CriticalAlphas::new(&model.tree, model.cost, model.impurity, &model.task(), floor)
+    CriticalAlphas::new(&model.tree, model.cost, model.impurity, &model.task, floor)
 }
 
 /// The nested trees of cost-complexity pruning, smallest first.
@@ -27,13 +27,13 @@ pub fn pruned(model: &Model, size: Size) -> Model {
     let tree = match size {
         Size::Alpha(alpha) if alpha > 0.0 => alphas(model).prune(alpha),
         Size::Leaves(leaves) if leaves < model.tree.leaves() => {
-            let costs = node_costs(&model.tree, model.cost, model.impurity, &model.task());
+            let costs = node_costs(&model.tree, model.cost, model.impurity, &model.task);
             best_subtree(&model.tree, &costs, leaves)
         }
         _ => return model.clone(),
     };
     let features = model.features.clone();
-    let weighting = model.weighting.clone();
+    let task = model.task.clone();
     let path = pruning_path(model);
-    Model { features, tree, weighting, path, gates: Default::default(), ..*model }
+    Model { features, task, tree, path, ..*model }
 }

@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::dataset::table::Table;
-use crate::model::Tree;
 use crate::model::route::Event;
 use crate::model::row_set::RowSet;
+use crate::model::{Node, Tree};
 use crate::stats::label::Label;
 use crate::stats::node_stats::NodeStats;
 use crate::stats::task::Task;
@@ -75,7 +75,7 @@ impl Loss {
     }
 
     /// The loss from giving `rows` the answer of `node`.
-    fn of<L: Label>(node: &NodeStats, rows: &RowSet, labels: &[L], task: &Task) -> Self {
+    fn of<L: Label>(node: &Node, rows: &RowSet, labels: &[L], task: &Task) -> Self {
         let labels = rows.indices().map(|row| labels[row]);
         if !L::REGRESSION {
             return Self::of_classes(node, &L::node_stats(&Vec::from_iter(labels), task));
@@ -85,15 +85,14 @@ impl Loss {
             let weight = task.weight(label);
             loss.weight += weight;
             loss.error
-                .add_rows(weight, (label.response() - node.values[0] - node.remainder).powi(2));
+                .add_rows(weight, (label.response() - node.value() - node.stats.remainder).powi(2));
         }
         Self { squared_error: loss.error.sum, score: loss.error, ..loss }
     }
 
-    fn of_classes(node: &NodeStats, held_out: &NodeStats) -> Self {
-        let shares = || node.values.iter().map(|weight| weight / node.weight);
-        let (squared_shares, predicted) =
-            (shares().map(|it| it * it).sum::<f64>(), node.majority());
+    fn of_classes(node: &Node, held_out: &NodeStats) -> Self {
+        let shares = || node.stats.values.iter().map(|weight| weight / node.stats.weight);
+        let (squared_shares, predicted) = (shares().map(|it| it * it).sum::<f64>(), node.class());
         let mut loss = Self { weight: held_out.weight, ..Self::default() };
         for (class, (share, &weight)) in shares().zip(&held_out.values).enumerate() {
             let is_wrong = f64::from(class != predicted);
@@ -118,8 +117,7 @@ pub fn node_losses<L: Label>(
     tree.walk(table, held_out, |id, event, rows| {
         let node = &tree.nodes[id];
         if event == Event::Arrive || node.split.is_some() {
-            losses[id][usize::from(event == Event::End)] =
-                Loss::of(&node.stats, rows, labels, task);
+            losses[id][usize::from(event == Event::End)] = Loss::of(node, rows, labels, task);
         }
     });
     losses

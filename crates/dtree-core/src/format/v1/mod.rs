@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::scalars::{
     Destination, Impurity, Level, Number, PathStep, PruningCost, Time, converted, is_default,
 };
-use super::{Contents, link, parse};
+use super::{Contents, link, parse, task_of};
 use crate::input::Threshold;
-use crate::model::{self, Cut, NodeStats, Tree, Weighting};
+use crate::model::{self, ConditionKind, Cut, Groups, Missing, NodeStats, Tree};
 use crate::{Model, Result};
 
 pub const VERSION: u64 = 1;
@@ -103,24 +103,20 @@ pub fn read(json: &[u8]) -> Result<Contents> {
         let Node { rows, weight, values, squares, split } = node;
         let stats =
             NodeStats { rows, weight, values: values.into(), squares, ..NodeStats::default() };
-        Ok((stats, split.map(Into::into)))
+        Ok(model::Node::new(stats, split.map(|split| Box::new(split.into())), 0..0))
     }))?;
     // The format did not record class weights, so like sampling weights they cannot be divided out.
     let has_class_weights = !document.estimator["parameters"]["class_weight"].is_null();
-    let weighting = Weighting {
-        // The number of classes is not checked yet, and so must not size an allocation alone.
-        class_weights: vec![1.0; document.classes.min(tree.nodes[0].stats.values.len())],
-        has_sampling_weights: has_class_weights || !weights_count_rows(&tree),
-    };
+    // The number of classes is not checked yet, and so must not size an allocation alone.
+    let class_weights = vec![1.0; document.classes.min(tree.nodes[0].stats.values.len())];
     let model = Model {
         features: converted(document.features),
-        classes: document.classes,
+        task: task_of(document.classes, class_weights)?,
         impurity: document.impurity.into(),
+        has_sampling_weights: has_class_weights || !weights_count_rows(&tree),
         tree,
-        weighting,
         cost: document.pruning_cost.into(),
         path: converted(document.pruning_path),
-        gates: Default::default(),
     };
     Ok(Contents { model, estimator: document.estimator, matches_checksum })
 }
@@ -157,8 +153,14 @@ impl From<Feature> for crate::Feature {
 
 impl From<Split> for model::Split {
     fn from(Split { test, missing, saw_missing, gain, surrogates }: Split) -> Self {
-        let surrogates = converted(surrogates);
-        Self { condition: test.into(), missing: missing.into(), saw_missing, gain, surrogates }
+        Self {
+            unlisted: matches!(test.rule, Rule::Each(_)).then_some(Missing::Stop),
+            condition: test.into(),
+            missing: missing.into(),
+            saw_missing,
+            gain,
+            surrogates: converted(surrogates),
+        }
     }
 }
 
@@ -170,14 +172,14 @@ impl From<Surrogate> for model::Surrogate {
 
 impl From<Test> for model::Condition {
     fn from(Test { feature, rule }: Test) -> Self {
-        let rule = match rule {
+        let kind = match rule {
             Rule::Cut(Number(number)) => {
-                model::ConditionKind::Cut(Cut::loaded(Threshold::Exact(number)))
+                ConditionKind::Threshold(Cut::loaded(Threshold::Exact(number)))
             }
-            Rule::Known => model::ConditionKind::Known,
-            Rule::Subsets(sides) => model::ConditionKind::Subsets(sides),
-            Rule::Each(levels) => model::ConditionKind::Each(levels),
+            Rule::Known => ConditionKind::IsPresent,
+            Rule::Subsets(sides) => ConditionKind::Groups(Groups::from_lists(&sides)),
+            Rule::Each(levels) => ConditionKind::Groups(Groups::one_per_level(&levels)),
         };
-        Self { feature, kind: rule }
+        Self { feature, kind }
     }
 }

@@ -1,8 +1,4 @@
 //! Format 2, which is read and written.
-//!
-//! It can describe more than the model in memory can hold: any groups of levels, any destination
-//! for an unlisted level, and a prediction that is not the node's majority or mean. Reading refuses
-//! those by name.
 
 mod checksum;
 mod features;
@@ -14,8 +10,7 @@ use self::checksum::checksum;
 use self::features::Feature;
 use self::nodes::Node;
 use super::scalars::{Impurity, PathStep, PruningCost, converted};
-use super::{Contents, FORMAT, link, parse};
-use crate::model::Weighting;
+use super::{Contents, FORMAT, link, parse, task_of};
 use crate::{Model, Result};
 
 pub const VERSION: u64 = 2;
@@ -59,14 +54,14 @@ pub fn write(model: &Model, estimator: &serde_json::Value) -> String {
         checksum: String::new(),
         estimator: estimator.clone(),
         features: model.features.iter().enumerate().map(feature).collect(),
-        classes: model.classes,
-        class_weights: model.weighting.class_weights.clone(),
-        sampling_weights: model.weighting.has_sampling_weights,
+        classes: model.classes(),
+        class_weights: model.task.class_weights.clone(),
+        sampling_weights: model.has_sampling_weights,
         model: ModelKind::Tree(Tree {
             impurity: model.impurity.into(),
             pruning_cost: model.cost.into(),
             pruning_path: converted(&model.path),
-            nodes: model.tree.nodes.iter().map(|node| Node::new(node, model.classes)).collect(),
+            nodes: model.tree.nodes.iter().map(|node| Node::new(node, &model.task)).collect(),
         }),
     };
     let text = serde_json::to_string(&document).expect("a document has only text keys");
@@ -80,18 +75,15 @@ pub fn read(json: &[u8]) -> Result<Contents> {
     let matches_checksum = document.checksum == checksum(json)?;
     let ModelKind::Tree(tree) = document.model;
     let nodes = tree.nodes.into_iter().enumerate();
+    let task = task_of(document.classes, document.class_weights)?;
     let model = Model {
         features: converted(document.features),
-        classes: document.classes,
         impurity: tree.impurity.into(),
-        tree: link(nodes.map(|(id, node)| node.into_model(id, document.classes)))?,
-        weighting: Weighting {
-            class_weights: document.class_weights,
-            has_sampling_weights: document.sampling_weights,
-        },
+        tree: link(nodes.map(|(id, node)| node.into_model(id, &task)))?,
+        task,
+        has_sampling_weights: document.sampling_weights,
         cost: tree.pruning_cost.into(),
         path: converted(tree.pruning_path),
-        gates: Default::default(),
     };
     Ok(Contents { model, estimator: document.estimator, matches_checksum })
 }

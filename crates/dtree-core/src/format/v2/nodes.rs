@@ -3,10 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::features::Threshold;
+use crate::Result;
 use crate::format::ensure;
-use crate::format::scalars::{Destination, is_default};
-use crate::model::{self, ConditionKind, Cut, NodeStats};
-use crate::{Error, Result};
+use crate::format::scalars::{Destination, converted, is_default};
+use crate::model::{self, ConditionKind, Cut, Groups, NodeStats, Task};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -21,7 +21,7 @@ pub struct Node {
     split: Option<Split>,
 }
 
-#[derive(PartialEq, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Prediction {
     Class(usize),
@@ -64,41 +64,34 @@ struct Surrogate {
 }
 
 impl Node {
-    pub fn new(model::Node { stats, split, .. }: &model::Node, classes: usize) -> Self {
+    pub fn new(node: &model::Node, task: &Task) -> Self {
         Self {
-            rows: stats.rows,
-            weight: stats.weight,
-            values: stats.values.to_vec(),
-            squares: stats.squares,
-            prediction: Prediction::of(stats, classes),
-            split: split.as_deref().map(Split::new),
+            rows: node.stats.rows,
+            weight: node.stats.weight,
+            values: node.stats.values.to_vec(),
+            squares: node.stats.squares,
+            prediction: match node.prediction(task) {
+                model::Prediction::Class(class) => Prediction::Class(class),
+                model::Prediction::Value(value) => Prediction::Value(value),
+            },
+            split: node.split.as_deref().map(Split::new),
         }
     }
 
-    pub fn into_model(
-        self,
-        id: usize,
-        classes: usize,
-    ) -> Result<(NodeStats, Option<model::Split>)> {
+    /// The node in memory, not yet linked to its children.
+    pub fn into_model(self, id: usize, task: &Task) -> Result<model::Node> {
         let Self { rows, weight, values, squares, prediction, split } = self;
+        ensure(!values.is_empty() && weight > 0.0, || format!("node {id} has impossible totals"))?;
         let stats =
             NodeStats { rows, weight, values: values.into(), squares, ..NodeStats::default() };
-        ensure(!stats.values.is_empty() && weight > 0.0, || {
-            format!("node {id} has impossible totals")
-        })?;
-        ensure(prediction == Prediction::of(&stats, classes), || {
-            format!("the prediction of node {id} is not its majority or mean")
-        })?;
-        let unsupported =
-            || Error::Damaged(format!("the split of node {id} is of no kind that trees can hold"));
-        let split = split.map(|split| split.into_model().ok_or_else(unsupported)).transpose()?;
-        Ok((stats, split))
-    }
-}
-
-impl Prediction {
-    fn of(stats: &NodeStats, classes: usize) -> Self {
-        if classes == 0 { Self::Value(stats.values[0]) } else { Self::Class(stats.majority()) }
+        let split = split.map(|split| split.into_model(id)).transpose()?;
+        let prediction = match prediction {
+            Prediction::Class(class) => model::Prediction::Class(class),
+            Prediction::Value(value) => model::Prediction::Value(value),
+        };
+        let mut node = model::Node::new(stats, split.map(Box::new), 0..0);
+        node.set_prediction(prediction, task);
+        Ok(node)
     }
 }
 
@@ -106,77 +99,68 @@ impl Split {
     fn new(split: &model::Split) -> Self {
         Self {
             feature: split.condition.feature,
-            condition: Condition::new(&split.condition.kind),
+            condition: (&split.condition.kind).into(),
             children: split.branches(),
             missing: split.missing.into(),
-            unlisted: split.condition.kind.is_multiway().then_some(Destination::Stop),
+            unlisted: split.unlisted.map(Into::into),
             saw_missing: split.saw_missing,
             gain: split.gain,
-            surrogates: split.surrogates.iter().map(Surrogate::new).collect(),
+            surrogates: converted(&split.surrogates),
         }
     }
 
-    /// `None` if the model in memory cannot hold it.
-    fn into_model(self) -> Option<model::Split> {
-        let surrogates = self.surrogates.into_iter().map(Surrogate::into_model);
+    fn into_model(self, id: usize) -> Result<model::Split> {
         let split = model::Split {
-            condition: model::Condition::new(
-                self.feature,
-                self.condition.into_model(self.unlisted)?,
-            ),
+            condition: model::Condition::new(self.feature, self.condition.into()),
             missing: self.missing.into(),
+            unlisted: self.unlisted.map(Into::into),
             saw_missing: self.saw_missing,
             gain: self.gain,
-            surrogates: surrogates.collect::<Option<_>>()?,
+            surrogates: converted(self.surrogates),
         };
-        (split.branches() == self.children).then_some(split)
+        ensure(split.branches() == self.children, || {
+            format!("the split of node {id} does not have the children that it states")
+        })?;
+        Ok(split)
     }
 }
 
-impl Condition {
-    fn new(kind: &ConditionKind) -> Self {
+impl From<&ConditionKind> for Condition {
+    fn from(kind: &ConditionKind) -> Self {
         match kind {
-            ConditionKind::Cut(cut) => Self::Threshold(cut.value.into()),
-            ConditionKind::Known => Self::Present,
-            ConditionKind::Subsets(sides) => Self::Groups(sides.to_vec()),
-            ConditionKind::Each(levels) => {
-                Self::Groups(levels.iter().map(|&level| vec![level]).collect())
-            }
-        }
-    }
-
-    /// The model holds two groups whose unlisted levels count as missing, or groups of one level
-    /// each whose unlisted levels stop.
-    fn into_model(self, unlisted: Option<Destination>) -> Option<ConditionKind> {
-        match (self, unlisted) {
-            (Self::Threshold(threshold), None) => {
-                Some(ConditionKind::Cut(Cut::loaded(threshold.into())))
-            }
-            (Self::Present, None) => Some(ConditionKind::Known),
-            (Self::Groups(groups), None) => groups.try_into().ok().map(ConditionKind::Subsets),
-            (Self::Groups(groups), Some(Destination::Stop)) => groups
-                .iter()
-                .all(|group| group.len() == 1)
-                .then(|| ConditionKind::Each(groups.concat())),
-            _ => None,
+            ConditionKind::Threshold(cut) => Self::Threshold(cut.value.into()),
+            ConditionKind::Groups(groups) => Self::Groups(groups.to_lists()),
+            ConditionKind::IsPresent => Self::Present,
         }
     }
 }
 
-impl Surrogate {
-    fn new(surrogate: &model::Surrogate) -> Self {
+impl From<Condition> for ConditionKind {
+    fn from(condition: Condition) -> Self {
+        match condition {
+            Condition::Threshold(threshold) => Self::Threshold(Cut::loaded(threshold.into())),
+            Condition::Groups(lists) => Self::Groups(Groups::from_lists(&lists)),
+            Condition::Present => Self::IsPresent,
+        }
+    }
+}
+
+impl From<&model::Surrogate> for Surrogate {
+    fn from(surrogate: &model::Surrogate) -> Self {
         Self {
             feature: surrogate.condition.feature,
-            condition: Condition::new(&surrogate.condition.kind),
+            condition: (&surrogate.condition.kind).into(),
             flipped: surrogate.flipped,
             agreement: surrogate.agreement,
             adjusted_agreement: surrogate.adjusted_agreement,
         }
     }
+}
 
-    fn into_model(self) -> Option<model::Surrogate> {
-        let Self { feature, condition, flipped, agreement, adjusted_agreement } = self;
-        let condition = model::Condition::new(feature, condition.into_model(None)?);
-        Some(model::Surrogate { condition, flipped, agreement, adjusted_agreement })
+impl From<Surrogate> for model::Surrogate {
+    fn from(surrogate: Surrogate) -> Self {
+        let Surrogate { feature, condition, flipped, agreement, adjusted_agreement } = surrogate;
+        let condition = model::Condition::new(feature, condition.into());
+        Self { condition, flipped, agreement, adjusted_agreement }
     }
 }

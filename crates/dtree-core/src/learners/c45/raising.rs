@@ -15,7 +15,7 @@ use crate::learners::c45::pessimistic::PessimisticError;
 use crate::model::route::Source;
 use crate::model::row_partition::{FRACTIONAL, RowPartition, STOP};
 use crate::model::row_set::RowSet;
-use crate::model::{ConditionKind, Split};
+use crate::model::{ConditionKind, Groups, Split};
 use crate::stats::bin::Bin;
 use crate::stats::label::Label;
 use crate::stats::node_stats::NodeStats;
@@ -235,7 +235,7 @@ impl<L: Label> LocalRaisingRows<'_, L> {
     fn widen(&self, split: &Split, rows: &RowSet) -> (Split, Vec<u32>, Vec<Option<usize>>) {
         let (mut wider, outcomes) = (split.clone(), split.outcomes(self.table, rows.indices()));
         match &split.condition.kind {
-            ConditionKind::Each(known) if outcomes.contains(&STOP) => {
+            ConditionKind::Groups(known) if outcomes.contains(&STOP) => {
                 let stopped =
                     rows.indices().zip(&outcomes).filter(|&(_, &outcome)| outcome == STOP);
                 let levels = self.table.by_code(
@@ -243,9 +243,10 @@ impl<L: Label> LocalRaisingRows<'_, L> {
                     |code| code,
                     Collect(stopped.map(|(row, _)| row)),
                 );
-                let levels = sorted_union(levels, known.iter().copied());
-                let places = levels.iter().map(|level| known.binary_search(level).ok()).collect();
-                wider.condition.kind = ConditionKind::Each(levels);
+                let levels = sorted_union(levels, known.levels());
+                let places =
+                    levels.iter().map(|&level| Some(known.group_of(level)? as usize)).collect();
+                wider.condition.kind = ConditionKind::Groups(Groups::one_per_level(&levels));
                 let outcomes = wider.outcomes(self.table, rows.indices());
                 (wider, outcomes, places)
             }

@@ -7,7 +7,7 @@ use crate::histogram::feature_histogram::FeatureHistogram;
 use crate::histogram::level_stats::Sequence;
 use crate::learners::c45::C45Splitter;
 use crate::learners::c45::comparison::{SLACK, exceeds, fractional_shares, reaches};
-use crate::model::{Condition, ConditionKind, Missing, Split};
+use crate::model::{Condition, ConditionKind, Groups, Missing, Split};
 use crate::split::scan::Scan;
 use crate::split::{Search, SplitCandidate, Workspace};
 use crate::stats::criterion::Criterion;
@@ -70,12 +70,12 @@ impl<L: Label, C: Criterion, S: SplitStats> Search<'_, C45Splitter, L, C, S> {
         let encoding = &self.table.columns[best.column];
         let (kind, blend) = if let Some((low, high, share)) = best.cut {
             let cut = encoding.scale.value_below_midpoint(low, high, min_gap / 10.0);
-            (ConditionKind::Cut(cut), fractional_shares([share, 1.0 - share].into_iter()))
+            (ConditionKind::Threshold(cut), fractional_shares([share, 1.0 - share].into_iter()))
         } else {
             let levels = self.level_stats(best.column, workspace);
             levels.take_missing::<S>(encoding.levels);
             (
-                ConditionKind::Each(levels.codes().to_vec()),
+                ConditionKind::Groups(Groups::one_per_level(levels.codes())),
                 fractional_shares(levels.iter::<S>().map(|level| level[WEIGHT])),
             )
         };
@@ -84,7 +84,8 @@ impl<L: Label, C: Criterion, S: SplitStats> Search<'_, C45Splitter, L, C, S> {
             Missing::Fractional,
             best.saw_missing,
             best.impurity_decrease,
-        );
+        )
+        .stopping_unlisted();
         Some(SplitCandidate { split, shares: blend })
     }
 

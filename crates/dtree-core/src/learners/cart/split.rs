@@ -5,7 +5,7 @@ use crate::histogram::level_stats::Sequence;
 use crate::histogram::sorted::SortedColumn;
 use crate::learners::cart::CartSplitter;
 use crate::learners::cart::penalty::{CategoryPenalty, FEW_LEVELS};
-use crate::model::{Condition, ConditionKind, Missing, Split};
+use crate::model::{Condition, ConditionKind, Groups, Missing, Split};
 use crate::split::gain_bound::GainBound;
 use crate::split::scan::Scan;
 use crate::split::subset::Subset;
@@ -287,27 +287,24 @@ impl<L: Label, C: Criterion, S: SplitStats> Search<'_, CartSplitter, L, C, S> {
         let Candidate { column, gain, division, .. } = candidate;
         let encoding = &self.table.columns[column];
         let (kind, missing, saw_missing) = match division {
-            Division::KnownFromMissing => (ConditionKind::Known, 1, true),
+            Division::KnownFromMissing => (ConditionKind::IsPresent, 1, true),
             Division::Cut { low, high, missing, saw_missing } => {
-                (ConditionKind::Cut(encoding.scale.midpoint(low, high)), missing, saw_missing)
+                (ConditionKind::Threshold(encoding.scale.midpoint(low, high)), missing, saw_missing)
             }
             Division::Subset(subset) => {
                 let levels = self.level_stats(column, workspace);
                 let side = |index| u32::from(subset.contains(index) != subset.contains(0));
                 let saw_missing = levels.take_missing::<S>(encoding.levels).rows() > 0.0;
-                let (mut sides, mut first_rows) = ([Vec::new(), Vec::new()], 0.0);
-                for (index, (&code, sums)) in
-                    levels.codes().iter().zip(levels.iter::<S>()).enumerate()
-                {
-                    sides[side(index) as usize].push(code);
-                    first_rows += if side(index) == 0 { sums[ROWS] } else { 0.0 };
-                }
+                let groups = Groups::new(2, levels.codes().iter().copied().zip((0..).map(side)));
+                let first_side =
+                    levels.iter::<S>().enumerate().filter(|&(index, _)| side(index) == 0);
+                let first_rows = first_side.map(|(_, sums)| sums[ROWS]).sum();
                 let missing = if saw_missing {
                     side(levels.len())
                 } else {
                     larger_side(first_rows, self.total.rows())
                 };
-                (ConditionKind::Subsets(sides), missing, saw_missing)
+                (ConditionKind::Groups(groups), missing, saw_missing)
             }
         };
         Split::new(Condition::new(column, kind), Missing::Child(missing), saw_missing, gain)

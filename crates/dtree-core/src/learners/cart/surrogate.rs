@@ -10,7 +10,7 @@ use crate::histogram::counts::{Counts, Scratch};
 use crate::histogram::dense::{self, Histogram, HistogramLayout};
 use crate::histogram::level_stats::{LevelStats, Sequence};
 use crate::histogram::rows::{Block, Rows};
-use crate::model::{Condition, ConditionKind, Missing, Split, Surrogate};
+use crate::model::{Condition, ConditionKind, Groups, Missing, Split, Surrogate};
 use crate::split::SearchContext;
 use crate::stats::bin::Bin;
 use crate::stats::label::{Label, WeightedClass};
@@ -168,7 +168,7 @@ impl SurrogateSearch {
         let (index, flipped) = best?;
         Some((
             best_gain,
-            ConditionKind::Cut(scale.midpoint(items.code(index - 1), items.code(index))),
+            ConditionKind::Threshold(scale.midpoint(items.code(index - 1), items.code(index))),
             flipped,
         ))
     }
@@ -190,13 +190,15 @@ impl SurrogateSearch {
         }
         let usual =
             self.heavier([whole[FIRST_SLOT], whole[FIRST_SLOT + 1]]).unwrap_or(self.upper_side);
-        let mut sides = [Vec::new(), Vec::new()];
-        for (&code, level) in
-            levels.codes().iter().zip(levels.iter::<Sides>()).filter(|(_, level)| level[ROWS] > 0.0)
-        {
-            sides[self.heavier([level[FIRST_SLOT], level[FIRST_SLOT + 1]]).unwrap_or(usual)]
-                .push(code);
-        }
-        Some((agreeing, ConditionKind::Subsets(sides), false))
+        let seen = levels
+            .codes()
+            .iter()
+            .zip(levels.iter::<Sides>())
+            .filter(|(_, level)| level[ROWS] > 0.0);
+        let members = seen.map(|(&code, level)| {
+            let side = self.heavier([level[FIRST_SLOT], level[FIRST_SLOT + 1]]).unwrap_or(usual);
+            (code, side as u32)
+        });
+        Some((agreeing, ConditionKind::Groups(Groups::new(2, members)), false))
     }
 }

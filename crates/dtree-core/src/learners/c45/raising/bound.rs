@@ -164,5 +164,5 @@ impl<'a, L: Label> Raising<'a, L> {
 /// The split of `branch`, if it is a cut on `column`.
 fn cut_on(branch: &Subtree, column: usize) -> Option<&Split> {
     let split = branch.data.split.as_deref()?;
-    (split.condition.feature == column && !split.condition.kind.is_multiway()).then_some(split)
+    (split.condition.feature == column && split.condition.kind.groups().is_none()).then_some(split)
 }
