@@ -1,4 +1,8 @@
-//! Depth-first growth on many threads. It does not recurse, so a tree may be of any depth.
+//! Depth-first growth on many threads.
+//!
+//! A task follows the largest child down the tree. Each other child becomes a task of its own if it
+//! is large, and is otherwise grown on the spot. Subtrees share nothing, so the tree is the same on
+//! any number of threads. Nothing recurses, so a tree may be of any depth.
 
 use std::sync::OnceLock;
 
@@ -10,47 +14,52 @@ use crate::split::Workspace;
 use crate::stats::label::Label;
 use crate::{Error, Result};
 
-/// Sees a small subtree as soon as it is grown, while it is in the cache.
+/// A callback for each small subtree, run as soon as it is grown and while it is still in the
+/// cache.
 pub type OnSubtreeGrown<'a> = &'a (dyn Fn(&mut Subtree) + Sync);
 
 /// A leaf of the tree so far, with the rows to grow it from.
 type PendingNode<'b, 't, L> = (&'b mut Subtree, OpenNode<'t, L>);
 
+/// What all the tasks of one tree share.
 struct Tasks<'a, L: Label> {
     grower: &'a Grower<'a, L>,
-    finish: OnSubtreeGrown<'a>,
+    on_grown: OnSubtreeGrown<'a>,
+    /// The first error that any task met.
     error: OnceLock<Error>,
 }
 
 /// What one task keeps from node to node.
 struct TaskState<L: Label> {
     workspace: Workspace<L>,
-    /// The weight that has reached its leaves.
-    settled: f64,
+    /// The weight of the rows that have reached their leaves, which measures progress.
+    finished_weight: f64,
 }
 
-/// Large subtrees become tasks for other threads.
+/// Grows the whole subtree under `root`.
 pub fn grow_depth_first<L: Label>(
     grower: &Grower<L>,
     root: OpenNode<L>,
-    finish: OnSubtreeGrown,
+    on_grown: OnSubtreeGrown,
 ) -> Result<Subtree> {
-    let tasks = Tasks { grower, finish, error: OnceLock::new() };
+    let tasks = Tasks { grower, on_grown, error: OnceLock::new() };
     let mut tree = Subtree::leaf(root.stats.clone());
     rayon::in_place_scope(|scope| tasks.run((&mut tree, root), scope));
     tasks.error.into_inner().map_or(Ok(tree), Err)
 }
 
 impl<L: Label> Tasks<'_, L> {
+    /// Grows the subtree under `root` as one task.
     fn run<'s>(&'s self, root: PendingNode<'s, 's, L>, scope: &rayon::Scope<'s>) {
-        let mut state = TaskState { workspace: Workspace::default(), settled: 0.0 };
+        let mut state = TaskState { workspace: Workspace::default(), finished_weight: 0.0 };
         match self.grow_largest_child(root, &mut state, scope) {
-            Ok(()) => self.grower.report_progress(state.settled),
+            Ok(()) => self.grower.report_progress(state.finished_weight),
             Err(error) => drop(self.error.set(error)),
         }
     }
 
-    /// Follows the largest child, which waits for its siblings: what is held meanwhile is then least.
+    /// Splits `root`, then its largest child, and so on. Small siblings are finished before the
+    /// largest child is split, which keeps the fewest rows in memory.
     fn grow_largest_child<'s>(
         &'s self,
         root: PendingNode<'s, 's, L>,
@@ -58,23 +67,25 @@ impl<L: Label> Tasks<'_, L> {
         scope: &rayon::Scope<'s>,
     ) -> Result<()> {
         let Grower { table, context, .. } = self.grower;
-        let is_task = |(_, open): &mut PendingNode<L>| {
-            context.kernel.is_task(open.rows.len(), table.columns.len())
+        let is_task = |(_, node): &mut PendingNode<L>| {
+            context.kernel.is_task(node.rows.len(), table.columns.len())
         };
-        let (mut next, mut pending_nodes) = (Some(root), Vec::new());
+        let mut next = Some(root);
+        let mut pending = Vec::new();
         while let Some(pending_node) = next {
-            self.split_node(pending_node, &mut pending_nodes, state)?;
-            let mut large = pending_nodes.extract_if(.., is_task);
+            self.split_node(pending_node, &mut pending, state)?;
+            let mut large = pending.extract_if(.., is_task);
             next = large.next();
             large.for_each(|pending_node| scope.spawn(move |scope| self.run(pending_node, scope)));
-            for (branch, open) in pending_nodes.drain(..) {
-                self.grow_serially((&mut *branch, open), state)?;
-                (self.finish)(branch);
+            for (subtree, node) in pending.drain(..) {
+                self.grow_serially((&mut *subtree, node), state)?;
+                (self.on_grown)(subtree);
             }
         }
         Ok(())
     }
 
+    /// Grows the whole subtree under `root` on this thread.
     fn grow_serially(&self, root: PendingNode<L>, state: &mut TaskState<L>) -> Result<()> {
         let mut pending = Vec::new();
         self.split_node(root, &mut pending, state)?;
@@ -84,44 +95,37 @@ impl<L: Label> Tasks<'_, L> {
         Ok(())
     }
 
-    /// Splits a leaf if it can, and adds the children that may be split too, the largest first.
+    /// Splits a leaf if it can, and pushes onto `pending` the children that may be split in turn.
+    /// The largest is pushed first, so that it is popped last.
     fn split_node<'b, 't>(
         &self,
-        (branch, mut open): PendingNode<'b, 't, L>,
-        pending_nodes: &mut Vec<PendingNode<'b, 't, L>>,
+        (subtree, mut node): PendingNode<'b, 't, L>,
+        pending: &mut Vec<PendingNode<'b, 't, L>>,
         state: &mut TaskState<L>,
     ) -> Result<()> {
-        state.settled += open.stats.weight;
-        let Some(candidate) = self.grower.find_best_split(&mut open, &mut state.workspace) else {
+        state.finished_weight += node.stats.weight;
+        let Some(candidate) = self.grower.find_best_split(&mut node, &mut state.workspace) else {
             return Ok(());
         };
-        let (split, mut children) = self.grower.apply_split(open, candidate)?;
-        branch.data.split = Some(Box::new(split));
-        let leaf = |open: &mut OpenNode<L>| {
-            if !(open.rows.blocks.is_empty()
-                || self.grower.splitter.may_split_at(&open.stats, open.depth))
-            {
-                open.rows = Rows::empty();
+        let (split, mut children) = self.grower.apply_split(node, candidate)?;
+        subtree.data.split = Some(Box::new(split));
+        // A child that is left without rows stays a leaf.
+        let leaf = |child: &mut OpenNode<L>| {
+            let may_split = !child.rows.blocks.is_empty()
+                && self.grower.splitter.may_split_at(&child.stats, child.depth);
+            if may_split {
+                return Subtree::leaf(child.stats.clone());
             }
-            let is_open = !open.rows.blocks.is_empty();
-            Subtree::leaf(if is_open {
-                open.stats.clone()
-            } else {
-                std::mem::take(&mut open.stats)
-            })
+            child.rows = Rows::empty();
+            Subtree::leaf(std::mem::take(&mut child.stats))
         };
-        branch.children = children.iter_mut().map(leaf).collect();
+        subtree.children = children.iter_mut().map(leaf).collect();
 
-        let first = pending_nodes.len();
-        pending_nodes.extend(
-            branch
-                .children
-                .iter_mut()
-                .zip(children)
-                .filter(|(_, open)| !open.rows.blocks.is_empty()),
-        );
-        let added = &mut pending_nodes[first..];
-        state.settled -= added.iter().map(|(_, open)| open.stats.weight).sum::<f64>();
+        let first = pending.len();
+        let children = subtree.children.iter_mut().zip(children);
+        pending.extend(children.filter(|(_, child)| !child.rows.blocks.is_empty()));
+        let added = &mut pending[first..];
+        state.finished_weight -= added.iter().map(|(_, node)| node.stats.weight).sum::<f64>();
         if let Some(largest) = (0..added.len()).max_by_key(|&child| added[child].1.rows.len()) {
             added.swap(0, largest);
         }

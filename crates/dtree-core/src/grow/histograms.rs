@@ -1,7 +1,8 @@
 //! Where a node's histogram comes from: its own rows, or its parent's less its siblings'.
 //!
-//! Counts add up, so the largest child's histogram is its parent's less those of the other children.
-//! Only the smaller children's rows are then read, which is at most half of them in a binary tree.
+//! Counts add up, so the largest child's histogram is its parent's less those of the other
+//! children. Only the smaller children's rows are then read, which in a binary tree are at most
+//! half. LightGBM calls this histogram subtraction.
 
 use crate::grow::Grower;
 use crate::histogram::dense::{self, Histogram};
@@ -9,32 +10,33 @@ use crate::partition::OpenNode;
 use crate::stats::label::Label;
 
 impl<L: Label> Grower<'_, L> {
-    fn count(&self, open: &OpenNode<L>, bins: usize, centre: f64) -> Histogram<L::Bin> {
+    /// Counts the rows of `node` into the first `bins` of a histogram.
+    fn count(&self, node: &OpenNode<L>, bins: usize, centre: f64) -> Histogram<L::Bin> {
         Histogram::new(
-            dense::count(&open.rows, self.table, &self.context.layout, bins, centre),
+            dense::count(&node.rows, self.table, &self.context.layout, bins, centre),
             centre,
-            &open.stats,
+            &node.stats,
         )
     }
 
-    /// The first `bins` of a bud's histogram, which is counted unless it inherited them.
-    pub(super) fn histogram(&self, open: &mut OpenNode<L>, bins: usize) -> Histogram<L::Bin> {
-        let mut histogram = match open.histogram.take() {
+    /// The first `bins` of the histogram of `node`. They are counted unless subtraction found them.
+    pub(super) fn histogram(&self, node: &mut OpenNode<L>, bins: usize) -> Histogram<L::Bin> {
+        let mut histogram = match node.histogram.take() {
             Some(inherited)
-                if inherited.bins.len() >= bins && inherited.is_precise_for::<L>(&open.stats) =>
+                if inherited.bins.len() >= bins && inherited.is_precise_for::<L>(&node.stats) =>
             {
                 inherited
             }
-            _ => self.count(open, bins, open.stats.values[0]),
+            _ => self.count(node, bins, node.stats.values[0]),
         };
         histogram.bins.truncate(bins);
         histogram
     }
 
-    /// The counts of every column, however many levels it has.
-    pub fn count_in_full<'b>(&self, open: &'b mut OpenNode<L>) -> &'b Histogram<L::Bin> {
-        let histogram = self.histogram(open, self.context.layout.all_bins());
-        open.histogram.insert(histogram)
+    /// The histogram of `node` with every counted column in it, however many levels that has.
+    pub fn count_in_full<'b>(&self, node: &'b mut OpenNode<L>) -> &'b Histogram<L::Bin> {
+        let histogram = self.histogram(node, self.context.layout.all_bins());
+        node.histogram.insert(histogram)
     }
 
     /// Counts the smaller children, and leaves what remains of `histogram` to the largest.
@@ -43,15 +45,15 @@ impl<L: Label> Grower<'_, L> {
         mut histogram: Histogram<L::Bin>,
         children: &mut [OpenNode<L>],
     ) {
-        let all: usize = children.iter().map(|child| child.rows.len()).sum();
+        let all_rows: usize = children.iter().map(|child| child.rows.len()).sum();
         let Some(largest_child) =
             (0..children.len()).max_by_key(|&child| children[child].rows.len())
         else {
             return;
         };
         let OpenNode { rows, stats, depth, .. } = &children[largest_child];
-        let pays = 3 * rows.len() >= all;
-        if !(pays
+        let is_worthwhile = 3 * rows.len() >= all_rows;
+        if !(is_worthwhile
             && self.splitter.may_split_at(stats, *depth)
             && histogram.is_precise_for::<L>(stats))
         {

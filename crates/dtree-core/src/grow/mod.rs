@@ -52,9 +52,9 @@ impl<'a, L: Label> Grower<'a, L> {
         Self { table, splitter, context, control, progress_share, nodes: AtomicUsize::new(1) }
     }
 
-    /// Grows the subtree under `root`. `on_grown` may be shown some finished parts of it.
+    /// Grows the subtree under `root`. Depth-first growth calls `on_grown` on its small subtrees.
     pub fn grow(&self, root: OpenNode<L>, on_grown: OnSubtreeGrown) -> Result<Subtree> {
-        self.check_room_to_grow(root.rows.len())?;
+        self.check_memory_to_grow(root.rows.len())?;
         let Some(max_leaves) = self.context.stopping.max_leaves else {
             return grow_depth_first(self, root, on_grown);
         };
@@ -90,7 +90,7 @@ impl<'a, L: Label> Grower<'a, L> {
     ) -> Result<(Split, Vec<OpenNode<'t, L>>)> {
         let SplitCandidate { mut split, shares } = candidate;
         self.control.check()?;
-        self.check_room_to_split(&node, &split)?;
+        self.check_memory_to_split(&node, &split)?;
         self.splitter.before_partition(&mut split, self.table, &node);
 
         let depth = node.depth + 1;
@@ -107,8 +107,8 @@ impl<'a, L: Label> Grower<'a, L> {
         };
         // Surrogates are read only where some row lacks the split's own value.
         let conditions = split.conditions().take(if split.saw_missing { usize::MAX } else { 1 });
-        let listed = PresortedCodes::new(&node.rows, self.table, conditions);
-        let mut children = partitioner.run(node.rows, &listed, |block| {
+        let presorted = PresortedCodes::new(&node.rows, self.table, conditions);
+        let mut children = partitioner.run(node.rows, &presorted, |block| {
             split.partition(block, block.rows(), || shares.clone())
         });
 

@@ -1,4 +1,9 @@
 //! Divides a node's sorted lists among its children, so that numbers are sorted only once.
+//!
+//! A list has an entry for each row, in order of value. Handing the entries to the children in that
+//! order leaves each child's list sorted, as in SPRINT (Shafer, Agrawal and Mehta, 1996). An entry
+//! names its row by position in the node, so a [`RowRemap`] gives each row's child and its position
+//! there.
 
 use std::borrow::Cow;
 
@@ -6,80 +11,90 @@ use crate::dataset::rank::Entry;
 use crate::model::row_partition::RowPartition;
 use crate::util::simd::with_avx2;
 
-const SECOND: u32 = 1 << 31;
+/// The bit of a new position that marks a row of the second child.
+const SECOND_CHILD: u32 = 1 << 31;
 
-/// Sees some rows of a block, the block's offset, their child, and the first one's new position.
-type Visit<'a> = dyn FnMut(&[u32], usize, u32, u32) + 'a;
+/// A callback for the rows that one block gives one child. It takes their positions in the block,
+/// the block's offset in the node, the child, and the first row's position in the child.
+type VisitRows<'a> = dyn FnMut(&[u32], usize, u32, u32) + 'a;
 
-/// Where each row of a node lands.
+/// The child and the new position of each row of a node.
 pub struct RowRemap {
+    /// The number of rows in each child, and last the number that stop at the node.
     sizes: Vec<usize>,
-    places: RemapTable,
+    table: RemapTable,
 }
 
 enum RemapTable {
-    /// Every row goes to one of two children: by old position, the new one and the `SECOND` bit.
-    Two(Vec<u32>),
-    /// The same for a large node, in a sixteenth of the room, which stays in the cache.
-    Ranked(Vec<Word>),
-    /// The children and new positions of old position `i` are `targets[starts[i]..starts[i + 1]]`.
-    Many { starts: Vec<u32>, targets: Vec<(u32, u32)> },
+    /// Every row goes to one of two children. Each old position has the new one, with the
+    /// [`SECOND_CHILD`] bit.
+    Binary(Vec<u32>),
+    /// The same for a large node, as a bit for each row. A new position is the number of earlier
+    /// rows that go the same way. This takes a sixteenth of the memory, and so stays in the cache.
+    Ranked(Vec<RankWord>),
+    /// A row may go to any number of children. Those of old position `i`, with its new positions,
+    /// are `targets[starts[i]..starts[i + 1]]`.
+    General { starts: Vec<u32>, targets: Vec<(u32, u32)> },
 }
 
-/// Of 32 rows, a bit for each that goes to the second child; and how many before them do.
+/// Where 32 consecutive rows go.
 #[derive(Clone, Copy, Default)]
-struct Word {
-    seconds: u32,
+struct RankWord {
+    /// A bit for each row that goes to the second child.
+    goes_second: u32,
+    /// The number of earlier rows that go to the second child.
     before: u32,
 }
 
 impl RowRemap {
-    /// `blocks` has each block's offset in the node and its deal. `is_ranked` asks for the compact
-    /// form, which needs every hand to be in ascending order.
+    /// `blocks` has each block's offset in the node, and where its rows go. `is_ranked` asks for
+    /// [`RemapTable::Ranked`], which needs each child's rows to have kept their order.
     pub fn new(
         blocks: &[(usize, RowPartition)],
         rows: usize,
         children: usize,
         is_ranked: bool,
     ) -> Self {
-        let ranges = |child| {
+        let rows_of = |child| {
             blocks
                 .iter()
                 .map(move |(offset, partition)| (*offset, partition.child_rows(child).positions))
         };
         let sizes: Vec<usize> = (0..=children)
-            .map(|child| ranges(child).map(|(_, child_rows)| child_rows.len()).sum())
+            .map(|child| rows_of(child).map(|(_, child_rows)| child_rows.len()).sum())
             .collect();
-        let each_move = |visit: &mut Visit| {
+        let each_move = |visit: &mut VisitRows| {
             for child in 0..children {
                 let mut first = 0;
-                for (offset, child_rows) in ranges(child) {
+                for (offset, child_rows) in rows_of(child) {
                     visit(child_rows, offset, child as u32, first);
                     first += child_rows.len() as u32;
                 }
             }
         };
-        let is_in_two = children == 2 && sizes[0] + sizes[1] == rows && sizes[2] == 0;
-        if is_in_two && is_ranked {
-            let (mut words, mut before) = (vec![Word::default(); rows.div_ceil(32)], 0);
-            for (offset, child_rows) in ranges(1) {
+        let is_binary = children == 2 && sizes[0] + sizes[1] == rows && sizes[2] == 0;
+        if is_binary && is_ranked {
+            let mut words = vec![RankWord::default(); rows.div_ceil(32)];
+            let mut before = 0;
+            for (offset, child_rows) in rows_of(1) {
                 let rows = child_rows.iter().map(|&position| offset + position as usize);
-                rows.for_each(|row| words[row / 32].seconds |= 1 << (row % 32));
+                rows.for_each(|row| words[row / 32].goes_second |= 1 << (row % 32));
             }
             for word in &mut words {
-                (word.before, before) = (before, before + word.seconds.count_ones());
+                word.before = before;
+                before += word.goes_second.count_ones();
             }
-            return Self { sizes, places: RemapTable::Ranked(words) };
+            return Self { sizes, table: RemapTable::Ranked(words) };
         }
-        if is_in_two {
-            let mut places = vec![0; rows];
+        if is_binary {
+            let mut positions = vec![0; rows];
             each_move(&mut |from, offset, child, first| {
-                let places = &mut places[offset..];
+                let positions = &mut positions[offset..];
                 from.iter()
-                    .zip(first + child * SECOND..)
-                    .for_each(|(&old, new)| places[old as usize] = new);
+                    .zip(first + child * SECOND_CHILD..)
+                    .for_each(|(&old, new)| positions[old as usize] = new);
             });
-            return Self { sizes, places: RemapTable::Two(places) };
+            return Self { sizes, table: RemapTable::Binary(positions) };
         }
         let mut starts = vec![0; rows + 1];
         each_move(&mut |from, offset, _, _| {
@@ -94,26 +109,25 @@ impl RowRemap {
                 targets[starts[offset + old as usize] as usize] = (child, new);
             }
         });
-        Self { sizes, places: RemapTable::Many { starts, targets } }
+        Self { sizes, table: RemapTable::General { starts, targets } }
     }
 
-    /// Each child's list.
+    /// Divides `list` into a sorted list for each child.
     pub fn apply(&self, list: Cow<[Entry]>) -> smallvec::SmallVec<[Vec<Entry>; 2]> {
-        match &self.places {
-            RemapTable::Two(places) => self.in_two(list, places, |places, row| {
-                let place = places[row as usize];
-                (place & !SECOND, place >= SECOND)
+        match &self.table {
+            RemapTable::Binary(positions) => {
+                self.apply_binary(list, positions, |positions, row| {
+                    let position = positions[row as usize];
+                    (position & !SECOND_CHILD, position >= SECOND_CHILD)
+                })
+            }
+            RemapTable::Ranked(words) => self.apply_binary(list, words, |words, row| {
+                let RankWord { goes_second, before } = words[row as usize / 32];
+                let in_second = before + (goes_second & ((1 << (row % 32)) - 1)).count_ones();
+                let is_second = goes_second >> (row % 32) & 1 == 1;
+                (std::hint::select_unpredictable(is_second, in_second, row - in_second), is_second)
             }),
-            RemapTable::Ranked(words) => self.in_two(list, words, |words, row| {
-                let Word { seconds, before } = words[row as usize / 32];
-                let second_place = before + (seconds & ((1 << (row % 32)) - 1)).count_ones();
-                let is_second = seconds >> (row % 32) & 1 == 1;
-                (
-                    std::hint::select_unpredictable(is_second, second_place, row - second_place),
-                    is_second,
-                )
-            }),
-            RemapTable::Many { starts, targets } => {
+            RemapTable::General { starts, targets } => {
                 let mut lists: Vec<Vec<Entry>> =
                     self.sizes.iter().map(|&size| Vec::with_capacity(size)).collect();
                 for (code, row) in list.iter().map(|entry| (entry.code(), entry.row())) {
@@ -128,33 +142,38 @@ impl RowRemap {
         }
     }
 
-    /// `place` gives a row's new position, and whether it goes to the second child. Every entry is
-    /// written to both, which leaves no branch to mispredict. The larger keeps the list's memory.
+    /// Divides `list` between two children. `locate` gives a row's new position, and whether it
+    /// goes to the second. Every entry is written to both lists and only one advances, which leaves
+    /// no branch to mispredict. The larger child keeps the list's memory.
     #[inline(always)]
-    fn in_two<T>(
+    fn apply_binary<T>(
         &self,
         list: Cow<[Entry]>,
         table: &[T],
-        place: impl Fn(&[T], u32) -> (u32, bool),
+        locate: impl Fn(&[T], u32) -> (u32, bool),
     ) -> smallvec::SmallVec<[Vec<Entry>; 2]> {
-        let takes_second = self.sizes[1] < self.sizes[0];
-        let (small, large) = (self.sizes[0].min(self.sizes[1]), self.sizes[0].max(self.sizes[1]));
-        let (mut taken, mut kept) = (vec![Entry::default(); small + 1], list.into_owned());
-        let (from, to) = (kept.as_mut_slice(), taken.as_mut_slice());
+        let second_is_smaller = self.sizes[1] < self.sizes[0];
+        let small = self.sizes[0].min(self.sizes[1]);
+        let large = self.sizes[0].max(self.sizes[1]);
+        let mut smaller = vec![Entry::default(); small + 1];
+        let mut larger = list.into_owned();
+        let from = larger.as_mut_slice();
+        let to = smaller.as_mut_slice();
         with_avx2(
             #[inline(always)]
             move || {
                 let mut count = 0;
                 for index in 0..from.len() {
-                    let (row, is_second) = place(table, from[index].row());
+                    let (row, is_second) = locate(table, from[index].row());
                     let entry = Entry::new(from[index].code(), row);
-                    (from[index - count], to[count]) = (entry, entry);
-                    count += usize::from(is_second == takes_second);
+                    from[index - count] = entry;
+                    to[count] = entry;
+                    count += usize::from(is_second == second_is_smaller);
                 }
             },
         );
-        taken.truncate(small);
-        kept.truncate(large);
-        if takes_second { [kept, taken] } else { [taken, kept] }.into()
+        smaller.truncate(small);
+        larger.truncate(large);
+        if second_is_smaller { [larger, smaller] } else { [smaller, larger] }.into()
     }
 }

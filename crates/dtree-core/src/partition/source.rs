@@ -9,20 +9,22 @@ use crate::model::route::{Source, UNPLACED};
 use crate::stats::label::Label;
 use crate::util::parallel::map_each;
 
-/// A block as the router reads it.
+/// A block of rows, as a [`Source`] of codes for routing.
 pub struct BlockSource<'a, L: Label> {
     table: &'a Table,
     block: &'a Block<'a, L>,
     /// The position of the block's first row in its node.
     pub offset: usize,
-    listed: &'a PresortedCodes,
+    presorted: &'a PresortedCodes,
 }
 
-/// The codes, by position, of the sorted columns that some tests read.
+/// Some sorted columns, each with its rows' codes by position. A block does not hold such a column,
+/// so its codes are recovered from its sorted list when a condition needs them.
 #[derive(Default)]
 pub struct PresortedCodes(Vec<(usize, Vec<u32>)>);
 
 impl PresortedCodes {
+    /// The codes of the sorted columns that `conditions` read.
     pub fn new<'a, L: Label>(
         rows: &Rows<L>,
         table: &Table,
@@ -35,17 +37,19 @@ impl PresortedCodes {
         Self(conditions.into_iter().filter_map(codes).collect())
     }
 
+    /// `block` as a source of codes. Its first row is at `offset` in the node.
     pub fn source<'a, L: Label>(
         &'a self,
         table: &'a Table,
         block: &'a Block<'a, L>,
         offset: usize,
     ) -> BlockSource<'a, L> {
-        BlockSource { table, block, offset, listed: self }
+        BlockSource { table, block, offset, presorted: self }
     }
 }
 
 impl<L: Label> BlockSource<'_, L> {
+    /// The positions of the block's rows, counted from its first.
     pub fn rows(&self) -> std::ops::Range<usize> {
         0..self.block.len()
     }
@@ -64,7 +68,7 @@ impl<L: Label> Source for BlockSource<'_, L> {
         consumer: C,
     ) -> C::Output {
         let field = self.table.layout.fields[feature];
-        let words = match self.listed.0.iter().find(|(listed, _)| *listed == feature) {
+        let words = match self.presorted.0.iter().find(|(column, _)| *column == feature) {
             Some((_, codes)) => &codes[self.offset..],
             None => self.block.plane(field.plane),
         };
@@ -78,11 +82,11 @@ pub fn outcomes_by_block<L: Label>(
     rows: &Rows<L>,
     condition: &Condition,
 ) -> Vec<Vec<u32>> {
-    let listed = PresortedCodes::new(rows, table, [condition]);
+    let presorted = PresortedCodes::new(rows, table, [condition]);
     let starts =
         rows.blocks.iter().scan(0, |end, block| Some(std::mem::replace(end, *end + block.len())));
     map_each(rows.blocks.len() > 2, rows.blocks.iter().zip(starts), |(block, start)| {
-        let source = listed.source(table, block, start);
+        let source = presorted.source(table, block, start);
         condition.outcomes(&source, source.rows(), UNPLACED)
     })
 }

@@ -1,9 +1,13 @@
 //! Chooses a tree by how the trees of other folds do on rows that they have not seen.
 //!
 //! Each candidate setting gives a path of nested trees, and [`Loss::score`] judges them all. One
-//! tree's score is noisy, and the least of many is lucky, so each is averaged with those of the trees
-//! of about its size. The least average shows where to look, and the nearest dip in the scores
-//! themselves is the tree to keep, if it is clearly better than no tree.
+//! tree's score is noisy, and the least of many is lucky, so each is averaged with those of the
+//! trees of about its size. The least average shows where to look. The nearest dip in the scores
+//! themselves is the tree to keep, if it is clearly better than the root alone.
+//!
+//! Trees of different folds are matched by alpha, as in Breiman, Friedman, Olshen and Stone (1984).
+//! The averaging is this project's own. The exact rule is in `docs/algorithms/pruning.md`, under
+//! "Pruning by cross-validation".
 
 use crate::model::Tree;
 use crate::model::path::PathStep;
@@ -19,15 +23,17 @@ const MIN_IMPROVEMENT: f64 = 3.0;
 /// A tree this many of the pilot fold's standard errors worse than its best will not be chosen.
 const PILOT_STANDARD_ERRORS: f64 = 2.0;
 
-/// One fold's held-out loss as its tree grows back, split by split.
+/// One fold's held-out loss along its own pruning path, as its tree grows back split by split.
 pub struct Curve {
+    /// The loss of the root alone.
     root: Loss,
-    /// Each split's price, falling, and what it changes.
+    /// Each split's critical alpha, falling, and the change that the split makes to the loss.
     steps: Vec<(f64, Loss)>,
 }
 
 /// The best tree of a path.
 pub struct Selection {
+    /// The tree's index in the path.
     pub step: usize,
     /// The least of the averaged scores, or the root's own if the root is kept.
     score: f64,
@@ -36,7 +42,8 @@ pub struct Selection {
 }
 
 impl Curve {
-    /// `None` if no row was held out.
+    /// The curve of a fold's `tree`, given its [`node_losses`](super::loss::node_losses). `None` if
+    /// no row was held out.
     pub fn new(tree: &Tree, alphas: &CriticalAlphas, losses: &[[Loss; 2]]) -> Option<Self> {
         let step = |id: usize| {
             let [as_leaf, mut change] = losses[id];
@@ -50,7 +57,8 @@ impl Curve {
 
     /// The loss of the root, and then after each split.
     fn losses(&self) -> Vec<Loss> {
-        let changes = std::iter::once(&self.root).chain(self.steps.iter().map(|(_, it)| it));
+        let changes =
+            std::iter::once(&self.root).chain(self.steps.iter().map(|(_, change)| change));
         let add = |loss: &mut Loss, change| {
             loss.add(change, 1.0);
             Some(*loss)
@@ -63,25 +71,29 @@ impl Curve {
         Selection::new(1..=self.steps.len() + 1, &self.losses(), observation_weight)
     }
 
-    /// The price below which every tree is far worse than the best. 0 if there is none.
+    /// The alpha below which every tree scores far worse than the best; 0 if there is none.
     pub fn alpha_floor(&self, observation_weight: f64) -> f64 {
-        let scores = Vec::from_iter(self.losses().iter().map(|it| it.score(observation_weight)));
-        let limit = bound(&scores, PILOT_STANDARD_ERRORS);
+        let scores =
+            Vec::from_iter(self.losses().iter().map(|loss| loss.score(observation_weight)));
+        let limit = score_limit(&scores, PILOT_STANDARD_ERRORS);
         let last_good = scores.iter().rposition(|score| score.mean <= limit).unwrap_or(0);
         self.steps.get(last_good).map_or(0.0, |(alpha, _)| alpha.max(0.0))
     }
 }
 
-/// The least mean plus so many of its standard errors, and a margin for rounding.
-fn bound(estimates: &[Estimate], standard_errors: f64) -> f64 {
+/// The least of the means, plus so many of its `standard_errors` and a margin for rounding.
+fn score_limit(estimates: &[Estimate], standard_errors: f64) -> f64 {
     let tolerance = TIE * estimates[0].mean;
-    let least = estimates.iter().map(|it| it.mean).fold(f64::INFINITY, f64::min);
-    let best = estimates.iter().find(|it| it.mean <= least + tolerance).unwrap_or(&estimates[0]);
+    let least = estimates.iter().map(|estimate| estimate.mean).fold(f64::INFINITY, f64::min);
+    let best = estimates
+        .iter()
+        .find(|estimate| estimate.mean <= least + tolerance)
+        .unwrap_or(&estimates[0]);
     best.mean + standard_errors * best.standard_error + tolerance
 }
 
 impl Selection {
-    /// `leaves` rises, and has the size of the tree that has each of `losses`.
+    /// Selects among trees that have these `losses`, and these rising numbers of `leaves`.
     fn new(leaves: impl Iterator<Item = usize>, losses: &[Loss], observation_weight: f64) -> Self {
         let observations = losses[0].weight / observation_weight;
         let scores = Vec::from_iter(losses.iter().map(|loss| loss.score(observation_weight).mean));
@@ -94,8 +106,10 @@ impl Selection {
         let least = |figures: &[f64]| figures.iter().copied().fold(f64::INFINITY, f64::min);
         let tolerance = least(&squared_errors) / observations + TIE * scores[0];
         let score = least(&averages);
-        let mut step = averages.iter().position(|&it| it <= score + tolerance).unwrap_or(0);
-        // An average blames the trees just past a steep fall for those before it, and so overshoots.
+        let mut step =
+            averages.iter().position(|&average| average <= score + tolerance).unwrap_or(0);
+        // Just past a steep fall, an average is raised by the poor trees before the fall. So its
+        // least comes too late, and smaller trees are taken for as long as they score better.
         while step > 0 && scores[step - 1] < scores[step] - tolerance {
             step -= 1;
         }
@@ -105,6 +119,7 @@ impl Selection {
         Self { step, score, tolerance }
     }
 
+    /// Whether this tree scores better than `rival`, by more than a tie.
     pub fn beats(&self, rival: &Self) -> bool {
         self.score < rival.score - rival.tolerance
     }
@@ -121,8 +136,8 @@ fn triangular_sums(positions: &[f64], values: impl Iterator<Item = f64>) -> Vec<
     let between =
         |from: usize, to: usize| (totals[to].0 - totals[from].0, totals[to].1 - totals[from].1);
     let sum_at = |(index, &x): (usize, &f64)| {
-        let below = between(positions.partition_point(|&it| it < x - 1.0), index);
-        let above = between(index, positions.partition_point(|&it| it < x + 1.0));
+        let below = between(positions.partition_point(|&position| position < x - 1.0), index);
+        let above = between(index, positions.partition_point(|&position| position < x + 1.0));
         (1.0 - x) * below.0 + below.1 + (1.0 + x) * above.0 - above.1
     };
     positions.iter().enumerate().map(sum_at).collect()
@@ -132,10 +147,11 @@ fn triangular_sums(positions: &[f64], values: impl Iterator<Item = f64>) -> Vec<
 pub fn select(path: &mut [PathStep], curves: &[Curve], observation_weight: f64) -> Selection {
     let mut totals = vec![Loss::default(); path.len()];
     for curve in curves {
-        let (mut loss, mut steps) = (curve.root, curve.steps.iter().peekable());
+        let mut loss = curve.root;
+        let mut steps = curve.steps.iter().peekable();
         totals[0].add(&loss, 1.0);
         for (total, pair) in totals[1..].iter_mut().zip(path.windows(2)) {
-            // The middle of the range of prices that give this step's tree.
+            // The geometric middle of the range of alphas that give this step's tree.
             let alpha = pair[0].alpha.sqrt() * pair[1].alpha.sqrt();
             while let Some((_, change)) = steps.next_if(|step| step.0 > alpha) {
                 loss.add(change, 1.0);
@@ -145,7 +161,8 @@ pub fn select(path: &mut [PathStep], curves: &[Curve], observation_weight: f64) 
     }
     for (step, total) in path.iter_mut().zip(&totals) {
         let Estimate { mean, standard_error } = total.error(observation_weight);
-        (step.cv_loss, step.standard_error) = (Some(mean), Some(standard_error));
+        step.cv_loss = Some(mean);
+        step.standard_error = Some(standard_error);
     }
     Selection::new(path.iter().map(|step| step.leaves), &totals, observation_weight)
 }
@@ -156,6 +173,6 @@ pub fn one_standard_error(path: &[PathStep]) -> usize {
         Some(Estimate { mean: step.cv_loss?, standard_error: step.standard_error? })
     };
     let errors = Vec::from_iter(path.iter().filter_map(estimate));
-    let limit = bound(&errors, 1.0);
+    let limit = score_limit(&errors, 1.0);
     errors.iter().position(|error| error.mean <= limit).unwrap_or(0)
 }

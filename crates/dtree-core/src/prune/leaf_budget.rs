@@ -19,7 +19,8 @@ struct Division {
     to_shorter: Vec<u32>,
 }
 
-/// `costs` has the cost of each node as a leaf. Among equal costs the smallest subtree wins.
+/// The subtree of `tree` with at most `max_leaves` whose leaves' `costs` add up to the least. Among
+/// equal costs, the smallest wins.
 pub fn best_subtree(tree: &Tree, costs: &[f64], max_leaves: usize) -> Tree {
     let nodes = &tree.nodes;
     // The most leaves that a node can have, since each sibling on the way to it needs one.
@@ -59,11 +60,12 @@ pub fn best_subtree(tree: &Tree, costs: &[f64], max_leaves: usize) -> Tree {
         if extra_leaves[id] == 0 {
             continue;
         }
-        let mut left = extra_leaves[id] + 1 - node.children.len();
+        let mut remaining = extra_leaves[id] + 1 - node.children.len();
         for child in node.children.clone().rev() {
             let division = divisions[child].as_ref();
-            extra_leaves[child] = division.map_or(left, |division| division.to_second(left));
-            left -= extra_leaves[child];
+            extra_leaves[child] =
+                division.map_or(remaining, |division| division.to_second(remaining));
+            remaining -= extra_leaves[child];
         }
     }
     tree.keeping(|id| extra_leaves[id] > 0)
@@ -77,10 +79,10 @@ fn combine(first: &[f64], second: &[f64], sizes: usize) -> (CostBySize, Division
     let mut to_shorter = vec![0; table.len()];
     for (taken, cost) in shorter.iter().enumerate() {
         let entries = table[taken..].iter_mut().zip(&mut to_shorter[taken..]);
-        for ((least, candidate), other_cost) in entries.zip(longer) {
+        for ((least, best_taken), other_cost) in entries.zip(longer) {
             if cost + other_cost < *least {
                 *least = cost + other_cost;
-                *candidate = taken as u32;
+                *best_taken = taken as u32;
             }
         }
     }

@@ -119,16 +119,17 @@ impl<S: SplitStats> GainBound<S> {
         let mean = self.means.as_ref()[FIRST_SLOT];
         let curvature = self.curvatures.as_ref()[FIRST_SLOT];
         let mut weight = 0.0;
-        let mut first = 0.0;
+        let mut first_slot = 0.0;
         let add_row = move |entry: &Entry| {
             let [row_weight, slot] = sorted.weight_and_first_slot(entry);
-            weight = weight + row_weight;
-            first = first + slot;
-            [weight, first]
+            weight += row_weight;
+            first_slot += slot;
+            [weight, first_slot]
         };
         let starts: SmallVec<[_; 2]> =
             starts.iter().map(|start| [start.weight(), start.as_ref()[FIRST_SLOT]]).collect();
-        let spread = move |weight: f64, first: f64| curvature * (first - mean * weight).powi(2);
+        let spread =
+            move |weight: f64, first_slot: f64| curvature * (first_slot - mean * weight).powi(2);
         self.max_over_cuts(entries, skipped, &starts, add_row, spread)
     }
 
