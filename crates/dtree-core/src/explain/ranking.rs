@@ -1,4 +1,8 @@
 //! The table that a student works out by hand: what each column tells about the class.
+//!
+//! For a split of the rows S into branches Sᵢ, where H is the entropy of the classes in bits,
+//! gain = H(S) − Σ |Sᵢ|/|S| · H(Sᵢ) and split information = −Σ |Sᵢ|/|S| · lg(|Sᵢ|/|S|), as in
+//! Quinlan's "Induction of Decision Trees" (1986).
 
 use crate::dataset::encode::Encoding;
 use crate::dataset::labels::{Labels, with_labels};
@@ -17,22 +21,31 @@ use crate::stats::node_stats::TIE;
 use crate::stats::split_stats::{ManySlots, SplitStats, WEIGHT};
 use crate::stats::task::Task;
 use crate::util::kernel::Kernel;
-use crate::{Control, Feature, Result, Training};
+use crate::{Control, Error, Feature, Result, Training};
 
 /// One column's split, with missing values as one more branch. Figures are per unit of weight.
 pub struct Ranking {
+    /// The column.
     pub feature: Feature,
+    /// The information gain, in bits.
     pub gain: f64,
+    /// The entropy of the branches' weights, which the gain ratio divides by.
     pub split_information: f64,
+    /// The decrease in Gini impurity.
     pub gini_decrease: f64,
-    /// C4.5's gain: that among the rows with a value, times their share of the weight.
+    /// C4.5's gain: the gain among the rows with a value, times their share of the weight.
     pub c45_gain: f64,
     /// The cut of the greatest gain, on a column that has an order.
     pub cut: Option<Number>,
 }
 
+/// The figures of each column's split of all the rows, in the columns' order. The target must be
+/// classes.
 pub fn rank_features(training: Training, control: &Control) -> Result<Vec<Ranking>> {
     training.check()?;
+    if training.target.class_weights().is_empty() {
+        return Err(Error::Invalid("features are ranked by classes, not by numbers".into()));
+    }
     let Training { inputs, target, weights, .. } = training.without_absent_rows();
     let table = Table::encode(
         inputs,
@@ -82,7 +95,7 @@ fn rank_all<L: Label>(table: &Table, labels: &[L], task: &Task) -> Vec<Ranking> 
     })
 }
 
-/// The fall in impurity from dividing `whole` into `branches`, per unit of `weight`.
+/// The decrease in impurity from dividing `whole` into `branches`, per unit of `weight`.
 fn gain<C: Criterion>(branches: &[ManySlots], whole: &ManySlots, weight: f64) -> f64 {
     let filled = branches.iter().filter(|branch| branch.rows() > 0.0);
     let gain =
@@ -97,7 +110,8 @@ fn best_cut(
     total: &ManySlots,
 ) -> (Vec<ManySlots>, ManySlots, Option<Number>) {
     let (len, missing) = items.split_off_missing::<ManySlots>(encoding.levels, total.len());
-    let (known, mut below) = (total.minus(&missing), ManySlots::zeros(total.len()));
+    let known = total.minus(&missing);
+    let mut below = ManySlots::zeros(total.len());
     let margin = TIE * total.weight();
     let mut scan = Scan {
         whole: &known,
@@ -107,11 +121,11 @@ fn best_cut(
         best_gain: f64::NEG_INFINITY,
         allowed_cuts: None,
     };
-    let place = scan
+    let first_above = scan
         .run::<Entropy>(items, len, below.clone(), |low, high| low != high)
-        .map(|place| place.index);
-    (0..place.unwrap_or(0)).for_each(|index| items.add_to(index, &mut below));
-    let cut = place.map(|index| {
+        .map(|cut| cut.index);
+    (0..first_above.unwrap_or(0)).for_each(|index| items.add_to(index, &mut below));
+    let cut = first_above.map(|index| {
         encoding.scale.midpoint(items.code(index - 1), items.code(index)).value.number()
     });
     (vec![known.minus(&below), below], missing, cut)
