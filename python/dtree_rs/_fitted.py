@@ -21,10 +21,10 @@ from dtree_rs._input.tables import Columns, TableReader, open_table
 from dtree_rs._input.target import Floats, as_vector, read_weights
 from dtree_rs._input.training import (
     is_stored_index,
+    named_positions,
     position_of,
     read_target,
     refuse_repeats,
-    target_position,
 )
 from dtree_rs._learners import Learner
 from dtree_rs.table import Table
@@ -101,23 +101,18 @@ class FittedModel:
         return predictor.means() if self.classes is None else self.labels(predictor)
 
     def labelled_rows(self, X: Any, y: Any, sample_weight: Any, n_jobs: int | None) -> LabelledRows:
-        predictor, target = self._predictor_and_target(X, y, n_jobs)
-        if predictor.rows == 0:
-            raise ValueError("X has no rows")
-        return LabelledRows(predictor, target, read_weights(sample_weight, predictor.rows))
-
-    def _predictor_and_target(
-        self, X: Any, y: Any, n_jobs: int | None
-    ) -> tuple[_core.Predictor, _core.Column]:
-        """`y` may name a column of `X`. Both are read in one pass, which is all a stream allows."""
-        if not isinstance(y, str):
-            predictor = self.predictor(X, n_jobs)
-            return predictor, read_target(as_vector(y), predictor.rows)
+        """`y` and the weights may name columns. One pass reads all, as a stream requires."""
         source = open_table(X)
         source.n_jobs = n_jobs
-        wanted = [*self._positions(source), target_position(y, source)]
-        (*columns, target), rows = source.read(wanted)
-        return checked_predictor(self.model, columns, rows, n_jobs), target
+        roles = named_positions(source, y=y, sample_weight=sample_weight)
+        columns, rows = source.read([*self._positions(source), *roles.values()])
+        named = {role: columns.pop() for role in reversed(roles)}
+        predictor = checked_predictor(self.model, columns, rows, n_jobs)
+        target = named["y"] if "y" in named else read_target(as_vector(y), rows)
+        if rows == 0:
+            raise ValueError("X has no rows")
+        weights = read_weights(named.get("sample_weight", sample_weight), rows)
+        return LabelledRows(predictor, target, weights)
 
     def class_ids(self, predictor: _core.Predictor) -> NDArray[np.int64]:
         """The position of each row's predicted class."""

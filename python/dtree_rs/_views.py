@@ -154,8 +154,8 @@ class Views(ABC):
             Rows on which to measure the rules. None gives the figures from training.
         y : array-like of shape (n_samples,) or str, default=None
             The true targets, or the name of their column in `X`. It is needed with `X`.
-        sample_weight : array-like of shape (n_samples,), default=None
-            How much each row of `X` counts.
+        sample_weight : array-like of shape (n_samples,) or str, default=None
+            How much each row of `X` counts, or the name of that column.
 
         Returns
         -------

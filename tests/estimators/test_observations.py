@@ -5,7 +5,10 @@ import pandas as pd
 import pytest
 from dtree_rs import C45Classifier, CARTClassifier, CARTRegressor, ID3Classifier
 from dtree_rs.testing import assert_same_tree
-from sklearn.model_selection import GroupKFold
+from sklearn import config_context
+from sklearn.datasets import make_hastie_10_2
+from sklearn.ensemble import AdaBoostClassifier
+from sklearn.model_selection import GroupKFold, cross_val_score
 
 from tests.support.models import each_estimator
 
@@ -212,3 +215,66 @@ def test_rows_in_groups_of_their_own_are_never_copies():
 def test_bad_groups_and_names_are_refused(arguments, message):
     with pytest.raises(ValueError, match=message):
         CARTClassifier().fit(visits(), "outcome", **arguments)
+
+
+@each_pruning_classifier
+def test_one_stray_label_does_not_ruin_a_balanced_fit(kind):
+    X, y = noisy_threshold()
+    model = kind(class_weight="balanced").fit(X, np.r_[2, y[1:]])
+    assert model.score(X, X["a"] > 0.5) > 0.97
+
+
+@each_estimator
+@pytest.mark.parametrize("seed", range(3))
+def test_respondents_with_small_whole_weights_are_not_a_table_of_counts(kind, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.integers(0, [2, 4, 5, 6], (1500, 4))
+    y = X[:, 0] ^ (rng.random(len(X)) < 0.25)
+    assert kind().fit(X, y, rng.integers(20, 200, len(X))).tree_.root.n_rows == len(X)
+
+
+def test_rates_with_their_exposures_are_pruned():
+    rng = np.random.default_rng(0)
+    cells = np.indices((4, 4, 4)).reshape(3, -1).T
+    exposures = rng.integers(3, 500, len(cells))
+    rates = rng.poisson(exposures * np.where(cells[:, 0] > 1, 0.2, 0.1)) / exposures
+    assert 2 <= CARTRegressor().fit(cells, rates, exposures).get_n_leaves() <= 8
+
+
+@pytest.mark.parametrize("times", [4, 10, 30])
+def test_c45_is_still_pruned_when_a_rare_class_is_repeated(times):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(10_000, 3))
+    y = rng.logistic(size=len(X)) < 2.5 * X[:, 0] - 6
+    rows = np.repeat(np.arange(len(y)), np.where(y, times, 1))
+    assert C45Classifier().fit(X[rows], y[rows]).get_n_leaves() < 25
+
+
+def test_c45_can_be_boosted():
+    X, y = make_hastie_10_2(600, random_state=0)
+    assert len(AdaBoostClassifier(C45Classifier(), n_estimators=15).fit(X, y).estimators_) == 15
+
+
+def test_routed_groups_go_to_the_outer_splitter():
+    X, y = noisy_threshold(300)
+    with config_context(enable_metadata_routing=True):
+        groups = {"groups": np.arange(300) // 5}
+        assert cross_val_score(CARTClassifier(), X, y, cv=GroupKFold(2), params=groups).min() > 0.7
+
+
+@each_estimator
+def test_scores_and_rules_take_the_name_of_the_weights(kind):
+    table = counted_plans()
+    model = kind().fit(table, "churned", "count")
+    assert model.score(table, "churned", "count") == model.score(table, "churned", table["count"])
+    assert model.rules(table, table["churned"], "count") == model.rules(
+        table, "churned", table["count"]
+    )
+
+
+def test_positions_of_categories_count_a_copy_of_the_target():
+    table = pd.DataFrame(
+        {"y": [0, 1, 0, 1], "a": [1, 2, 3, 4], "b": [1, 2, 1, 2], "c": [4, 3, 2, 1]}
+    )
+    features = CARTClassifier(categorical_features=[2]).fit(table, table["y"]).tree_.features
+    assert [feature.name for feature in features if feature.kind == "categorical"] == ["b"]

@@ -57,10 +57,12 @@ import resource, numpy as np, psutil
 from dtree_rs import CARTClassifier
 model = CARTClassifier(prune=None).fit(np.arange(2000)[:, None] % 2, np.arange(2000))
 n = np.arange(200_000)
-vast = {"level": (n % 6000).astype(str), "y": n % 10_000}
+# With weights, even one thread needs more than the gigabyte that the allocator has reserved.
+vast = {"level": (n % 6000).astype(str), "y": n % 10_000, "w": n % 2 + 0.5}
 cap = psutil.Process().memory_info().vms + 2**27
 resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
-for work in lambda: model.predict_proba(np.zeros((1_000_000, 1))), lambda: model.fit(vast, "y"):
+many = np.zeros((1_000_000, 1))
+for work in lambda: model.predict_proba(many), lambda: model.fit(vast, "y", "w"):
     try:
         work()
     except MemoryError:

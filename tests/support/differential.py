@@ -98,7 +98,7 @@ def problems(draw, estimator, shape):
     task = "regression" if estimator == "CARTRegressor" else "classification"
     case = draw(tables(task, **SHAPES[shape]))
     case = with_copies(
-        case, draw(st.sampled_from([None, None, None, "bootstrap", "twice", "relabelled"]))
+        case, draw(st.sampled_from([None] * 6 + ["bootstrap", "twice", "relabelled"]))
     )
     has_mixed = any(name.startswith("mixed") for name in case.X)
     containers = [name for name in CONTAINERS if not (has_mixed and name in ("polars", "arrow"))]

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from difflib import get_close_matches
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,8 +43,16 @@ def position_of(name: str, names: Sequence[str], problem: str) -> int:
     raise ValueError(problem + (f"; did you mean {close[0]!r}?" if close else ""))
 
 
-def target_position(name: str, source: TableReader, role: str = "y") -> int:
-    return position_of(name, source.names(), f"{role} is {name!r}, which is not a column of X")
+def named_positions(source: TableReader, **arguments: Any) -> dict[str, int]:
+    """For each of `arguments` that is the name of a column, where that column lies."""
+    roles = {
+        role: position_of(name, source.names(), f"{role} is {name!r}, which is not a column of X")
+        for role, name in arguments.items()
+        if isinstance(name, str)
+    }
+    if len(set(roles.values())) < len(roles):
+        raise ValueError(f"{' and '.join(roles)} must name different columns")
+    return roles
 
 
 def refuse_repeats(names: Sequence[str]) -> None:
@@ -74,26 +83,18 @@ def read_training(
         _give_names(source, feature_names)
     names = source.names()
     refuse_repeats(names)
-    arguments = {"y": y, "sample_weight": sample_weight, "groups": groups}
-    roles = {
-        role: target_position(name, source, role)
-        for role, name in arguments.items()
-        if isinstance(name, str)
-    }
-    if len(set(roles.values())) < len(roles):
-        raise ValueError(f"{' and '.join(roles)} must name different columns")
-    features = [
-        index
-        for index, name in enumerate(names)
-        if index not in roles.values() and not is_stored_index(name)
-    ]
+    roles = named_positions(source, y=y, sample_weight=sample_weight, groups=groups)
+    # Positions and masks count the columns that the user did not name for another role.
+    offered = [index for index in range(len(names)) if index not in roles.values()]
+    features = [index for index in offered if not is_stored_index(names[index])]
     _check_shape(getattr(source.data, "shape", (0,))[0], len(features))
+    offered_names = [names[index] for index in offered]
     names = [names[index] for index in features]
     if "y" not in roles:
         y = as_vector(y)
     # A column with the name of `y` may be the target itself, which only its values can show.
     same_name = None if "y" in roles else _index_of_target_name(y, names, source)
-    flags = _categorical_flags(categorical, names) if same_name is None else None
+    categorical_names = set(compress(offered_names, _categorical_flags(categorical, offered_names)))
 
     columns, rows = source.read([*features, *roles.values()])
     by_role = {role: columns.pop() for role in reversed(roles)}
@@ -109,7 +110,10 @@ def read_training(
         _check_shape(rows, len(names))
     if not (isinstance(target_name, str) and target_name):
         target_name = None
-    inputs = list(zip(names, columns, flags or _categorical_flags(categorical, names), strict=True))
+    inputs = [
+        (name, column, name in categorical_names)
+        for name, column in zip(names, columns, strict=True)
+    ]
     if not is_partition:
         refuse_numbers_as_text([sample_text(inputs)])
     sample_weight = by_role.get("sample_weight", sample_weight)

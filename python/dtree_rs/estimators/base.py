@@ -9,7 +9,7 @@ from __future__ import annotations
 import json
 from dataclasses import replace
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,6 +49,8 @@ class TreeEstimator(SharedParameters, Views, BaseEstimator):  # type: ignore[mis
     """A decision tree with scikit-learn's interface."""
 
     _state: FittedModel
+    # With metadata routing, `groups` goes to an outer splitter alone unless the user asks for more.
+    __metadata_request__fit: ClassVar = {"groups": False}
 
     def _algorithm(self) -> dict[str, Any]:
         """The core's settings that are particular to this estimator."""

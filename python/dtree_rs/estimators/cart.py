@@ -156,8 +156,8 @@ class CARTRegressor(RegressorMixin, CARTEstimator):  # type: ignore[misc]
             The rows, with the columns that `fit` had.
         y : array-like of shape (n_samples,) or str
             The true targets, or the name of their column in `X`.
-        sample_weight : array-like of shape (n_samples,), default=None
-            How much each row counts.
+        sample_weight : array-like of shape (n_samples,) or str, default=None
+            How much each row counts, or the name of that column in `X`.
 
         Returns
         -------

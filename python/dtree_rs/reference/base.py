@@ -63,6 +63,7 @@ class Estimator(ABC):
             groups = (
                 table.pop(groups) if isinstance(groups, str) else RawColumn(read_values(groups))
             )
+        categorical = _chosen_names(self.categorical_features, list(table))
         table = _features(table, y, labels)
         if not table or any(len(column.values) != len(labels) for column in table.values()):
             raise ValueError("X needs at least one column, and as many rows as y")
@@ -75,7 +76,7 @@ class Estimator(ABC):
         kept = [at for at in range(len(labels)) if sample_weights[at] * factors[at] > 0]
         if not kept:
             raise ValueError("no row has any weight")
-        self._columns = self._make_columns(table, kept)
+        self._columns = self._make_columns(table, kept, categorical)
 
         raw_values = [column.values for column in table.values()]
         rows = [
@@ -166,8 +167,9 @@ class Estimator(ABC):
             min_impurity_decrease=self.min_impurity_decrease,
         )
 
-    def _make_columns(self, table: dict[str, RawColumn], kept: list[int]) -> list[Column]:
-        categorical = _chosen_names(self.categorical_features, list(table))
+    def _make_columns(
+        self, table: dict[str, RawColumn], kept: list[int], categorical: list[str]
+    ) -> list[Column]:
         columns = []
         for index, (name, raw) in enumerate(table.items()):
             raw = raw._replace(values=[raw.values[at] for at in kept])

@@ -33,7 +33,8 @@ def random_folds(
     if observations.count < min(2 * n_folds, MIN_OBSERVATIONS):
         return
     groups = observations.groups
-    n_folds = min(n_folds, observations.count if groups is None else max(groups) + 1)
+    most = min(observations.count, max(len(rows), MAX_SAMPLED_ROWS))
+    n_folds = min(n_folds, most if groups is None else max(groups) + 1)
     if n_folds == 1:
         raise ValueError("groups has one value, so no group can be held out to prune by")
 

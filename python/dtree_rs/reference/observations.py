@@ -7,7 +7,10 @@ effective sample size, `sum(w)² / sum(w²)`, with the duplicates of an observat
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from math import fsum, gcd, inf, prod
+from fractions import Fraction
+from math import fsum, inf, prod
+from operator import add
+from statistics import fmean, mean, pvariance
 from typing import Any
 
 from dtree_rs.reference.columns import Column
@@ -18,9 +21,13 @@ from dtree_rs.reference.rows import Row, splitmix64, total_frequency, total_weig
 UNLIKELY = 0.1
 """Equal rows with a chance below this count as one observation, and share a fold."""
 IMPLAUSIBLE = 1e-3
-"""Equal rows with a chance below this are duplicates, which lower the effective sample size."""
-MIN_DUPLICATE_SHARE = 0.25
-"""Duplicates lower the effective sample size only if they are this share of the rows."""
+"""Correlated columns make real tables repeat unlikely rows, but seldom rows below this chance."""
+MIN_RESAMPLED_ROWS = 0.25
+"""A table has duplicates if this share of its rows repeat implausible ones."""
+MIN_OVERSAMPLED_ROWS = 0.05
+"""Or if half of a class's unlikely rows repeat others, and those are this share of all rows."""
+MIN_CLASS_OBSERVATIONS = 20
+"""However heavy its few rows, a class counts as at least this many observations."""
 # Equal rows are not duplicates if those with mixed targets exceed both of these shares: of the
 # number that chance would give, and of all the unlikely rows.
 MIXED_AS_OFTEN = 0.5
@@ -90,6 +97,7 @@ class Observations:
         groups: list[int] | None,
         weight_kind: str,
     ) -> None:
+        is_regression = isinstance(rows[0].target, float)
         self.groups = groups
         self.has_frequencies, self.divides_weights = _read_weights(
             rows, columns, groups, weight_kind
@@ -102,27 +110,37 @@ class Observations:
         size = total_frequency if self.divides_weights else len
         self.count = sum(1 if chance < UNLIKELY else size(alike) for chance, alike in patterns)
 
-        duplicates = sum(
-            total_frequency(alike) - 1 for odds, alike in patterns if odds < IMPLAUSIBLE
-        )
-        has_duplicates = duplicates >= MIN_DUPLICATE_SHARE * total_frequency(self.rows)
+        has_duplicates = _has_duplicates(patterns, is_regression)
         factor_of = {row.target: factor for row, factor in zip(rows, factors, strict=True)}
-        # By target: the rows, their weight, and the sum of the squared weights of the observations.
-        self._sums: dict[Any, list[float]] = defaultdict(lambda: [0.0, 0.0, 0.0])
+        # By class: the rows, their weight, and the squared weights of rows and of observations.
+        sums: dict[Any, list[float]] = defaultdict(lambda: [0.0, 0.0, 0.0, 0.0])
         for chance, alike in patterns:
+            factor = factor_of[alike[0].target]
             squares = fsum(row.weight**2 / row.frequency for row in alike)
-            if has_duplicates and chance < IMPLAUSIBLE:
-                squares = total_weight(alike) ** 2
-            sums, factor = self._sums[alike[0].target], factor_of[alike[0].target]
-            sums[0] += total_frequency(alike)
-            sums[1] += total_weight(alike) * factor
-            sums[2] += squares * factor**2
-        n_rows, weight, squares = map(fsum, zip(*self._sums.values(), strict=True))
-        self._row_weight = weight / n_rows
-        self.observation_weight = squares / weight
-        self.design_effect = rounded(self.observation_weight / self._row_weight)
+            joined = total_weight(alike) ** 2 if has_duplicates and chance < UNLIKELY else squares
+            terms = (
+                total_frequency(alike),
+                total_weight(alike) * factor,
+                squares * factor**2,
+                joined * factor**2,
+            )
+            key = None if is_regression else alike[0].target
+            sums[key] = list(map(add, sums[key], terms))
+
+        weights = {key: weight for key, (_, weight, _, _) in sums.items()}
+        self._of_row = {key: weight / n_rows for key, (n_rows, weight, _, _) in sums.items()}
+        self._of_observation = _capped({key: it[3] / it[1] for key, it in sums.items()}, weights)
+        # C4.5 and ID3 overlook unequal weights within a class, which boosting makes on purpose.
+        if_equal = _capped(
+            {key: self._of_row[key] * it[3] / it[2] for key, it in sums.items()}, weights
+        )
+
+        row_weight = fsum(weights.values()) / total_frequency(self.rows)
+        self.observation_weight = fmean(self._of_observation.values(), weights.values())
+        self.design_effect = max(rounded(self.observation_weight / row_weight), 1)
         """The rows that make one effective observation (Kish, 1965)."""
-        self.per_row = rounded(1 / self.design_effect)
+        effect_if_equal = max(rounded(fmean(if_equal.values(), weights.values()) / row_weight), 1)
+        self.per_row = rounded(1 / effect_if_equal)
 
     def observation_weight_at(self, node: TrainingNode) -> float:
         """The weight of one effective observation at `node`.
@@ -131,15 +149,36 @@ class Observations:
         heavy the node's rows are beside the typical rows of their classes.
         """
         if node.criterion.is_regression:
-            return self.observation_weight * node.weight / self._row_weight / node.total.rows
+            return self.observation_weight * node.weight / self._of_row[None] / node.total.rows
         weighted = residuals = typical_rows = 0.0
         for target, share in enumerate(node.value):
             if share > 0:
-                n_rows, weight, squares = self._sums[target]
-                weighted += share * (1 - share) ** 2 * squares / weight
+                weighted += share * (1 - share) ** 2 * self._of_observation[target]
                 residuals += share * (1 - share) ** 2
-                typical_rows += node.total.sums[target] * n_rows / weight
+                typical_rows += node.total.sums[target] / self._of_row[target]
         return weighted / residuals * typical_rows / node.total.rows
+
+
+def _has_duplicates(patterns: list[tuple[float, list[Row]]], is_regression: bool) -> bool:
+    n_rows = sum(total_frequency(alike) for _, alike in patterns)
+    repeats: dict[Any, list[int]] = defaultdict(list)
+    for chance, alike in patterns:
+        if chance < UNLIKELY:
+            repeats[None if is_regression else alike[0].target].append(total_frequency(alike) - 1)
+    resampled = sum(total_frequency(alike) - 1 for odds, alike in patterns if odds < IMPLAUSIBLE)
+    return resampled >= MIN_RESAMPLED_ROWS * n_rows or any(
+        sum(counts) >= max(len(counts), MIN_OVERSAMPLED_ROWS * n_rows)
+        for counts in repeats.values()
+    )
+
+
+def _capped(of_observation: dict[Any, float], weights: dict[Any, float]) -> dict[Any, float]:
+    """Keep one stray label under balanced class weights from making the table look tiny."""
+    lightest = min(of_observation.values())
+    return {
+        key: min(weight, max(weights[key] / MIN_CLASS_OBSERVATIONS, lightest))
+        for key, weight in of_observation.items()
+    }
 
 
 def _read_weights(
@@ -153,11 +192,15 @@ def _read_weights(
     if kind != "auto" or not are_whole:
         return kind == "frequency", kind == "frequency"
 
-    near_one, large = sum(w <= 3 for w in weights), sum(w > 500 for w in weights)
-    resemble_counts = gcd(*map(int, weights)) == 1 and 2 * max(near_one, large) < len(rows)
     listed = Recurrence(rows, columns, groups)
     can_recur = 2 * sum(chance >= UNLIKELY for chance in listed.chances) >= len(rows)
-    is_table_of_counts = can_recur and (len(listed.patterns()) == len(rows) or resemble_counts)
+    # By chance, the variance of the number of listings is at least its mean less 1.
+    listings = [Fraction(len(alike)) for _, alike in listed.patterns()]
+    is_even = 2 * pvariance(listings) <= mean(listings) - 1
+    targets = {row.target for row in rows}
+    are_means = 2 * len(targets) > len(listings) and any(target % 1 for target in targets)
+    is_table_of_counts = can_recur and is_even and not are_means
+    near_one = sum(weight <= 3 for weight in weights)
     return is_table_of_counts or 100 * near_one >= len(rows), is_table_of_counts
 
 

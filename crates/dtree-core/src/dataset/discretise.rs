@@ -45,7 +45,7 @@ pub fn discretise_all(
 
     let discretise = |(&column, mut weights): (&usize, Vec<f64>)| {
         let known_rows = weights.pop().unwrap_or(0.0);
-        let evidence = known_rows * observations.effective_size.per_row();
+        let evidence = known_rows * observations.effective_size.per_row;
         let mut encoding = columns[column].clone();
         let of_code = make_intervals(&mut encoding, &weights, classes, evidence, control)?;
         Ok(Intervals { column, encoding, of_code })

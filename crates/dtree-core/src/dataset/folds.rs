@@ -104,8 +104,11 @@ impl FoldRule {
             ));
         }
         let totals = observations.totals.as_ref().filter(|_| observations.divides_weights);
+        // Counts may be vast, and a fold for each would never end.
+        let listed = totals.map_or(f64::INFINITY, |totals| totals.rows().max(MAX_DEALT_ROWS));
+        let max_folds = groups.unwrap_or(observations.count.min(listed) as usize);
         Ok(Some(Self {
-            folds: folds.min(groups.unwrap_or(observations.count as usize)).min(u32::MAX as usize),
+            folds: folds.min(max_folds),
             seed: mix(seed),
             chances: observations.chances.clone(),
             partitions: totals.map(|totals| totals.partitions.clone()),

@@ -103,7 +103,7 @@ impl Plan {
         let Preparation { has_fractional_cases, weighs_in_observations, .. } = self.preparation;
         let labels =
             Labels::new(target, weights, self.has_frequencies, &table, has_fractional_cases);
-        let weight_scale = if weighs_in_observations { self.effective_size.per_row() } else { 1.0 };
+        let weight_scale = if weighs_in_observations { self.effective_size.per_row } else { 1.0 };
         let class_weights = self.class_weights.iter().map(|factor| factor * weight_scale).collect();
         let effective_size = self.effective_size.clone();
         Ok(TrainingRows {

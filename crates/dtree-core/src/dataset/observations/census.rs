@@ -12,8 +12,6 @@ use crate::util::parallel::{map_each, ranges};
 
 /// A weight of at most this is near 1.
 const NEAR_ONE: f64 = 3.0;
-/// Survey weights are mostly above this, and the counts in a table mostly below.
-const LARGE_WEIGHT: f64 = 500.0;
 
 pub trait Census: Sync {
     fn totals(&self) -> Result<Totals>;
@@ -21,7 +19,8 @@ pub trait Census: Sync {
     /// For each of these columns of [`Dataset::identity`], the rows that have each code.
     fn level_counts(&self, columns: &[usize], by_weight: bool) -> Result<Vec<Vec<f64>>>;
 
-    /// The distinct fingerprints of at most `limit`, in order.
+    /// The distinct hashes of at most `limit`, in order. A row's hash is its fingerprint, mixed in
+    /// regression with its response.
     fn fingerprints(&self, limit: u64) -> Result<Vec<u64>>;
 
     /// The rows whose fingerprint is at most `limit`, with identical ones joined.
@@ -47,17 +46,7 @@ pub struct Totals {
     /// The position of each partition's first row, and the weight of the partition.
     pub partitions: Vec<(usize, f64)>,
     has_fractions: bool,
-    /// Of whole weights, the greatest common divisor.
-    divisor: u64,
     rows_near_one: f64,
-    large_rows: f64,
-}
-
-fn greatest_common_divisor(mut a: u64, mut b: u64) -> u64 {
-    while b > 0 && a != 1 {
-        (a, b) = (b, a % b);
-    }
-    a
 }
 
 impl Totals {
@@ -80,11 +69,6 @@ impl Totals {
         100.0 * self.rows_near_one >= self.rows()
     }
 
-    /// Whether the median weight is neither near 1 nor large, and no factor is common to all.
-    pub fn resemble_counts(&self) -> bool {
-        self.divisor == 1 && 2.0 * self.rows_near_one.max(self.large_rows) < self.rows()
-    }
-
     pub fn merged(mut self, other: Self) -> Self {
         for (sum, more) in self.by_class.iter_mut().zip(other.by_class) {
             sum.rows += more.rows;
@@ -93,9 +77,7 @@ impl Totals {
         }
         self.partitions.extend(other.partitions);
         self.has_fractions |= other.has_fractions;
-        self.divisor = greatest_common_divisor(self.divisor, other.divisor);
         self.rows_near_one += other.rows_near_one;
-        self.large_rows += other.large_rows;
         self
     }
 
@@ -109,11 +91,7 @@ impl Totals {
             class.weight += weight;
             class.squares += weight * weight;
             totals.rows_near_one += f64::from(weight <= NEAR_ONE);
-            totals.large_rows += f64::from(weight > LARGE_WEIGHT);
             totals.has_fractions |= weight as i64 as f64 != weight;
-            if !totals.has_fractions {
-                totals.divisor = greatest_common_divisor(totals.divisor, weight as u64);
-            }
         }
         totals
     }

@@ -14,8 +14,8 @@ use crate::input::Domain;
 
 /// A row whose chance is below this stays in one fold with any rows identical to it.
 pub const UNLIKELY: f64 = 0.1;
-/// Identical rows whose chance is below this also count as one in the effective size. The bar is
-/// higher because correlated columns make real tables repeat rows more often than chance says.
+/// Correlated columns make real tables repeat unlikely rows, but seldom rows whose chance is below
+/// this.
 pub const IMPLAUSIBLE: f64 = 1e-3;
 
 /// A measurement could take at least this many times the values that a table shows.

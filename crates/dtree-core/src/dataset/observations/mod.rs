@@ -23,7 +23,7 @@ use patterns::Patterns;
 
 use crate::dataset::encoded_rows::Dataset;
 use crate::dataset::options::{Preparation, WeightKind};
-use crate::{Error, Result};
+use crate::{Error, Result, Target};
 
 /// How the rows of a table stand to its observations.
 pub struct Observations {
@@ -104,7 +104,7 @@ fn read_weights(
         ))),
         WeightKind::Auto if totals.are_whole() => {
             let listed = Counted { outline, census, rows: totals.rows(), has_frequencies: false };
-            let is_table_of_counts = listed.is_table_of_counts(totals)?;
+            let is_table_of_counts = listed.is_table_of_counts()?;
             Ok((is_table_of_counts || totals.has_weights_near_one(), is_table_of_counts))
         }
         WeightKind::Auto | WeightKind::Sampling => Ok((false, false)),
@@ -129,8 +129,9 @@ impl Counted<'_> {
     /// About how many rows are distinct; `None` if that rules out copies and `is_needed` is false.
     fn distinct_rows(&self, is_needed: bool) -> Result<Option<f64>> {
         // The margin allows for the error of the estimate.
-        let has_no_copies =
-            |distinct: f64| !is_needed && distinct > (1.0 - patterns::MIN_COPIES / 2.0) * self.rows;
+        let has_no_copies = |distinct: f64| {
+            !is_needed && distinct > (1.0 - 0.6 * patterns::MIN_OVERSAMPLED_ROWS) * self.rows
+        };
         let levels = self.outline.identity().map(|column| column.slots()).max().unwrap_or(0);
         if has_no_copies(levels as f64) {
             return Ok(None);
@@ -143,16 +144,15 @@ impl Counted<'_> {
     fn survey(&self, distinct: f64) -> Result<(Chances, Patterns)> {
         let chances = Chances::new(self.outline, self.census, self.rows, self.has_frequencies)?;
         let patterns = Patterns::sample(self.census, &chances, distinct, self.has_frequencies)?;
-        Ok(if patterns.repeat_with_other_targets() {
+        Ok(if patterns.is_empty() || patterns.repeat_with_other_targets() {
             (Chances::certain(), Patterns::default())
         } else {
             (chances, patterns)
         })
     }
 
-    /// Whether the rows could recur by chance and yet are listed once, as aggregation leaves them.
-    /// They may be listed again if a column was then left out, so weights like counts will do too.
-    fn is_table_of_counts(&self, totals: &Totals) -> Result<bool> {
+    /// Whether the rows could recur by chance, and yet are listed as evenly as aggregation leaves them.
+    fn is_table_of_counts(&self) -> Result<bool> {
         let distinct = patterns::estimate_distinct(self.census, self.rows)?;
         let chances = match self.is_dense() {
             true => Chances::certain(),
@@ -160,6 +160,8 @@ impl Counted<'_> {
         };
         let patterns = Patterns::sample(self.census, &chances, distinct, false)?;
         let can_recur = patterns.mostly_recur() || patterns.repeat_with_other_targets();
-        Ok(can_recur && (patterns.are_listed_once() || totals.resemble_counts()))
+        let holds_means =
+            matches!(self.outline.target, Target::Numbers(_)) && patterns.hold_means();
+        Ok(can_recur && patterns.are_listed_evenly() && !holds_means)
     }
 }

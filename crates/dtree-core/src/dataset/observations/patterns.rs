@@ -16,16 +16,19 @@ use crate::util::parallel::{map_each, ranges};
 use crate::util::sorted::sorted_union;
 use crate::{Result, Target};
 
-/// The share of the rows that must be surplus copies before the effective size allows for them.
+/// A table holds copies if this share of its rows repeat implausible ones, as in a bootstrap sample.
 /// Below it, C4.5 gives J48's trees on tables with a few repeated rows.
-pub const MIN_COPIES: f64 = 0.25;
+const MIN_RESAMPLED_ROWS: f64 = 0.25;
+/// It also does if half of one class's unlikely rows repeat others, as when the class is
+/// oversampled, and those are this share of all the rows.
+pub const MIN_OVERSAMPLED_ROWS: f64 = 0.05;
 /// Rows that share their values are independent draws if their targets are mixed at least this
 /// often, relative to rows picked at random, and if that is so for this share of the rows.
 const MIXED_AS_OFTEN: f64 = 0.5;
 const MIXED_ROWS: f64 = 0.1;
 
-/// This many fingerprints count the distinct rows to within about 2%.
-const COUNTING_SAMPLE: f64 = 2048.0;
+/// This many fingerprints count the distinct rows to within about 1%.
+const COUNTING_SAMPLE: f64 = 16384.0;
 const PATTERN_SAMPLE: f64 = 32768.0;
 /// The rows whose fingerprints are worked out together, in the cache.
 const STRETCH_ROWS: usize = 1 << 12;
@@ -61,9 +64,23 @@ pub fn estimate_distinct(census: &dyn Census, rows: f64) -> Result<f64> {
     Ok(sampled as f64 * (rows / COUNTING_SAMPLE).max(1.0))
 }
 
-/// Each of `rows` whose fingerprint is at most `limit`, with that fingerprint.
-fn sampled(dataset: &Dataset, rows: Range<usize>, limit: u64) -> Vec<(u64, usize)> {
-    let mut sums = vec![0u64; rows.len()];
+/// The bits of a response, which are the same for 0 and -0.
+fn bits_of(response: f64) -> u64 {
+    (response + 0.0).to_bits()
+}
+
+/// Each of `rows` whose fingerprint is at most `limit`, with that fingerprint. `responses` are part of
+/// it unless they are empty.
+fn sampled(
+    dataset: &Dataset,
+    rows: Range<usize>,
+    limit: u64,
+    responses: &[f64],
+) -> Vec<(u64, usize)> {
+    let mut sums = match responses.get(rows.clone()) {
+        Some(responses) => responses.iter().map(|&response| mix(bits_of(response))).collect(),
+        None => vec![0u64; rows.len()],
+    };
     let tables = std::iter::once(&dataset.table).chain(&dataset.groups);
     for (index, words) in tables.flat_map(|table| table.all_words()).enumerate() {
         let factor = mix(index as u64) | 1;
@@ -78,17 +95,23 @@ fn sampled(dataset: &Dataset, rows: Range<usize>, limit: u64) -> Vec<(u64, usize
 fn by_block<T: Send>(
     dataset: &Dataset,
     limit: u64,
+    responses: &[f64],
     work: impl Fn(&mut dyn Iterator<Item = Vec<(u64, usize)>>) -> T + Sync,
 ) -> Vec<T> {
     map_each(dataset.is_large(), ranges(dataset.table.rows, 32 * STRETCH_ROWS), |block| {
         let stretch = |rows: Range<usize>| block.start + rows.start..block.start + rows.end;
         let stretches = ranges(block.len(), STRETCH_ROWS).map(stretch);
-        work(&mut stretches.map(|rows| sampled(dataset, rows, limit)))
+        work(&mut stretches.map(|rows| sampled(dataset, rows, limit, responses)))
     })
 }
 
 pub fn distinct_fingerprints(dataset: &Dataset, limit: u64) -> Vec<u64> {
-    let blocks = by_block(dataset, limit, |stretches| {
+    // Rows of few values can have any number of responses, and a sample must make room for each.
+    let responses = match &dataset.target {
+        Target::Numbers(responses) => responses.as_slice(),
+        Target::Classes { .. } => &[],
+    };
+    let blocks = by_block(dataset, limit, responses, |stretches| {
         stretches.flatten().map(|(fingerprint, _)| fingerprint).collect::<HashSet<_>>()
     });
     sorted_union(Vec::new(), blocks.into_iter().flatten())
@@ -120,13 +143,12 @@ impl Patterns {
             let (rows, squares) = if by_weight { (weight, weight) } else { (1.0, weight * weight) };
             let class = dataset.target.class(row);
             let target = match &dataset.target {
-                // Adding 0 makes one value of 0 and -0.
-                Target::Numbers(responses) => (responses[row] + 0.0).to_bits(),
+                Target::Numbers(responses) => bits_of(responses[row]),
                 Target::Classes { .. } => class as u64,
             };
             Pattern { fingerprint, target, class, chance, listed: 1.0, rows, weight, squares }
         };
-        let blocks = by_block(dataset, limit, |stretches| {
+        let blocks = by_block(dataset, limit, &[], |stretches| {
             let mut joined = HashMap::<_, Pattern>::default();
             for rows in stretches {
                 let chances = chances.of(dataset, rows.iter().map(|&(_, row)| row));
@@ -158,8 +180,25 @@ impl Patterns {
         self.0.iter().map(term).sum()
     }
 
-    pub fn are_listed_once(&self) -> bool {
-        self.0.iter().all(|pattern| pattern.listed == 1.0)
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Whether patterns are listed more evenly than chance would list them: once each, or about
+    /// equally often because a column was left out. By chance, the variance of the number of
+    /// listings is at least its mean less 1.
+    pub fn are_listed_evenly(&self) -> bool {
+        let patterns = self.0.len() as f64;
+        let listings = self.sum(|it| it.listed);
+        let spread = patterns * self.sum(|it| it.listed * it.listed) - listings * listings;
+        !self.is_empty() && 2.0 * spread <= patterns * (listings - patterns)
+    }
+
+    /// Whether the responses look like means of groups of rows: fractional, and mostly distinct.
+    pub fn hold_means(&self) -> bool {
+        let responses: HashSet<u64> = self.0.iter().map(|pattern| pattern.target).collect();
+        2 * responses.len() > self.0.len()
+            && responses.iter().any(|&bits| f64::from_bits(bits).fract() != 0.0)
     }
 
     /// Whether at least half the rows could recur by chance.
@@ -191,12 +230,26 @@ impl Patterns {
         pairs as f64 / self.sum(|it| it.rows).powi(2)
     }
 
+    fn hold_copies(&self, classes: usize) -> bool {
+        let rows = self.sum(|it| it.rows);
+        let resampled = self.sum(|it| if it.chance < IMPLAUSIBLE { it.rows - 1.0 } else { 0.0 });
+        // For each class: its unlikely patterns, and the rows that repeat them.
+        let mut unlikely = vec![(0.0, 0.0); classes];
+        for pattern in self.0.iter().filter(|pattern| pattern.chance < UNLIKELY) {
+            unlikely[pattern.class].0 += 1.0;
+            unlikely[pattern.class].1 += pattern.rows - 1.0;
+        }
+        let is_oversampled =
+            |(patterns, repeats): (f64, f64)| repeats >= patterns.max(MIN_OVERSAMPLED_ROWS * rows);
+        rows > 0.0
+            && (resampled >= MIN_RESAMPLED_ROWS * rows || unlikely.into_iter().any(is_oversampled))
+    }
+
     /// By class, what joining the copies multiplies the sum of squared weights by. `None` if copies
     /// are few.
     pub fn copy_factors(&self, classes: usize) -> Option<Vec<f64>> {
-        let are_copies = |pattern: &Pattern| pattern.chance < IMPLAUSIBLE;
-        let surplus = self.sum(|it| if are_copies(it) { it.rows - 1.0 } else { 0.0 });
-        if surplus == 0.0 || surplus < MIN_COPIES * self.sum(|it| it.rows) {
+        let are_copies = |pattern: &Pattern| pattern.chance < UNLIKELY;
+        if !self.hold_copies(classes) {
             return None;
         }
         let mut sums = vec![(0.0, 0.0); classes];
