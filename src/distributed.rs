@@ -4,14 +4,13 @@ use std::sync::{Arc, Mutex};
 
 use dtree_core::Control;
 use dtree_core::distributed::{self, Message, Outline, pack, unpack};
-use dtree_core::params::Params;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
-use crate::error::{from_json, to_python};
+use crate::error::to_python;
 use crate::model::Model;
 use crate::threads;
-use crate::training::Training;
+use crate::training::{Training, read_params};
 
 /// Runs `work` without the GIL. A worker brings its own threads, and runs a task on each.
 fn task<T: Send>(
@@ -122,7 +121,7 @@ pub fn fit_partitions(
     outline: (usize, Vec<f64>, bool, bool),
     progress: Option<Py<PyAny>>,
 ) -> PyResult<Model> {
-    let params: Params = serde_json::from_str(params).map_err(from_json)?;
+    let params = read_params(params)?;
     let (rows, class_weights, has_weights, has_groups) = outline;
     let outline = Outline { rows, class_weights, has_weights, has_groups };
     let raised = Arc::default();

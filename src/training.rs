@@ -2,14 +2,14 @@
 
 use std::convert::identity;
 
-use dtree_core::params::Params;
+use dtree_core::params::{CheckedParams, Params};
 use dtree_core::{Input, Target, by_row};
 use numpy::{Element, PyReadonlyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::column::{Column, number_to_python};
-use crate::error::from_json;
+use crate::error::{from_json, to_python};
 use crate::model::{FeatureTuple, Model, feature_to_python};
 use crate::threads;
 
@@ -23,6 +23,11 @@ pub struct Training(Option<dtree_core::Training>);
 enum TargetArgument<'py> {
     Classes(PyReadonlyArray1<'py, u32>, Vec<f64>),
     Numbers(PyReadonlyArray1<'py, f64>),
+}
+
+/// The parameters that an estimator wrote as `json`.
+pub fn read_params(json: &str) -> PyResult<CheckedParams> {
+    serde_json::from_str::<Params>(json).map_err(from_json)?.check().map_err(to_python)
 }
 
 fn converted<T: Element + Copy, U: Send>(
@@ -84,8 +89,8 @@ impl Training {
         n_jobs: Option<isize>,
         progress: Option<Py<PyAny>>,
     ) -> PyResult<Model> {
-        let (training, params) =
-            (self.take()?, serde_json::from_str::<Params>(params).map_err(from_json)?);
+        let training = self.take()?;
+        let params = read_params(params)?;
         threads::run(py, threads::pool(py, n_jobs)?, progress, move |control| {
             dtree_core::fit(training, &params, control)
         })

@@ -2,6 +2,9 @@
 //!
 //! Parallel work runs on the caller's current rayon pool, and no result depends on its size.
 #![forbid(unsafe_code)]
+// The lower layers hold helpers that only an optional part calls. A build with all parts still
+// reports what nothing calls.
+#![cfg_attr(not(all(feature = "arrow", feature = "distributed")), allow(dead_code))]
 
 // The layers, in order. Each imports only from those above it.
 mod util;
@@ -32,6 +35,7 @@ pub mod predict;
 
 mod explain;
 
+#[cfg(feature = "distributed")]
 pub mod distributed;
 
 pub use dataset::training::{Input, Target, Training};
@@ -52,7 +56,7 @@ pub mod params {
     pub use crate::learners::c45::{C45, ErrorPruning};
     pub use crate::learners::cart::{Candidate, Cart, CostPruning};
     pub use crate::learners::id3::Id3;
-    pub use crate::learners::params::Params;
+    pub use crate::learners::params::{CheckedParams, Params};
     pub use crate::split::limits::{Limits, RowLimit};
     pub use crate::stats::criterion::Impurity;
     pub use crate::util::kernel::Kernel;

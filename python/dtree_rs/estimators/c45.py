@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from statistics import NormalDist
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -86,9 +85,5 @@ class C45Classifier(TreeClassifier):
 
     def _algorithm(self) -> dict[str, Any]:
         confidence = float(np.float32(self.confidence))  # as J48 keeps it
-        pruning = {
-            "confidence": confidence,
-            "deviations": -NormalDist().inv_cdf(confidence),
-            "subtree_raising": bool(self.subtree_raising),
-        }
+        pruning = {"confidence": confidence, "subtree_raising": bool(self.subtree_raising)}
         return {"name": "c45", "min_gap": self.min_gap, "pruning": self.prune and pruning}

@@ -35,6 +35,15 @@ impl Dataset {
         Ok(Self { table, target, weights, groups, offset: 0 })
     }
 
+    pub(crate) fn of_table(
+        table: Table,
+        target: Target,
+        weights: Option<Vec<f64>>,
+        groups: Option<Table>,
+    ) -> Self {
+        Self { table, target, weights, groups, offset: 0 }
+    }
+
     /// The number of groups, if they were given.
     pub fn group_count(&self) -> Result<Option<usize>> {
         match self.groups.as_ref().map(|groups| &groups.columns[0]) {

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Result;
+use crate::util::check::require_at_least;
 use crate::util::kernel::Kernel;
 
 /// What a sample weight means.
@@ -23,6 +25,12 @@ pub struct EncodingOptions {
     /// The most quantile bins in a numeric column; `None` keeps every distinct value.
     pub max_bins: Option<usize>,
     pub kernel: Kernel,
+}
+
+impl EncodingOptions {
+    pub fn check(self) -> Result<()> {
+        require_at_least("max_bins", self.max_bins, 2)
+    }
 }
 
 /// What a learner needs done to an encoded table before it grows a tree.

@@ -3,10 +3,14 @@
 use serde::{Deserialize, Serialize};
 
 use crate::input::Column;
+use crate::stats::task::Task;
+use crate::util::check::{require, require_all, require_not_negative};
 use crate::{Error, Result};
 
 const MAX_ROWS: usize = i32::MAX as usize;
 pub const MAX_CLASSES: usize = 10_000;
+/// Fourth powers of responses up to this, times weights, stay within a float.
+const MAX_RESPONSE: f64 = 1e60;
 /// The most levels times classes in one column: what a node may have to count.
 const MAX_COLUMN_CELLS: usize = 1 << 26;
 
@@ -39,6 +43,29 @@ pub struct Training {
 }
 
 impl Target {
+    pub(crate) fn check(&self) -> Result<()> {
+        match self {
+            Self::Classes { ids, weights } => {
+                let classes = weights.len();
+                if classes > MAX_CLASSES {
+                    let problem =
+                        format!("y has {classes} classes, and the limit is {MAX_CLASSES}");
+                    return Err(Error::Invalid(problem));
+                }
+                weights.iter().try_for_each(|&it| require_not_negative("a class weight", it))?;
+                let last = ids.iter().fold(0, |last, &id| id.max(last));
+                let allowed = format!("below the number of class weights, {classes}");
+                require(ids.is_empty() || usize::from(last) < classes, "a class id", &allowed, last)
+            }
+            Self::Numbers(responses) => require_all(
+                responses,
+                |response| response.abs() <= MAX_RESPONSE,
+                "y",
+                &format!("finite and at most {MAX_RESPONSE:e} in size"),
+            ),
+        }
+    }
+
     pub(crate) fn rows(&self) -> usize {
         match self {
             Self::Classes { ids, .. } => ids.len(),
@@ -53,6 +80,10 @@ impl Target {
             Self::Classes { ids, .. } => ids[row].into(),
             Self::Numbers(_) => 0,
         }
+    }
+
+    pub(crate) fn task(&self) -> Task {
+        Task { class_weights: self.class_weights().to_vec() }
     }
 
     /// Empty in regression.

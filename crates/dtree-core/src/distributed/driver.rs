@@ -24,7 +24,7 @@ use crate::learners::backend::{Backend, GrowOptions, splitter};
 use crate::learners::c45::pessimistic::PessimisticError;
 use crate::learners::c45::prune::Pruner;
 use crate::learners::fit::fit_on;
-use crate::learners::params::Params;
+use crate::learners::params::{CheckedParams, Params};
 use crate::model::{Model, Node, Split, Tree};
 use crate::prune::loss::Loss;
 use crate::split::{SplitCandidate, Splitter, Workspace};
@@ -52,22 +52,25 @@ pub struct Outline {
 /// Trains on the cluster's partitions.
 pub fn fit(
     cluster: &dyn Cluster,
-    params: &Params,
+    params: &CheckedParams,
     outline: Outline,
     control: &Control,
 ) -> Result<Model> {
+    let params: &Params = params;
     params.algorithm.check_distributed()?;
     let Outline { rows, class_weights, has_weights, has_groups } = outline;
-    let mut columns = schema::agree(cluster, params, rows)?;
-    cluster.advance(pack(&columns))?;
-
-    let groups = has_groups.then(|| Table::without_rows(columns.split_off(columns.len() - 1)));
     let target = match class_weights.is_empty() {
         true => Target::Numbers(Vec::new()),
         false => Target::Classes { ids: Vec::new(), weights: class_weights },
     };
+    target.check()?;
+    params.algorithm.check_task(&target.task())?;
+    let mut columns = schema::agree(cluster, params, rows)?;
+    cluster.advance(pack(&columns))?;
+
+    let groups = has_groups.then(|| Table::without_rows(columns.split_off(columns.len() - 1)));
     let table = Table::without_rows(columns);
-    let outline = Dataset { table, target, weights: has_weights.then(Vec::new), groups, offset: 0 };
+    let outline = Dataset::of_table(table, target, has_weights.then(Vec::new), groups);
     let preparation = params.algorithm.preparation(&outline.table);
     let census = RemoteCensus(cluster);
     let plan = Plan::new(&outline, &census, rows, params.weight_kind, preparation, control)?;

@@ -1,6 +1,8 @@
 //! Columns as callers hand them over: typed, borrowed where possible, and not yet encoded.
 
+#[cfg(feature = "arrow")]
 mod arrow;
+#[cfg(feature = "arrow")]
 mod arrow_codes;
 mod codes;
 mod coding;
@@ -17,6 +19,7 @@ mod small_integers;
 mod threshold;
 mod value;
 
+#[cfg(feature = "arrow")]
 pub use arrow::ArrowReader;
 pub(crate) use codes::with_codes;
 pub use codes::{Codes, CodesBuilder, MISSING};

@@ -6,14 +6,15 @@ use crate::dataset::labels::with_labels;
 use crate::dataset::plan::Plan;
 use crate::learners::backend::Backend;
 use crate::learners::local::Local;
-use crate::learners::params::Params;
+use crate::learners::params::CheckedParams;
 use crate::learners::{FittedTree, Learner};
 use crate::model::Model;
 use crate::{Control, Result, Training};
 
 /// Learns a model from `training`.
-pub fn fit(training: Training, params: &Params, control: &Control) -> Result<Model> {
+pub fn fit(training: Training, params: &CheckedParams, control: &Control) -> Result<Model> {
     training.check()?;
+    params.algorithm.check_task(&training.target.task())?;
     let Training { inputs, target, weights, groups, folds } = training.without_absent_rows();
     let dataset = Dataset::encode(inputs, target, weights, groups, params.encoding(), control)?;
     let preparation = params.algorithm.preparation(&dataset.table);

@@ -14,19 +14,39 @@ pub mod params;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Result;
 use crate::dataset::options::Preparation;
 use crate::dataset::plan::TrainingRows;
 use crate::dataset::table::Table;
 use crate::learners::backend::{Backend, GrowOptions};
 use crate::model::Tree;
 use crate::model::path::{Cost, PathStep};
+use crate::split::limits::Limits;
 use crate::split::{SearchContext, Splitter};
 use crate::stats::criterion::Impurity;
 use crate::stats::label::Label;
+use crate::stats::task::Task;
+use crate::{Error, Result};
 
 /// An algorithm for learning a tree.
 pub trait Learner {
+    /// Refuses settings of its own that are out of range.
+    fn check(&self) -> Result<()>;
+
+    /// Refuses a target that it cannot learn: by default, one that its impurity does not measure.
+    fn check_task(&self, task: &Task) -> Result<()> {
+        let problem = match (self.impurity() == Impurity::SquaredError, task.is_regression()) {
+            (true, false) => "squared error measures numbers, but the target has classes",
+            (false, true) => "the target has numbers, which need CART with squared error",
+            _ => return Ok(()),
+        };
+        Err(Error::Invalid(problem.into()))
+    }
+
+    /// The limits on its trees, unless the caller sets others.
+    fn default_limits(&self) -> Limits {
+        Limits::default()
+    }
+
     /// The impurity that its splits lower.
     fn impurity(&self) -> Impurity;
 
@@ -80,7 +100,25 @@ macro_rules! learners {
             $($(#[$doc])* $name($settings),)*
         }
 
+        $(impl From<$settings> for Algorithm {
+            fn from(learner: $settings) -> Self {
+                Self::$name(learner)
+            }
+        })*
+
         impl Learner for Algorithm {
+            fn check(&self) -> Result<()> {
+                match self { $(Self::$name(learner) => learner.check(),)* }
+            }
+
+            fn check_task(&self, task: &Task) -> Result<()> {
+                match self { $(Self::$name(learner) => learner.check_task(task),)* }
+            }
+
+            fn default_limits(&self) -> Limits {
+                match self { $(Self::$name(learner) => learner.default_limits(),)* }
+            }
+
             fn impurity(&self) -> Impurity {
                 match self { $(Self::$name(learner) => learner.impurity(),)* }
             }

@@ -1,5 +1,6 @@
-//! What every layer needs: errors, cancellation, threads, memory checks and hashing.
+//! What every layer needs: errors, checks, cancellation, threads, memory checks and hashing.
 
+pub mod check;
 pub mod control;
 pub mod error;
 pub mod hash;

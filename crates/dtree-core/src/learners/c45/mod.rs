@@ -24,6 +24,7 @@ use crate::histogram::counts::Counts;
 use crate::learners::backend::{Backend, GrowOptions};
 use crate::learners::{FittedTree, Learner};
 use crate::model::Tree;
+use crate::split::limits::{Limits, RowLimit};
 use crate::split::{
     FindSplit, Search, SearchContext, SplitCandidate, Splitter, Workspace, search_classes,
 };
@@ -31,6 +32,7 @@ use crate::stats::criterion::{Criterion, Entropy, Impurity};
 use crate::stats::label::Label;
 use crate::stats::node_stats::NodeStats;
 use crate::stats::split_stats::SplitStats;
+use crate::util::check::{require, require_not_negative};
 
 /// C4.5's settings.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -44,13 +46,36 @@ pub struct C45 {
 /// The settings of error-based pruning.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct ErrorPruning {
+    /// The confidence factor, in (0, 0.5]. A smaller one prunes more.
     pub confidence: f64,
-    /// The standard normal quantile at `1 - confidence`.
-    pub deviations: f64,
+    /// Whether a node's largest child may take its place.
     pub subtree_raising: bool,
 }
 
+impl Default for C45 {
+    /// Pruned, as J48 is by default.
+    fn default() -> Self {
+        Self { min_gap: 0.0, pruning: Some(ErrorPruning::default()) }
+    }
+}
+
+impl Default for ErrorPruning {
+    fn default() -> Self {
+        Self { confidence: 0.25, subtree_raising: true }
+    }
+}
+
 impl Learner for C45 {
+    fn check(&self) -> Result<()> {
+        require_not_negative("min_gap", self.min_gap)?;
+        let confidence = self.pruning.unwrap_or_default().confidence;
+        require(0.0 < confidence && confidence <= 0.5, "confidence", "in (0, 0.5]", confidence)
+    }
+
+    fn default_limits(&self) -> Limits {
+        Limits { min_samples_leaf: RowLimit::Count(2), ..Limits::default() }
+    }
+
     fn impurity(&self) -> Impurity {
         Impurity::Entropy
     }

@@ -1,5 +1,9 @@
 //! C4.5's pessimistic estimate of a leaf's errors.
 
+use std::f64::consts::SQRT_2;
+
+use statrs::function::erf::erfc_inv;
+
 use crate::learners::c45::ErrorPruning;
 use crate::learners::c45::comparison::{exceeds, reaches};
 use crate::stats::node_stats::NodeStats;
@@ -14,6 +18,8 @@ const MIN_RISING_CONFIDENCE: f64 = 1e-3;
 
 pub struct PessimisticError {
     pub settings: ErrorPruning,
+    /// The standard normal quantile at `1 - confidence`.
+    z: f64,
     /// Their margins.
     small: [[f64; FEW_ERRORS]; SMALL_LEAF],
 }
@@ -25,9 +31,12 @@ pub fn is_preferred(simpler: f64, other: f64) -> bool {
 
 impl PessimisticError {
     pub fn new(settings: ErrorPruning) -> Self {
-        let margins =
-            |weight| std::array::from_fn(|errors| settings.margin(weight as f64, errors as f64));
-        Self { settings, small: std::array::from_fn(margins) }
+        let z = SQRT_2 * erfc_inv(2.0 * settings.confidence);
+        let mut estimate = Self { settings, z, small: Default::default() };
+        estimate.small = std::array::from_fn(|weight| {
+            std::array::from_fn(|errors| estimate.margin(weight as f64, errors as f64))
+        });
+        estimate
     }
 
     /// Whether more rows never lower a leaf's estimate.
@@ -45,20 +54,19 @@ impl PessimisticError {
             Some(figure as u8).filter(|&whole| f64::from(whole) == figure).map(usize::from)
         };
         let known = || self.small.get(place(weight)?)?.get(place(errors)?).copied();
-        errors + known().unwrap_or_else(|| self.settings.margin(weight, errors))
+        errors + known().unwrap_or_else(|| self.margin(weight, errors))
     }
-}
 
-impl ErrorPruning {
     fn margin(&self, weight: f64, errors: f64) -> f64 {
         if errors < 1.0 {
-            let when_none = weight * (1.0 - self.confidence.powf(1.0 / weight));
+            let when_none = weight * (1.0 - self.settings.confidence.powf(1.0 / weight));
             return when_none + errors * (self.margin(weight, 1.0) - when_none);
         }
         if errors + 0.5 >= weight {
             return (weight - errors).max(0.0);
         }
-        let (rate, z) = ((errors + 0.5) / weight, self.deviations);
+        let rate = (errors + 0.5) / weight;
+        let z = self.z;
         let spread =
             (rate / weight - rate * rate / weight + z * z / (4.0 * weight * weight)).sqrt();
         weight * (rate + z * z / (2.0 * weight) + z * spread) / (1.0 + z * z / weight) - errors
@@ -69,18 +77,28 @@ impl ErrorPruning {
 mod tests {
     use super::*;
 
+    fn at(confidence: f64) -> PessimisticError {
+        PessimisticError::new(ErrorPruning { confidence, subtree_raising: true })
+    }
+
     #[test]
-    fn more_rows_never_lower_an_estimate() {
-        for (confidence, deviations) in [
-            (MIN_RISING_CONFIDENCE, 3.090_232_306_2),
-            (0.01, 2.326_347_874_0),
-            (0.1, 1.281_551_565_5),
-            (0.4, 0.253_347_103_1),
-            (0.25, 0.674_489_750_2),
+    fn z_is_the_normal_quantile() {
+        for (confidence, z) in [
+            (1e-15, 7.941345326170995),
+            (0.001, 3.090232306167813),
+            (0.1, 1.2815515655446008),
+            (0.25, 0.6744897501960817),
             (0.5, 0.0),
         ] {
-            let settings = ErrorPruning { confidence, deviations, subtree_raising: true };
-            let estimate = |weight: f64, errors: f64| errors + settings.margin(weight, errors);
+            assert!((at(confidence).z - z).abs() <= 1e-15 * z, "{confidence}");
+        }
+    }
+
+    #[test]
+    fn more_rows_never_lower_an_estimate() {
+        for confidence in [MIN_RISING_CONFIDENCE, 0.01, 0.1, 0.25, 0.4, 0.5] {
+            let pessimistic = at(confidence);
+            let estimate = |weight: f64, errors: f64| errors + pessimistic.margin(weight, errors);
             for (right, wrong) in
                 (1..400).flat_map(|right| (0..400).map(move |wrong| (right, wrong)))
             {
@@ -96,15 +114,10 @@ mod tests {
 
     #[test]
     fn margins_are_j48s() {
-        let settings = ErrorPruning {
-            confidence: 0.25,
-            deviations: 0.674_489_750_196_081_7,
-            subtree_raising: true,
-        };
         for (weight, errors, margin) in
             [(6.0, 0.0, 1.237_796_844_1), (16.0, 1.0, 1.475_714_631_8), (3.5, 0.4, 1.133_566_656_4)]
         {
-            assert!((settings.margin(weight, errors) - margin).abs() < 1e-9);
+            assert!((at(0.25).margin(weight, errors) - margin).abs() < 1e-9);
         }
     }
 }

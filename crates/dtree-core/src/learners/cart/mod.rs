@@ -26,6 +26,7 @@ use crate::prune::cost_complexity::CriticalAlphas;
 use crate::split::{SearchContext, Splitter};
 use crate::stats::criterion::Impurity;
 use crate::stats::label::Label;
+use crate::util::check::{require, require_not_negative};
 use crate::{Error, Result};
 
 /// CART's settings.
@@ -76,6 +77,29 @@ pub struct Candidate {
 }
 
 impl Cart {
+    /// The defaults for classes: Gini, pruned by ten-fold cross-validation.
+    pub fn classifier() -> Self {
+        let unpenalised = Candidate { leaf_observations: 0.0, category_penalty: 0.0 };
+        let large_leaves = Candidate { leaf_observations: 20.0, category_penalty: 1.0 };
+        Self::cross_validated(Impurity::Gini, vec![unpenalised, large_leaves])
+    }
+
+    /// The defaults for numbers: squared error, pruned by ten-fold cross-validation.
+    pub fn regressor() -> Self {
+        let large_leaves = Candidate { leaf_observations: 20.0, category_penalty: 0.0 };
+        Self::cross_validated(Impurity::SquaredError, vec![large_leaves])
+    }
+
+    fn cross_validated(impurity: Impurity, candidates: Vec<Candidate>) -> Self {
+        let pruning = CostPruning::CrossValidation {
+            folds: 10,
+            seed: 0,
+            one_standard_error: false,
+            candidates,
+        };
+        Self { impurity, surrogates: false, category_penalty: 1.0, pruning }
+    }
+
     fn prune_at(&self, backend: &dyn Backend, cost: Cost, alpha: f64) -> Result<FittedTree> {
         let tree = Tree::from(backend.grow_whole(GrowOptions::default(), &|_| ())?);
         let alphas =
@@ -85,6 +109,22 @@ impl Cart {
 }
 
 impl Learner for Cart {
+    fn check(&self) -> Result<()> {
+        require_not_negative("category_penalty", self.category_penalty)?;
+        match &self.pruning {
+            CostPruning::None => Ok(()),
+            CostPruning::Alpha(alpha) => require_not_negative("alpha", *alpha),
+            CostPruning::Cp(cp) => require_not_negative("cp", *cp),
+            CostPruning::CrossValidation { folds, candidates, .. } => {
+                require(*folds != 1, "folds", "at least 2, or 0 where they are given", folds)?;
+                candidates.iter().try_for_each(|candidate| {
+                    require_not_negative("leaf_observations", candidate.leaf_observations)?;
+                    require_not_negative("category_penalty", candidate.category_penalty)
+                })
+            }
+        }
+    }
+
     fn impurity(&self) -> Impurity {
         self.impurity
     }

@@ -22,6 +22,7 @@ use crate::split::{
 use crate::stats::criterion::{Criterion, Impurity};
 use crate::stats::label::Label;
 use crate::stats::split_stats::SplitStats;
+use crate::util::check::require;
 
 /// ID3's settings.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -32,7 +33,19 @@ pub struct Id3 {
     pub gain_ratio: bool,
 }
 
+impl Default for Id3 {
+    /// Information gain, as Quinlan has it.
+    fn default() -> Self {
+        Self { impurity: Impurity::Entropy, gain_ratio: false }
+    }
+}
+
 impl Learner for Id3 {
+    fn check(&self) -> Result<()> {
+        let is_for_classes = matches!(self.impurity, Impurity::Entropy | Impurity::Gini);
+        require(is_for_classes, "ID3's impurity", "entropy or Gini", self.impurity)
+    }
+
     fn impurity(&self) -> Impurity {
         self.impurity
     }
