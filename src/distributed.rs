@@ -51,8 +51,8 @@ impl Partition {
         self.0.rows()
     }
 
-    fn placed(&self, offset: usize, ids: Vec<u16>, class_weights: Vec<f64>) -> PyResult<Self> {
-        self.0.placed(offset, &ids, class_weights).map(Self).map_err(to_python)
+    fn at_offset(&self, offset: usize, ids: Vec<u16>, class_weights: Vec<f64>) -> PyResult<Self> {
+        self.0.at_offset(offset, &ids, class_weights).map(Self).map_err(to_python)
     }
 
     fn advance(&self, py: Python<'_>, message: &[u8]) -> PyResult<Self> {

@@ -1,6 +1,6 @@
 //! Columns of Python objects, typed by their values.
 
-use dtree_core::input::{CodesBuilder, Dictionary, MISSING, Number, NumbersBuilder, Value};
+use dtree_core::input::{Codes, Dictionary, MISSING, Number, NumbersBuilder, Value};
 use numpy::PyReadonlyArray2;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -84,9 +84,8 @@ impl<'py> Reader<'py> {
         (!self.failed).then(|| match self.dictionary {
             None => Column(self.numbers.finish().into()),
             Some(dictionary) => {
-                let mut codes = CodesBuilder::with_capacity(self.codes.len());
-                codes.extend(&self.codes, dictionary.levels());
-                Column(dictionary.finish(codes.finish(), false).into())
+                let codes = Codes::narrowed(&self.codes, dictionary.levels());
+                Column(dictionary.finish(codes, false).into())
             }
         })
     }

@@ -268,7 +268,7 @@ def _summary_of(read: tuple[Any, _PartitionSummary]) -> _PartitionSummary:
 
 
 def _at_offset(read: tuple[_core.Partition, _PartitionSummary], *arguments: Any) -> _core.Partition:
-    return read[0].placed(*arguments)
+    return read[0].at_offset(*arguments)
 
 
 def _read(

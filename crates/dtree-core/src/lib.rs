@@ -1,6 +1,4 @@
-//! ID3, C4.5 and CART decision trees.
-//!
-//! Parallel work runs on the caller's current rayon pool, and no result depends on its size.
+#![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
 // The lower layers hold helpers that only an optional part calls. A build with all parts still
 // reports what nothing calls.
@@ -38,6 +36,8 @@ mod explain;
 #[cfg(feature = "distributed")]
 pub mod distributed;
 
+pub use dataset::aligned::AlignedDataset;
+pub use dataset::reusable::Dataset;
 pub use dataset::training::{Input, Target, Training};
 pub use explain::ranking::{Ranking, rank_features};
 pub use learners::fit::fit;

@@ -1,19 +1,39 @@
-//! Quantile bins. They depend on the rows and their order alone, not on how rows are partitioned.
+//! Quantile bins, made from a sample of a column.
+//!
+//! The rows are divided into equal strata, and one row of each is sampled by a hash of the stratum's
+//! number. So the bins depend on the rows and their order alone, not on how they are partitioned.
 
 use std::ops::Range;
 
 use crate::dataset::scale::Scale;
-use crate::input::{Domain, Threshold};
+use crate::input::{Collect, Domain, Numbers, Threshold};
 use crate::util::hash::mix;
 
 const SAMPLE_ROWS: usize = 1 << 15;
 
-/// The positions in `range` that belong to the sample of a table of `rows`: one from each stretch.
-pub fn sampled(range: Range<usize>, rows: usize) -> impl Iterator<Item = usize> {
-    let stretch = rows.div_ceil(SAMPLE_ROWS).max(1);
-    let pick = move |index: usize| index * stretch + (mix(index as u64) % stretch as u64) as usize;
-    let stretches = range.start / stretch..range.end.div_ceil(stretch);
-    stretches.map(pick).filter(move |position| range.contains(position))
+/// The positions in `range` that belong to the sample of a table of `rows`.
+fn sampled(range: Range<usize>, rows: usize) -> impl Iterator<Item = usize> {
+    let stratum_rows = rows.div_ceil(SAMPLE_ROWS).max(1);
+    let pick = move |index: usize| {
+        index * stratum_rows + (mix(index as u64) % stratum_rows as u64) as usize
+    };
+    let strata = range.start / stratum_rows..range.end.div_ceil(stratum_rows);
+    strata.map(pick).filter(move |position| range.contains(position))
+}
+
+/// The known keys, with their weights, that `numbers` gives to the sample of a table of `rows`. Its
+/// first row lies at `offset` in that table.
+pub fn sample(
+    numbers: &Numbers,
+    weights: Option<&[f64]>,
+    offset: usize,
+    rows: usize,
+) -> Vec<(u64, f64)> {
+    let positions = || sampled(offset..offset + numbers.len, rows).map(|row| row - offset);
+    let weighted =
+        |(key, row): (Option<u64>, usize)| Some((key?, weights.map_or(1.0, |all| all[row])));
+    let keys = numbers.by_key(|key| key, Collect(positions()));
+    keys.into_iter().zip(positions()).filter_map(weighted).collect()
 }
 
 /// The edges of at most `bins` bins, from a sample of keys and their weights.
@@ -35,7 +55,9 @@ pub fn edges(
 /// The levels after which a bin ends, so that `bins` bins hold about equal `weights`.
 pub fn quantile_ends(weights: &[f64], bins: usize) -> Vec<u32> {
     let total: f64 = weights.iter().sum();
-    let (mut ends, mut passed, mut filled) = (Vec::new(), 0.0, 0);
+    let mut ends = Vec::new();
+    let mut passed = 0.0;
+    let mut filled = 0;
     for (level, weight) in weights.iter().enumerate().take(weights.len().saturating_sub(1)) {
         passed += weight;
         let full = ((passed * bins as f64 / total + 1e-9) as usize).min(bins - 1);

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::dataset::bins::quantile_ends;
 use crate::dataset::encode::Encoding;
-use crate::dataset::encoded_rows::Dataset;
+use crate::dataset::encoded_rows::EncodedRows;
 use crate::dataset::observations::Observations;
 use crate::dataset::observations::census::Census;
 use crate::dataset::scale::Scale;
@@ -31,7 +31,7 @@ pub struct Intervals {
 
 /// The intervals of every numeric column of `outline`, whose rows `census` can count.
 pub fn discretise_all(
-    outline: &Dataset,
+    outline: &EncodedRows,
     census: &dyn Census,
     observations: &Observations,
     control: &Control,
@@ -60,7 +60,7 @@ pub fn discretise_all(
 }
 
 /// The weight of each class at each level of `column`, and then the rows that have a value.
-pub fn weights_by_level(dataset: &Dataset, column: usize, has_frequencies: bool) -> Vec<f64> {
+pub fn weights_by_level(dataset: &EncodedRows, column: usize, has_frequencies: bool) -> Vec<f64> {
     let class_weights = dataset.target.class_weights();
     let levels = dataset.table.columns[column].levels as usize;
     let mut by_level = Vec::with_capacity(levels * class_weights.len() + 1);

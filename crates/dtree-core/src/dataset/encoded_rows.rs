@@ -1,47 +1,35 @@
 //! Encoded rows with their targets, weights and groups: a whole table, or one partition of it.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use crate::dataset::encode::Encoding;
-use crate::dataset::options::EncodingOptions;
-use crate::dataset::table::Table;
-use crate::dataset::training::{Input, Target};
-use crate::{Control, Error, Result};
+use crate::dataset::table::{PARALLEL_ROWS, Table};
+use crate::dataset::training::Target;
+use crate::{Error, Result};
 
+/// Rows as they are before any learner has had them prepared. Clones share the tables.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Dataset {
-    pub table: Table,
+pub struct EncodedRows {
+    pub table: Arc<Table>,
     pub target: Target,
     pub weights: Option<Vec<f64>>,
     /// A table of one column, whose codes number the groups.
-    pub groups: Option<Table>,
+    pub groups: Option<Arc<Table>>,
     /// The position of the first row in the whole table.
     pub offset: usize,
 }
 
-impl Dataset {
-    pub fn encode(
-        inputs: Vec<Input>,
-        target: Target,
-        weights: Option<Vec<f64>>,
-        groups: Option<Input>,
-        options: EncodingOptions,
-        control: &Control,
-    ) -> Result<Self> {
-        let encode =
-            |inputs| Table::encode(inputs, target.rows(), weights.as_deref(), options, control);
-        let table = encode(inputs)?;
-        let groups = groups.map(|groups| encode(vec![groups])).transpose()?;
-        Ok(Self { table, target, weights, groups, offset: 0 })
-    }
-
-    pub(crate) fn of_table(
+impl EncodedRows {
+    /// Rows that start at the top of the whole table.
+    pub fn of_table(
         table: Table,
         target: Target,
         weights: Option<Vec<f64>>,
         groups: Option<Table>,
     ) -> Self {
-        Self { table, target, weights, groups, offset: 0 }
+        Self { table: Arc::new(table), target, weights, groups: groups.map(Arc::new), offset: 0 }
     }
 
     /// The number of groups, if they were given.
@@ -54,7 +42,7 @@ impl Dataset {
         }
     }
 
-    /// The columns in which copies are identical: the features, and then the group.
+    /// The columns in which two rows must agree to be copies: the features, and then the group.
     pub fn identity(&self) -> impl Iterator<Item = &Encoding> {
         self.table.columns.iter().chain(self.groups.iter().flat_map(|groups| &groups.columns))
     }
@@ -74,6 +62,6 @@ impl Dataset {
 
     /// Whether a pass over the rows is worth several threads.
     pub fn is_large(&self) -> bool {
-        self.table.rows >= 1 << 15
+        self.table.rows >= PARALLEL_ROWS
     }
 }

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::dataset::encoded_rows::Dataset;
+use crate::dataset::encoded_rows::EncodedRows;
 use crate::dataset::observations::Observations;
 use crate::dataset::observations::chance::{Chances, UNLIKELY};
 use crate::dataset::options::FoldOptions;
@@ -88,7 +88,7 @@ pub struct FoldRule {
 impl FoldRule {
     /// `None` if the fit deals no folds, or the table is too small for any.
     pub fn new(
-        outline: &Dataset,
+        outline: &EncodedRows,
         observations: &Observations,
         options: Option<FoldOptions>,
     ) -> Result<Option<Self>> {
@@ -115,7 +115,7 @@ impl FoldRule {
         }))
     }
 
-    pub fn assign(&self, dataset: &Dataset) -> Result<Folds> {
+    pub fn assign(&self, dataset: &EncodedRows) -> Result<Folds> {
         let (rows, parallel) = (dataset.table.rows, dataset.is_large());
         if let Some(groups) = &dataset.groups {
             let folds = groups.codes(0, 0..rows).map(|group| self.fold_of_group(group.into()));
@@ -150,7 +150,12 @@ impl FoldRule {
     }
 
     /// Writes the folds of those of `rows` that are unlikely to recur.
-    fn assign_by_values(&self, dataset: &Dataset, rows: Range<usize>, folds: &mut [Option<u32>]) {
+    fn assign_by_values(
+        &self,
+        dataset: &EncodedRows,
+        rows: Range<usize>,
+        folds: &mut [Option<u32>],
+    ) {
         let table = &dataset.table;
         let mut keys = vec![0u64; rows.len()];
         let varying = (0..table.columns.len()).filter(|&column| table.columns[column].slots() > 1);

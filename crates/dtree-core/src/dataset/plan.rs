@@ -3,10 +3,12 @@
 //! A [`Plan`] holds what has to be decided on the whole table. Applying it needs only the rows at
 //! hand, so a partition is prepared just as a whole table is.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use crate::dataset::discretise::{Intervals, discretise_all};
-use crate::dataset::encoded_rows::Dataset;
+use crate::dataset::encoded_rows::EncodedRows;
 use crate::dataset::folds::{FoldRule, Folds};
 use crate::dataset::labels::Labels;
 use crate::dataset::observations::census::Census;
@@ -32,7 +34,7 @@ pub struct Plan {
 
 #[derive(Serialize, Deserialize)]
 pub struct TrainingRows {
-    pub table: Table,
+    pub table: Arc<Table>,
     pub labels: Labels,
     pub task: Task,
     pub folds: Folds,
@@ -44,7 +46,7 @@ pub struct TrainingRows {
 impl Plan {
     /// `outline` has the columns of a table of `rows`, which `census` can count.
     pub fn new(
-        outline: &Dataset,
+        outline: &EncodedRows,
         census: &dyn Census,
         rows: usize,
         weight_kind: WeightKind,
@@ -91,11 +93,11 @@ impl Plan {
         Weighting { class_weights, has_sampling_weights }
     }
 
-    pub fn apply(&self, dataset: Dataset) -> Result<TrainingRows> {
+    pub fn apply(&self, dataset: EncodedRows) -> Result<TrainingRows> {
         let folds = self.fold_rule.as_ref().map_or(Ok(Folds::none()), |it| it.assign(&dataset))?;
-        let Dataset { mut table, target, mut weights, .. } = dataset;
+        let EncodedRows { mut table, target, mut weights, .. } = dataset;
         if !self.intervals.is_empty() {
-            table = table.discretised(&self.intervals)?;
+            table = Arc::new(table.discretised(&self.intervals)?);
         }
         if self.mean_weight != 1.0 {
             weights.iter_mut().flatten().for_each(|weight| *weight /= self.mean_weight);

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::input::{Domain, Number, Threshold};
 use crate::model::Cut;
 
+/// The values that a column's codes stand for.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Scale {
     /// Levels without an order to cut along.
@@ -18,6 +19,17 @@ pub enum Scale {
 }
 
 impl Scale {
+    /// Edges such that a number's code is the count of edges below it. Categories have none.
+    pub fn edges(&self) -> Vec<Threshold> {
+        match self {
+            Self::Nominal | Self::Ordinal => Vec::new(),
+            Self::Exact { keys, domain, .. } => {
+                keys.iter().map(|&key| Threshold::Exact(domain.number(key))).collect()
+            }
+            Self::Bins { edges } => edges.clone(),
+        }
+    }
+
     /// The cut halfway between codes `low` and `high`.
     pub fn midpoint(&self, low: u32, high: u32) -> Cut {
         match self {

@@ -1,4 +1,7 @@
-//! The encoded training table.
+//! The encoded feature columns of a table.
+//!
+//! Most columns are packed into *planes*, arrays of one 32-bit word a row, as [`Layout`] arranges.
+//! A numeric column that is too varied for a histogram is held as a sorted *list* of its rows instead.
 
 use std::sync::OnceLock;
 
@@ -7,14 +10,17 @@ use crate::dataset::encode::{Encoded, Encoding, Stored, encode, encoding_bytes};
 use crate::dataset::layout::Layout;
 use crate::dataset::options::EncodingOptions;
 use crate::dataset::rank::{Entry, codes_by_row};
-use crate::dataset::training::{Input, check_cells};
-use crate::input::{Consumer, Data, code_small_integers};
+use crate::dataset::training::{Input, check_cells, take};
+use crate::input::{Codes, Consumer, Data, code_small_integers};
 use crate::model::route::Source;
 use crate::util::memory::ensure_memory;
 use crate::util::parallel::{by_stretches, map_each};
 use crate::{Control, Result};
 
-/// Only a table without sorted lists is ever sent to another process.
+/// From this many rows, a pass over them is worth several threads.
+pub const PARALLEL_ROWS: usize = 1 << 15;
+
+/// The codes of every row. Lists are not serialised: partitions are always binned, and have none.
 #[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub struct Table {
     pub rows: usize,
@@ -29,6 +35,7 @@ pub struct Table {
 }
 
 impl Table {
+    /// Encodes and packs `inputs`. `weights` matter only to where bins end.
     pub fn encode(
         mut inputs: Vec<Input>,
         rows: usize,
@@ -38,7 +45,8 @@ impl Table {
     ) -> Result<Self> {
         let columns = inputs.len();
         let parallel = options.kernel.is_task(rows, columns / 4);
-        // Every number takes at least a byte once it is coded, so a hopeless table is refused at once.
+        // Every number takes at least a byte once it is coded, so a table that cannot fit is
+        // refused before any work.
         let numeric = inputs.iter().filter(|input| matches!(input.column.data, Data::Numbers(_)));
         ensure_memory(rows * numeric.count(), "encoding the table")?;
         let categorical = inputs.iter_mut().filter(|input| input.categorical);
@@ -54,6 +62,7 @@ impl Table {
         Self::pack(encoded, rows, parallel, control)
     }
 
+    /// Packs columns of `rows` codes into planes, and keeps the sorted ones as lists.
     pub fn pack(
         encoded: Vec<Encoded>,
         rows: usize,
@@ -74,7 +83,8 @@ impl Table {
             })
         });
         control.check()?;
-        let (mut columns, mut lists) = (Vec::new(), Vec::new());
+        let mut columns = Vec::new();
+        let mut lists = Vec::new();
         for Encoded { encoding, stored } in encoded {
             columns.push(encoding);
             if let Stored::Sorted(list) = stored {
@@ -86,7 +96,7 @@ impl Table {
     }
 
     /// The table with intervals in place of its columns of numbers.
-    pub fn discretised(self, intervals: &[Intervals]) -> Result<Self> {
+    pub fn discretised(&self, intervals: &[Intervals]) -> Result<Self> {
         let mut columns = self.columns.clone();
         let mut new_codes = vec![None; columns.len()];
         for Intervals { column, encoding, of_code } in intervals {
@@ -95,7 +105,7 @@ impl Table {
         }
         let mut table = Self { rows: self.rows, ..Self::without_rows(columns) };
         ensure_memory(self.rows * table.planes.len() * size_of::<u32>(), "packing the table")?;
-        let parallel = self.rows >= 1 << 15;
+        let parallel = self.rows >= PARALLEL_ROWS;
         table.planes = map_each(parallel, &table.layout.planes, |columns| {
             by_stretches(parallel, self.rows, |first, words| {
                 for &column in columns {
@@ -110,7 +120,44 @@ impl Table {
         Ok(table)
     }
 
-    /// The outline of a table whose rows are elsewhere.
+    /// The table of `rows`, which ascend. It keeps every level, even one that none of them has.
+    pub fn take(&self, rows: &[u32]) -> Result<Self> {
+        let words = self.planes.len() + 2 * self.lists.len();
+        ensure_memory(rows.len() * words * size_of::<u32>(), "selecting rows")?;
+        let parallel = self.rows >= PARALLEL_ROWS;
+        let mut new_rows = vec![None; self.rows];
+        rows.iter().zip(0..).for_each(|(&row, new_row)| new_rows[row as usize] = Some(new_row));
+        let renumber =
+            |entry: &Entry| Some(Entry::new(entry.code(), new_rows[entry.row() as usize]?));
+        Ok(Self {
+            rows: rows.len(),
+            columns: self.columns.clone(),
+            layout: self.layout.clone(),
+            planes: map_each(parallel, &self.planes, |plane| take(plane, rows)),
+            lists: map_each(parallel, &self.lists, |list| {
+                list.iter().filter_map(renumber).collect()
+            }),
+            listed_codes: vec![OnceLock::new(); self.lists.len()],
+        })
+    }
+
+    /// The table of `columns`, packed anew.
+    pub fn select_columns(&self, columns: &[usize]) -> Result<Self> {
+        ensure_memory(self.rows * columns.len() * size_of::<Entry>(), "selecting columns")?;
+        let unpack = |&column: &usize| {
+            let encoding = self.columns[column].clone();
+            if let Some(list) = self.layout.lists[column] {
+                return Encoded { encoding, stored: Stored::Sorted(self.lists[list].clone()) };
+            }
+            let raw = Codes::I32(self.codes(column, 0..self.rows).map(u32::cast_signed).collect());
+            let codes = (0..=encoding.levels).collect();
+            Encoded::new(encoding, raw, codes)
+        };
+        let parallel = self.rows >= PARALLEL_ROWS;
+        Self::pack(map_each(parallel, columns, unpack), self.rows, parallel, &Control::default())
+    }
+
+    /// A table that has `columns`, and whose rows are elsewhere.
     pub fn without_rows(columns: Vec<Encoding>) -> Self {
         let layout =
             Layout::new(&Vec::from_iter(columns.iter().map(|column| (column.slots(), false))));
@@ -138,7 +185,8 @@ impl Table {
         column: usize,
         rows: impl Iterator<Item = usize>,
     ) -> impl Iterator<Item = u32> {
-        let (field, words) = (self.layout.fields[column], self.words(column));
+        let field = self.layout.fields[column];
+        let words = self.words(column);
         rows.map(move |row| field.code(words[row]))
     }
 

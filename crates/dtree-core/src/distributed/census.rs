@@ -1,9 +1,9 @@
-//! The census of a table whose encoded rows lie in partitions.
+//! The [`Census`] of a partitioned table: each call goes to every partition, and the replies are added.
 
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::dataset::encoded_rows::Dataset;
+use crate::dataset::encoded_rows::EncodedRows;
 use crate::dataset::observations::census::{Census, Totals};
 use crate::dataset::observations::chance::Chances;
 use crate::dataset::observations::patterns::Patterns;
@@ -41,7 +41,8 @@ impl Reply for Patterns {
     }
 }
 
-pub(super) fn answer(dataset: &Dataset, request: &[u8]) -> Result<Message> {
+/// One partition's reply to a [`Query`].
+pub(super) fn answer(dataset: &EncodedRows, request: &[u8]) -> Result<Message> {
     Ok(match unpack(request)? {
         Query::Totals => pack(&dataset.totals()?),
         Query::LevelCounts(columns, by_weight) => pack(&dataset.level_counts(&columns, by_weight)?),
@@ -53,6 +54,7 @@ pub(super) fn answer(dataset: &Dataset, request: &[u8]) -> Result<Message> {
     })
 }
 
+/// The sum of several partitions' replies to a [`Query`].
 pub(super) fn merge(request: &[u8], replies: &[impl AsRef<[u8]>]) -> Result<Message> {
     Ok(match unpack(request)? {
         Query::Totals => pack(&Totals::total(replies)?),
@@ -62,6 +64,7 @@ pub(super) fn merge(request: &[u8], replies: &[impl AsRef<[u8]>]) -> Result<Mess
     })
 }
 
+/// The driver's census, which asks the cluster.
 pub(super) struct RemoteCensus<'a>(pub &'a dyn Cluster);
 
 impl RemoteCensus<'_> {

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use serde::de::DeserializeOwned;
 
-use crate::dataset::encoded_rows::Dataset;
+use crate::dataset::encoded_rows::EncodedRows;
 use crate::dataset::labels::with_labels;
 use crate::dataset::plan::{Plan, TrainingRows};
 use crate::dataset::table::Table;
@@ -70,7 +70,7 @@ pub fn fit(
 
     let groups = has_groups.then(|| Table::without_rows(columns.split_off(columns.len() - 1)));
     let table = Table::without_rows(columns);
-    let outline = Dataset::of_table(table, target, has_weights.then(Vec::new), groups);
+    let outline = EncodedRows::of_table(table, target, has_weights.then(Vec::new), groups);
     let preparation = params.algorithm.preparation(&outline.table);
     let census = RemoteCensus(cluster);
     let plan = Plan::new(&outline, &census, rows, params.weight_kind, preparation, control)?;

@@ -19,25 +19,29 @@ use serde::de::DeserializeOwned;
 
 use crate::{Error, Result};
 
+/// A request or a reply, as MessagePack.
 pub type Message = Vec<u8>;
 
-/// Wherever the [`Partition`]s are.
+/// Carries the driver's messages to the [`Partition`]s, wherever they are.
 pub trait Cluster: Sync {
-    /// Every partition's `answer` to `request`, in order. Neighbours may have been `merge`d.
+    /// Every partition's [`Partition::answer`] to `request`, in order. The replies of neighbours may
+    /// have been joined by [`Partition::merge`].
     fn ask(&self, request: Message) -> Result<Vec<Message>>;
 
     /// Replaces each partition by its [`Partition::advance`].
     fn advance(&self, message: Message) -> Result<()>;
 
-    /// For each pair, some [`Partition::finish`] of the second and of every partition's `answer`
-    /// to the first.
+    /// Each pair is a request for rows and a job. All partitions answer the request, and any one of
+    /// them runs [`Partition::finish`] on the job and those answers. Returns each job's result.
     fn finish(&self, jobs: Vec<(Message, Message)>) -> Result<Vec<Message>>;
 }
 
+/// Writes a message, or a [`Partition`] that is to be moved.
 pub fn pack(message: &impl Serialize) -> Message {
     rmp_serde::to_vec_named(message).expect("every message can be written")
 }
 
+/// Reads what [`pack`] wrote, in this same release.
 pub fn unpack<T: DeserializeOwned>(message: &[u8]) -> Result<T> {
     rmp_serde::from_slice(message).map_err(|error| {
         Error::Invalid(format!(
@@ -46,7 +50,7 @@ pub fn unpack<T: DeserializeOwned>(message: &[u8]) -> Result<T> {
     })
 }
 
-/// What replies add up to.
+/// A partition's reply, which can be added to those of the partitions after it.
 trait Reply: Serialize + DeserializeOwned {
     fn merge(self, other: Self) -> Result<Self>;
 

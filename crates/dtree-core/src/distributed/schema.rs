@@ -1,36 +1,21 @@
-//! Agrees on the encoding that one machine would have given the whole table.
+//! Agrees on each column's encoding: the one that a single machine would give the whole table.
+//!
+//! The driver merges the partitions' [`Profile`]s, gathers a sample of each column that needs bins,
+//! and then decides just as a local fit does.
 
 use serde::{Deserialize, Serialize};
 
-use crate::dataset::bins;
 use crate::dataset::encode::Encoding;
-use crate::dataset::scale::Scale;
+use crate::dataset::profile::{Profile, Values};
 use crate::distributed::raw_partition::SchemaRequest;
 use crate::distributed::{Cluster, Reply, pack};
-use crate::input::{Data, Domain, Number, Time, Value};
+use crate::input::{Domain, Number, Value};
 use crate::learners::params::Params;
 use crate::util::sorted::sorted_union;
-use crate::{Error, Feature, Input, Kind, Result};
+use crate::{Error, Result};
 
-/// What a column holds.
-#[derive(Serialize, Deserialize)]
-pub struct Profile {
-    name: String,
-    time: Option<Time>,
-    has_missing: bool,
-    holds: Holds,
-}
-
-#[derive(Serialize, Deserialize)]
-enum Holds {
-    /// The distinct numbers in order, unless there are more than `max_bins`.
-    Numbers { distinct: Option<Vec<Number>>, domain: Domain, max_bins: usize },
-    /// The levels that occur, and all the levels if their order was declared.
-    Categories { present: Vec<Value>, declared: Option<Vec<Value>> },
-    /// Only numbers in some partitions, and categories in others.
-    Mixed,
-}
-
+/// Sampled values of a column, with their weights. They travel as numbers, not as keys, because a
+/// column may hold integers in one partition and floats in another.
 #[derive(Serialize, Deserialize)]
 pub struct Sample(pub Vec<(Number, f64)>);
 
@@ -41,118 +26,74 @@ impl Reply for Sample {
     }
 }
 
-impl Profile {
-    pub fn of(input: &Input, max_bins: usize, is_mixed: bool) -> Self {
-        let (holds, has_missing) = match &input.column.data {
-            Data::Numbers(numbers) if !(input.categorical || is_mixed) => {
-                let domain = numbers.domain();
-                let distinct = numbers.factorize(max_bins).map(|(keys, _)| {
-                    sorted_union(
-                        keys.into_iter().map(|key| domain.number(key)).collect(),
-                        Vec::new(),
-                    )
-                });
-                (Holds::Numbers { distinct, domain, max_bins }, numbers.has_missing())
-            }
-            _ => {
-                let categories = input.column.to_categories();
-                let (present, _, has_missing) = categories.sorted_levels();
-                let declared = categories.ordered.then(|| categories.levels.to_vec());
-                (Holds::Categories { present, declared }, has_missing)
-            }
-        };
-        Self { name: input.name.clone(), time: input.column.time.clone(), has_missing, holds }
-    }
-
-    fn is_empty(&self) -> bool {
-        match &self.holds {
-            Holds::Numbers { distinct, .. } => distinct.as_ref().is_some_and(Vec::is_empty),
-            Holds::Categories { present, .. } => present.is_empty(),
-            Holds::Mixed => false,
-        }
-    }
-
-    /// A column of many numbers has a single bin, until its sample is in.
-    fn into_encoding(self) -> (Encoding, Option<Domain>) {
-        let (kind, scale, levels, to_bin) = match self.holds {
-            Holds::Numbers { distinct, domain, .. } => {
-                let to_bin = distinct.is_none().then_some(domain);
-                let keys =
-                    distinct.into_iter().flatten().filter_map(|number| domain.floor_key(number));
-                let keys = sorted_union(keys.collect(), Vec::new());
-                let (levels, is_time) = (keys.len(), self.time.is_some());
-                (
-                    Kind::Numbers { integer: domain != Domain::Float },
-                    Scale::Exact { keys, domain, is_time },
-                    levels,
-                    to_bin,
-                )
-            }
-            Holds::Mixed => unreachable!("a mixed column is profiled again, as categories"),
-            Holds::Categories { present, declared } => {
-                let (present, ordered) = (sorted_union(present, Vec::new()), declared.is_some());
-                let mut levels = declared.unwrap_or_else(|| present.clone());
-                levels.retain(|level| present.binary_search(level).is_ok());
-                let scale = if ordered { Scale::Ordinal } else { Scale::Nominal };
-                (Kind::categories(ordered, levels), scale, present.len(), None)
-            }
-        };
-        let feature = Feature { name: self.name, time: self.time, kind };
-        (Encoding { feature, scale, levels: levels as u32, has_missing: self.has_missing }, to_bin)
-    }
-}
-
 impl Reply for Profile {
     fn merge(self, other: Self) -> Result<Self> {
         let has_missing = self.has_missing || other.has_missing;
         // A partition without a value says nothing of a column's type.
-        if self.is_empty() || other.is_empty() {
-            return Ok(Self { has_missing, ..if other.is_empty() { self } else { other } });
+        if is_empty(&other.values) {
+            return Ok(Self { has_missing, ..self });
         }
-        let clash = || {
-            Error::Unsupported(format!(
+        if is_empty(&self.values) {
+            return Ok(Self { has_missing, ..other });
+        }
+        match merge_values(self.values, other.values).filter(|_| self.time == other.time) {
+            Some(values) => Ok(Self { has_missing, values, ..self }),
+            None => Err(Error::Unsupported(format!(
                 "column '{}' has different types or orders in different partitions",
                 self.name
-            ))
-        };
-        if self.time != other.time {
-            return Err(clash());
+            ))),
         }
-        let holds = match (self.holds, other.holds) {
-            (
-                Holds::Numbers { distinct, domain, max_bins },
-                Holds::Numbers { distinct: more, domain: theirs, .. },
-            ) => {
-                let distinct =
-                    distinct.zip(more).map(|(first, second)| sorted_union(first, second));
-                let domain = match (domain, theirs) {
-                    (Domain::Signed { tick }, Domain::Signed { tick: other }) => {
-                        Domain::Signed { tick: tick.min(other) }
-                    }
-                    _ => {
-                        if domain == theirs {
-                            domain
-                        } else {
-                            Domain::Float
-                        }
-                    }
-                };
-                Holds::Numbers {
-                    distinct: distinct.filter(|all| all.len() <= max_bins),
-                    domain,
-                    max_bins,
-                }
+    }
+}
+
+fn is_empty(values: &Values) -> bool {
+    match values {
+        Values::Numbers { keys, .. } => keys.as_ref().is_some_and(Vec::is_empty),
+        Values::Categories { levels, .. } => levels.is_empty(),
+        Values::Mixed => false,
+    }
+}
+
+/// The values of two partitions together; `None` if they declare different orders.
+fn merge_values(first: Values, second: Values) -> Option<Values> {
+    match (first, second) {
+        (
+            Values::Numbers { keys, domain, max_distinct },
+            Values::Numbers { keys: other_keys, domain: other_domain, .. },
+        ) => {
+            let common = common_domain(domain, other_domain);
+            let convert = |keys: Vec<u64>, domain: Domain| {
+                keys.into_iter().filter_map(move |key| common.floor_key(domain.number(key)))
+            };
+            let keys = keys.zip(other_keys).map(|(keys, other_keys)| {
+                sorted_union(convert(keys, domain).collect(), convert(other_keys, other_domain))
+            });
+            let keys = keys.filter(|keys| keys.len() <= max_distinct);
+            Some(Values::Numbers { keys, domain: common, max_distinct })
+        }
+        (
+            Values::Categories { levels, declared },
+            Values::Categories { levels: other_levels, declared: other_declared },
+        ) => {
+            let mut levels = sorted_union(levels, other_levels);
+            if let Some(declared) = &declared {
+                let occurs = |level: &&Value| levels.binary_search(level).is_ok();
+                levels = declared.iter().filter(occurs).cloned().collect();
             }
-            (
-                Holds::Categories { present, declared },
-                Holds::Categories { present: more, declared: theirs },
-            ) if declared == theirs => {
-                Holds::Categories { present: sorted_union(present, more), declared }
-            }
-            (Holds::Categories { .. }, Holds::Categories { .. }) => return Err(clash()),
-            _ => Holds::Mixed,
-        };
-        Ok(Self { has_missing, holds, ..self })
+            (declared == other_declared).then_some(Values::Categories { levels, declared })
+        }
+        _ => Some(Values::Mixed),
+    }
+}
+
+/// The domain that holds the numbers of both: the finer unit of time, or else floats.
+fn common_domain(first: Domain, second: Domain) -> Domain {
+    match (first, second) {
+        (Domain::Signed { tick }, Domain::Signed { tick: other }) => {
+            Domain::Signed { tick: tick.min(other) }
+        }
+        _ if first == second => first,
+        _ => Domain::Float,
     }
 }
 
@@ -161,41 +102,32 @@ pub fn agree(cluster: &dyn Cluster, params: &Params, rows: usize) -> Result<Vec<
     let max_bins = params
         .max_bins
         .ok_or_else(|| Error::Invalid("training on partitions needs max_bins".into()))?;
-    let ask = |question: SchemaRequest| cluster.ask(pack(&question));
+    let ask = |request: SchemaRequest| cluster.ask(pack(&request));
     let profile = |mixed| Vec::<Profile>::total(&ask(SchemaRequest::Profiles { max_bins, mixed })?);
+
     let mut profiles = profile(Vec::new())?;
-    let mixed = Vec::from_iter(
-        (0..profiles.len()).filter(|&column| matches!(profiles[column].holds, Holds::Mixed)),
-    );
+    let mixed = columns_where(&profiles, |profile| matches!(profile.values, Values::Mixed));
     if !mixed.is_empty() {
         profiles = profile(mixed)?;
     }
-    let (mut columns, domains): (Vec<_>, Vec<_>) =
-        profiles.into_iter().map(Profile::into_encoding).unzip();
 
-    let to_bin: Vec<usize> =
-        (0..columns.len()).filter(|&column| domains[column].is_some()).collect();
-    if !to_bin.is_empty() {
-        let samples = Vec::<Option<Sample>>::total(&ask(SchemaRequest::Samples {
-            columns: to_bin.clone(),
-            rows,
-        })?)?;
-        for ((column, sample), &domain) in
-            to_bin.into_iter().zip(samples).zip(domains.iter().flatten())
-        {
-            let keys = sample
-                .into_iter()
-                .flat_map(|sample| sample.0)
-                .filter_map(|(number, weight)| Some((domain.floor_key(number)?, weight)));
-            let edges = bins::edges(
-                keys.collect(),
-                domain,
-                columns[column].feature.time.is_some(),
-                max_bins,
-            );
-            (columns[column].levels, columns[column].scale) =
-                (edges.len() as u32 + 1, Scale::Bins { edges });
-        }
+    let columns = columns_where(&profiles, |profile| profile.domain_to_bin().is_some());
+    let mut samples = match columns.is_empty() {
+        true => Vec::new(),
+        false => Vec::<Option<Sample>>::total(&ask(SchemaRequest::Samples { columns, rows })?)?,
     }
-    Ok(columns)
+    .into_iter();
+    let encoding = |profile: Profile| {
+        let sample = profile.domain_to_bin().and_then(|domain| {
+            let Sample(numbers) = samples.next()??;
+            let to_key = |(number, weight)| Some((domain.floor_key(number)?, weight));
+            Some(numbers.into_iter().filter_map(to_key).collect())
+        });
+        profile.into_encoding(sample.unwrap_or_default())
+    };
+    Ok(profiles.into_iter().map(encoding).collect())
+}
+
+fn columns_where(profiles: &[Profile], holds: impl Fn(&Profile) -> bool) -> Vec<usize> {
+    (0..profiles.len()).filter(|&column| holds(&profiles[column])).collect()
 }

@@ -5,8 +5,9 @@
 //! Quinlan's "Induction of Decision Trees" (1986).
 
 use crate::dataset::encode::Encoding;
+use crate::dataset::encoded_rows::EncodedRows;
 use crate::dataset::labels::{Labels, with_labels};
-use crate::dataset::options::EncodingOptions;
+use crate::dataset::reusable::Dataset;
 use crate::dataset::scale::Scale;
 use crate::dataset::table::Table;
 use crate::histogram::counts::{Counts, Scratch};
@@ -42,19 +43,11 @@ pub struct Ranking {
 /// The figures of each column's split of all the rows, in the columns' order. The target must be
 /// classes.
 pub fn rank_features(training: Training, control: &Control) -> Result<Vec<Ranking>> {
-    training.check()?;
-    if training.target.class_weights().is_empty() {
+    let EncodedRows { table, target, weights, .. } = Dataset::new(training, None, control)?.encoded;
+    let task = target.task();
+    if task.is_regression() {
         return Err(Error::Invalid("features are ranked by classes, not by numbers".into()));
     }
-    let Training { inputs, target, weights, .. } = training.without_absent_rows();
-    let table = Table::encode(
-        inputs,
-        target.rows(),
-        weights.as_deref(),
-        EncodingOptions::default(),
-        control,
-    )?;
-    let task = Task { class_weights: target.class_weights().to_vec() };
     table.check_cells(task.class_slots(), false)?;
     let labels = Labels::new(target, weights, false, &table, false);
     Ok(with_labels!(&labels, labels => rank_all(&table, labels, &task)))

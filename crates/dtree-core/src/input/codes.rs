@@ -25,6 +25,13 @@ macro_rules! with_codes {
 pub(crate) use with_codes;
 
 impl Codes {
+    /// `codes`, each of which is below `levels`, in the narrowest type that holds them.
+    pub fn narrowed(codes: &[i32], levels: usize) -> Self {
+        let mut builder = CodesBuilder::with_capacity(codes.len());
+        builder.extend(codes, levels);
+        builder.finish()
+    }
+
     pub(crate) fn len(&self) -> usize {
         with_codes!(self, codes => codes.len())
     }

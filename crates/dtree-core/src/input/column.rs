@@ -5,7 +5,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::portable::Portable;
-use super::{Codes, Domain, Number, Numbers, Recoded, Value, code_small_integers};
+use super::{
+    Codes, Dictionary, Domain, MISSING, Number, Numbers, Recoded, Value, code_small_integers,
+};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(into = "Portable", from = "Portable")]
@@ -79,6 +81,29 @@ impl From<Categories> for Column {
 }
 
 impl Column {
+    /// A column of unordered categories. Each item is a `&str`, or an `Option` of one that is `None`
+    /// for a missing value.
+    pub fn of_text<'a>(values: impl IntoIterator<Item = impl Into<Option<&'a str>>>) -> Self {
+        let mut dictionary = Dictionary::default();
+        let code = |text: Option<&str>| text.map_or(MISSING, |text| dictionary.code_of_text(text));
+        let codes = Vec::from_iter(values.into_iter().map(Into::into).map(code));
+        let codes = Codes::narrowed(&codes, dictionary.levels());
+        dictionary.finish(codes, false).into()
+    }
+
+    /// Refuses a column, called `name`, whose fields contradict one another.
+    pub(crate) fn check(&self, name: &str) -> crate::Result<()> {
+        match &self.data {
+            Data::Numbers(numbers) if !numbers.is_consistent() => {
+                Err(crate::Error::Invalid(format!(
+                    "column '{name}' needs a stride and a tick above 0, and a buffer and a mask that fit its length"
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The number of rows.
     pub fn rows(&self) -> usize {
         match &self.data {
             Data::Numbers(numbers) => numbers.len,

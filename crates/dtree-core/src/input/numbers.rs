@@ -5,7 +5,7 @@ use prefetch_index::prefetch_index;
 
 use super::consumer::{Any, Fill};
 use super::keys::Native;
-use super::{Collect, Consumer, Domain, Number};
+use super::{Collect, Column, Consumer, Domain, Number};
 use crate::util::parallel::{by_stretches, ranges};
 use crate::util::simd::{LINE_BYTES, with_avx2};
 
@@ -22,7 +22,20 @@ macro_rules! buffer {
             }
         })+
 
+        $(impl From<Vec<$type>> for Column {
+            /// A numeric column. NaN is a missing value.
+            fn from(values: Vec<$type>) -> Self {
+                Numbers::new::<$type>(values).into()
+            }
+        })+
+
         impl Numbers {
+            fn buffer_len(&self) -> usize {
+                match &self.buffer {
+                    $(Buffer::$variant(values) => values.len()),+
+                }
+            }
+
             fn native_domain(&self) -> Domain {
                 match self.buffer {
                     $(Buffer::$variant(_) => <$type>::DOMAIN),+
@@ -167,6 +180,20 @@ impl Numbers {
         Self { nulls, ..exact }
     }
 
+    /// A column of `rows` missing values.
+    pub(crate) fn all_missing(rows: usize) -> Self {
+        Self { nulls: Some(NullBuffer::new_null(rows)), ..Self::new::<i8>(vec![0; rows]) }
+    }
+
+    /// Whether the fields agree: the buffer and the mask reach every row.
+    pub(super) fn is_consistent(&self) -> bool {
+        let last = self.len.saturating_sub(1).checked_mul(self.stride);
+        self.stride > 0
+            && self.tick > 0
+            && (self.len == 0 || last.is_some_and(|last| last < self.buffer_len()))
+            && self.nulls.as_ref().is_none_or(|nulls| nulls.len() == self.len)
+    }
+
     pub(crate) fn domain(&self) -> Domain {
         match self.native_domain() {
             Domain::Signed { .. } => Domain::Signed { tick: self.tick },
@@ -196,7 +223,7 @@ impl Numbers {
     /// The rows as they lie, if they are one run of doubles.
     pub(crate) fn as_floats(&self) -> Option<&[f64]> {
         match (&self.buffer, &self.nulls, self.stride) {
-            (Buffer::F64(floats), None, 1) => Some(floats),
+            (Buffer::F64(floats), None, 1) => Some(&floats[..self.len]),
             _ => None,
         }
     }

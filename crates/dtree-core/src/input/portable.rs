@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Categories, CodesBuilder, Column, Data, Domain, MISSING, Number, Numbers, Recoded, Time, Value,
+    Categories, Codes, Column, Data, Domain, MISSING, Number, Numbers, Recoded, Time, Value,
 };
 
 #[derive(Serialize, Deserialize)]
@@ -56,19 +56,15 @@ impl From<Portable> for Column {
                     time,
                 }
             }
-            Portable::Categories { codes, levels, ordered, declared, time } => {
-                let mut narrow = CodesBuilder::with_capacity(codes.len());
-                narrow.extend(&codes, levels.len());
-                Self {
-                    data: Data::Categories(Categories {
-                        codes: narrow.finish(),
-                        levels: levels.into(),
-                        ordered,
-                        declared,
-                    }),
-                    time,
-                }
-            }
+            Portable::Categories { codes, levels, ordered, declared, time } => Self {
+                data: Data::Categories(Categories {
+                    codes: Codes::narrowed(&codes, levels.len()),
+                    levels: levels.into(),
+                    ordered,
+                    declared,
+                }),
+                time,
+            },
         }
     }
 }

@@ -1,36 +1,56 @@
-//! Training from end to end: encode, plan, grow and prune.
+//! Training from end to end: encode the table, prepare it for the learner, grow and prune.
 
-use crate::dataset::encoded_rows::Dataset;
 use crate::dataset::folds::Folds;
 use crate::dataset::labels::with_labels;
 use crate::dataset::plan::Plan;
+use crate::dataset::reusable::Dataset;
 use crate::learners::backend::Backend;
 use crate::learners::local::Local;
 use crate::learners::params::CheckedParams;
 use crate::learners::{FittedTree, Learner};
 use crate::model::Model;
+use crate::util::check::require;
 use crate::{Control, Result, Training};
 
-/// Learns a model from `training`.
+/// Learns a model from `training`, whose columns are freed as soon as they are encoded.
+///
+/// To fit the same table more than once, encode it as a [`Dataset`].
+///
+/// # Errors
+/// If `training` breaks a rule that its fields state, the learner cannot learn its target, memory
+/// runs short, or `control` is cancelled.
 pub fn fit(training: Training, params: &CheckedParams, control: &Control) -> Result<Model> {
-    training.check()?;
-    params.algorithm.check_task(&training.target.task())?;
-    let Training { inputs, target, weights, groups, folds } = training.without_absent_rows();
-    let dataset = Dataset::encode(inputs, target, weights, groups, params.encoding(), control)?;
-    let preparation = params.algorithm.preparation(&dataset.table);
-    let plan = Plan::new(
-        &dataset,
-        &dataset,
-        dataset.table.rows,
-        params.weight_kind,
-        preparation,
-        control,
-    )?;
-    let mut rows = plan.apply(dataset)?;
-    if let Some(folds) = folds {
-        rows.folds = Folds::Given(folds);
+    Dataset::encode(training, params.encoding(), control)?.into_model(params, control)
+}
+
+impl Dataset {
+    /// Learns the model that [`fit`] would, without encoding the table again.
+    ///
+    /// # Errors
+    /// As [`fit`], and if `params` has another `max_bins` than the dataset was encoded with.
+    pub fn fit(&self, params: &CheckedParams, control: &Control) -> Result<Model> {
+        let allowed = format!("the dataset's, {:?}", self.max_bins);
+        require(params.max_bins == self.max_bins, "max_bins", &allowed, params.max_bins)?;
+        // A clone shares the table, and copies only the target, the weights and any folds.
+        self.clone().into_model(params, control)
     }
-    with_labels!(&rows.labels, labels => fit_on(&Local::new(&rows, labels, params, control), &plan))
+
+    fn into_model(self, params: &CheckedParams, control: &Control) -> Result<Model> {
+        let Self { encoded, folds, .. } = self;
+        params.algorithm.check_task(&encoded.target.task())?;
+        let preparation = params.algorithm.preparation(&encoded.table);
+        let lacks_folds = folds.is_none() && preparation.folds.is_some_and(|it| it.count == 0);
+        require(!lacks_folds, "folds", "at least 2 unless the training set gives its own", 0)?;
+
+        let table_rows = encoded.table.rows;
+        let plan =
+            Plan::new(&encoded, &encoded, table_rows, params.weight_kind, preparation, control)?;
+        let mut rows = plan.apply(encoded)?;
+        if let Some(folds) = folds {
+            rows.folds = Folds::Given(folds);
+        }
+        with_labels!(&rows.labels, labels => fit_on(&Local::new(&rows, labels, params, control), &plan))
+    }
 }
 
 /// Runs the learner on rows that were prepared by `plan`.

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::dataset::discretise::weights_by_level;
-use crate::dataset::encoded_rows::Dataset;
+use crate::dataset::encoded_rows::EncodedRows;
 use crate::dataset::observations::chance::Chances;
 use crate::dataset::observations::patterns::{self, Patterns};
 use crate::stats::label::MAX_ROW_COUNT;
@@ -16,7 +16,7 @@ const NEAR_ONE: f64 = 3.0;
 pub trait Census: Sync {
     fn totals(&self) -> Result<Totals>;
 
-    /// For each of these columns of [`Dataset::identity`], the rows that have each code.
+    /// For each of these columns of [`EncodedRows::identity`], the rows that have each code.
     fn level_counts(&self, columns: &[usize], by_weight: bool) -> Result<Vec<Vec<f64>>>;
 
     /// The distinct hashes of at most `limit`, in order. A row's hash is its fingerprint, mixed in
@@ -81,7 +81,7 @@ impl Totals {
         self
     }
 
-    fn of(dataset: &Dataset, rows: std::ops::Range<usize>) -> Self {
+    fn of(dataset: &EncodedRows, rows: std::ops::Range<usize>) -> Self {
         let classes = dataset.target.class_weights().len().max(1);
         let mut totals = Self { by_class: vec![Moments::default(); classes], ..Self::default() };
         for row in rows {
@@ -97,7 +97,7 @@ impl Totals {
     }
 }
 
-impl Census for Dataset {
+impl Census for EncodedRows {
     fn totals(&self) -> Result<Totals> {
         let stretches = ranges(self.table.rows, 1 << 17);
         let parts = map_each(self.is_large(), stretches, |rows| Totals::of(self, rows));

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::dataset::encode::Encoding;
-use crate::dataset::encoded_rows::Dataset;
+use crate::dataset::encoded_rows::EncodedRows;
 use crate::dataset::observations::census::Census;
 use crate::dataset::scale::Scale;
 use crate::input::Domain;
@@ -29,13 +29,13 @@ const FIRST_COLUMNS: usize = 8;
 pub struct Chances {
     /// What the shares multiply.
     rows: f64,
-    /// Columns of [`Dataset::identity`], each with the share of the rows that have each code.
+    /// Columns of [`EncodedRows::identity`], each with the share of the rows that have each code.
     shares: Vec<(usize, Vec<f64>)>,
 }
 
 /// What chances are divided by. The shares of a measurement's values cannot fall below 1 / N, and
 /// so they overstate how often one recurs.
-pub fn fineness(outline: &Dataset) -> f64 {
+pub fn fineness(outline: &EncodedRows) -> f64 {
     let is_measurement = |column: &Encoding| match &column.scale {
         Scale::Exact { keys, domain: domain @ Domain::Float, .. } => {
             keys.len() >= MEASUREMENT_LEVELS
@@ -52,7 +52,12 @@ impl Chances {
         Self { rows: f64::INFINITY, shares: Vec::new() }
     }
 
-    pub fn new(outline: &Dataset, census: &dyn Census, rows: f64, by_weight: bool) -> Result<Self> {
+    pub fn new(
+        outline: &EncodedRows,
+        census: &dyn Census,
+        rows: f64,
+        by_weight: bool,
+    ) -> Result<Self> {
         let slots: Vec<usize> = outline.identity().map(Encoding::slots).collect();
         let mut columns: Vec<usize> = (0..slots.len()).filter(|&at| slots[at] > 1).collect();
         columns.sort_by_key(|&column| Reverse(slots[column]));
@@ -79,7 +84,7 @@ impl Chances {
     }
 
     /// The chance of each of `rows`, or a bound on it that is [`IMPLAUSIBLE`].
-    pub fn of(&self, dataset: &Dataset, rows: impl Iterator<Item = usize> + Clone) -> Vec<f64> {
+    pub fn of(&self, dataset: &EncodedRows, rows: impl Iterator<Item = usize> + Clone) -> Vec<f64> {
         let mut chances: Vec<f64> = rows.clone().map(|_| self.rows).collect();
         for (column, shares) in &self.shares {
             let (table, column) = dataset.identity_column(*column);

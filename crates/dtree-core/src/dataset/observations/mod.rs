@@ -21,7 +21,7 @@ use chance::Chances;
 pub use effective_size::EffectiveSize;
 use patterns::Patterns;
 
-use crate::dataset::encoded_rows::Dataset;
+use crate::dataset::encoded_rows::EncodedRows;
 use crate::dataset::options::{Preparation, WeightKind};
 use crate::{Error, Result, Target};
 
@@ -43,7 +43,7 @@ pub struct Observations {
 impl Observations {
     /// `outline` has the columns of a table of `rows`, which `census` can count.
     pub fn of(
-        outline: &Dataset,
+        outline: &EncodedRows,
         census: &dyn Census,
         rows: usize,
         weight_kind: WeightKind,
@@ -90,7 +90,7 @@ impl Observations {
 /// `Auto` divides only the weights of a table of counts. Small whole weights on other rows are as
 /// often costs or bootstrap draws, and dividing those would test a tree on rows that it has seen.
 fn read_weights(
-    outline: &Dataset,
+    outline: &EncodedRows,
     census: &dyn Census,
     totals: &Totals,
     kind: WeightKind,
@@ -113,7 +113,7 @@ fn read_weights(
 
 /// A table whose rows are counted either once or by their weights.
 struct Counted<'a> {
-    outline: &'a Dataset,
+    outline: &'a EncodedRows,
     census: &'a dyn Census,
     rows: f64,
     has_frequencies: bool,

@@ -8,7 +8,7 @@ use std::ops::Range;
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
-use crate::dataset::encoded_rows::Dataset;
+use crate::dataset::encoded_rows::EncodedRows;
 use crate::dataset::observations::census::Census;
 use crate::dataset::observations::chance::{Chances, IMPLAUSIBLE, UNLIKELY};
 use crate::util::hash::mix;
@@ -72,7 +72,7 @@ fn bits_of(response: f64) -> u64 {
 /// Each of `rows` whose fingerprint is at most `limit`, with that fingerprint. `responses` are part of
 /// it unless they are empty.
 fn sampled(
-    dataset: &Dataset,
+    dataset: &EncodedRows,
     rows: Range<usize>,
     limit: u64,
     responses: &[f64],
@@ -93,7 +93,7 @@ fn sampled(
 
 /// Runs `work` on the sampled rows of each large block of `dataset`.
 fn by_block<T: Send>(
-    dataset: &Dataset,
+    dataset: &EncodedRows,
     limit: u64,
     responses: &[f64],
     work: impl Fn(&mut dyn Iterator<Item = Vec<(u64, usize)>>) -> T + Sync,
@@ -105,7 +105,7 @@ fn by_block<T: Send>(
     })
 }
 
-pub fn distinct_fingerprints(dataset: &Dataset, limit: u64) -> Vec<u64> {
+pub fn distinct_fingerprints(dataset: &EncodedRows, limit: u64) -> Vec<u64> {
     // Rows of few values can have any number of responses, and a sample must make room for each.
     let responses = match &dataset.target {
         Target::Numbers(responses) => responses.as_slice(),
@@ -137,7 +137,7 @@ impl Patterns {
         census.patterns(limit_for(PATTERN_SAMPLE, distinct), chances, by_weight)
     }
 
-    pub fn of(dataset: &Dataset, limit: u64, chances: &Chances, by_weight: bool) -> Self {
+    pub fn of(dataset: &EncodedRows, limit: u64, chances: &Chances, by_weight: bool) -> Self {
         let pattern = |(fingerprint, row): (u64, usize), chance| {
             let weight = dataset.weight(row);
             let (rows, squares) = if by_weight { (weight, weight) } else { (1.0, weight * weight) };

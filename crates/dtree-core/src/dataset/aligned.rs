@@ -1,0 +1,182 @@
+//! Encodes rows against an existing model, so that its tree can be counted, changed or grown further.
+//!
+//! While a tree grows, its conditions are tested on codes, and codes belong to one encoding. So the
+//! new rows and the tree are brought to the same codes:
+//!
+//! - Categories and intervals that the tree tests take the model's own levels as their codes.
+//! - Numbers are encoded afresh, and each threshold is given the last new code on its low side. The
+//!   code that it had is that of the old training rows, or means nothing if the model was loaded.
+//!
+//! The invariant is that every row takes the same branches as it does in prediction.
+
+use crate::dataset::encode::{Encoded, Encoding, Stored, encode, encoding_bytes};
+use crate::dataset::options::EncodingOptions;
+use crate::dataset::rank::Entry;
+use crate::dataset::reusable::Dataset;
+use crate::dataset::scale::Scale;
+use crate::dataset::table::Table;
+use crate::dataset::training::{Input, Training};
+use crate::input::{Column, Number, Numbers, Recoded};
+use crate::model::align::{AlignedColumn, align};
+use crate::model::route::Event;
+use crate::model::row_set::RowSet;
+use crate::model::{Condition, ConditionKind, Split, Tree};
+use crate::util::check::require;
+use crate::util::memory::ensure_memory;
+use crate::util::parallel::map_each;
+use crate::{Control, Feature, Kind, Model, Result};
+
+/// A [`Dataset`] with a model's columns, and the model's tree in terms of it.
+#[derive(Clone)]
+pub struct AlignedDataset {
+    dataset: Dataset,
+    /// The model's tree, with each threshold's code in the dataset's encoding.
+    tree: Tree,
+}
+
+impl AlignedDataset {
+    /// Encodes `training` against `model`. Columns are matched by name, and come in the model's order.
+    ///
+    /// Numbers are not binned. As in prediction, a category that the model has not seen counts as
+    /// missing in a column that the tree tests.
+    ///
+    /// # Errors
+    /// As [`Dataset::new`], and if a feature of the model is absent or now has another type.
+    pub fn new(mut training: Training, model: &Model, control: &Control) -> Result<Self> {
+        let find = |feature: &Feature| Input::find(&training.inputs, &feature.name).cloned();
+        training.inputs = model.features.iter().map(find).collect::<Result<_>>()?;
+        let dataset = Dataset::encode_by(
+            training,
+            EncodingOptions::default(),
+            control,
+            |inputs, rows, _| encode_table(inputs, rows, model, control),
+        )?;
+        let mut tree = model.tree.clone();
+        for split in tree.nodes.iter_mut().filter_map(|node| node.split.as_deref_mut()) {
+            let surrogates = split.surrogates.iter_mut().map(|surrogate| &mut surrogate.condition);
+            for condition in surrogates.chain([&mut split.condition]) {
+                recode_threshold(condition, &dataset.encoded.table);
+            }
+        }
+        Ok(Self { dataset, tree })
+    }
+
+    /// The encoded rows.
+    pub fn dataset(&self) -> &Dataset {
+        &self.dataset
+    }
+
+    /// For each row of the dataset, the share of it that reaches `node` of the model's tree. That is
+    /// 0 or 1, unless a missing value has divided the row among branches.
+    ///
+    /// # Errors
+    /// If the tree has no such node.
+    pub fn shares_at(&self, node: usize) -> Result<Vec<f64>> {
+        let nodes = self.tree.nodes.len();
+        require(node < nodes, "node", &format!("below {nodes}"), node)?;
+        let table: &Table = &self.dataset.encoded.table;
+        let mut shares = vec![0.0; table.rows];
+        self.tree.walk(table, RowSet::whole(0..table.rows), |id, event, rows| {
+            if id == node && event == Event::Arrive {
+                rows.iter().for_each(|(row, share)| shares[row] += share);
+            }
+        });
+        Ok(shares)
+    }
+}
+
+fn encode_table(
+    inputs: Vec<Input>,
+    rows: usize,
+    model: &Model,
+    control: &Control,
+) -> Result<Table> {
+    let mut conditions = vec![Vec::new(); inputs.len()];
+    for condition in model.tree.splits().flat_map(Split::conditions) {
+        conditions[condition.feature].push(condition);
+    }
+    let options = EncodingOptions::default();
+    let parallel = options.kernel.is_task(rows, inputs.len() / 4);
+    let encoded = map_each(parallel, inputs.into_iter().enumerate(), |(column, input)| {
+        control.check()?;
+        ensure_memory(encoding_bytes(&input, options), "encoding the table")?;
+        encode_column(input, &model.features[column], &conditions[column])
+    });
+    Table::pack(encoded.into_iter().collect::<Result<_>>()?, rows, parallel, control)
+}
+
+/// Encodes `input` so that `conditions`, which are all those on `feature`, can be tested on it.
+fn encode_column(input: Input, feature: &Feature, conditions: &[&Condition]) -> Result<Encoded> {
+    let afresh = |input: &Input| encode(input, None, EncodingOptions::default());
+    let is_categorical = matches!(feature.kind, Kind::Categories { .. } | Kind::Withheld { .. });
+    // A saved model keeps no levels of an untested column, so no model's are used.
+    if is_categorical && conditions.is_empty() {
+        return Ok(afresh(&Input { categorical: true, ..input }));
+    }
+    let numbers = match align(feature, &input.column)? {
+        AlignedColumn::LevelStats(codes) => return Ok(with_model_levels(feature, codes)),
+        AlignedColumn::Numbers(numbers) => numbers,
+        AlignedColumn::Unread if matches!(feature.kind, Kind::Numbers { .. }) => {
+            Numbers::all_missing(input.column.rows())
+        }
+        AlignedColumn::Unread => {
+            let raw = Numbers::all_missing(input.column.rows()).bin(&[]);
+            return Ok(with_model_levels(
+                feature,
+                Recoded::new(raw, vec![feature.levels() as u32]),
+            ));
+        }
+    };
+    let column = Column { time: feature.time.clone(), ..numbers.into() };
+    let encoded = afresh(&Input { column, categorical: false, ..input });
+    let cuts = conditions.iter().filter_map(|condition| condition.kind.cut());
+    Ok(match cuts.map(|cut| cut.value.last_low()).min() {
+        Some(lowest) => with_code_up_to(lowest, encoded),
+        None => encoded,
+    })
+}
+
+/// A column whose `codes` are positions among the levels of `feature`.
+fn with_model_levels(feature: &Feature, codes: Recoded) -> Encoded {
+    let levels = feature.levels() as u32;
+    let (raw, codes) = codes.into_parts();
+    let occurs = raw.presence(codes.len() - 1);
+    let has_missing = codes.iter().zip(occurs).any(|(&code, occurs)| occurs && code == levels);
+    let is_ordered = matches!(feature.kind, Kind::Categories { ordered: true, .. });
+    let scale = if is_ordered { Scale::Ordinal } else { Scale::Nominal };
+    Encoded::new(Encoding { feature: feature.clone(), scale, levels, has_missing }, raw, codes)
+}
+
+/// Makes sure that some code stands for a number of at most `lowest`, since a threshold needs a last
+/// code on its low side. If every row is above it, the new code 0 is one that no row has.
+fn with_code_up_to(lowest: Number, Encoded { mut encoding, stored }: Encoded) -> Encoded {
+    let Scale::Exact { keys, domain, .. } = &mut encoding.scale else {
+        return Encoded { encoding, stored };
+    };
+    let last_low = domain.floor_key(lowest);
+    if keys.first().is_some_and(|&first| Some(first) <= last_low) {
+        return Encoded { encoding, stored };
+    }
+    keys.insert(0, last_low.unwrap_or(0));
+    encoding.levels += 1;
+    match stored {
+        Stored::Counted(codes) => {
+            let (raw, codes) = codes.into_parts();
+            Encoded::new(encoding, raw, codes.into_iter().map(|code| code + 1).collect())
+        }
+        Stored::Sorted(list) => {
+            let list = list.into_iter().map(|entry| Entry::new(entry.code() + 1, entry.row()));
+            Encoded { encoding, stored: Stored::Sorted(list.collect()) }
+        }
+    }
+}
+
+/// Gives a threshold on numbers the last of `table`'s codes on its low side.
+fn recode_threshold(condition: &mut Condition, table: &Table) {
+    if let ConditionKind::Threshold(cut) = &mut condition.kind
+        && let Scale::Exact { keys, domain, .. } = &table.columns[condition.feature].scale
+    {
+        let last_low = domain.floor_key(cut.value.last_low());
+        cut.code = keys.partition_point(|&key| Some(key) <= last_low).saturating_sub(1) as u32;
+    }
+}
