@@ -49,10 +49,13 @@ impl ArrowStream {
         let batches = self.batches.lock().ok().and_then(|mut batches| batches.take());
         let mut batches =
             batches.ok_or_else(|| PyValueError::new_err("the stream has been read already"))?;
-        let (pool, width) = (threads::pool(py, n_jobs)?, wanted.len());
+        let pool = threads::pool(py, n_jobs)?;
+        let width = wanted.len();
         py.detach(move || {
             let mut reader = ArrowReader::new(&batches.schema(), wanted).map_err(to_python)?;
-            let (mut next, mut rows, control) = (batches.next(), 0, &Control::default());
+            let control = &Control::default();
+            let mut next = batches.next();
+            let mut rows = 0;
             while let Some(batch) = next.take().transpose().map_err(to_python)? {
                 let (sender, receiver) = channel();
                 pool.in_place_scope(|scope| {

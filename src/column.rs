@@ -19,6 +19,7 @@ use crate::threads::{LONG_COLUMN, without_gil};
 
 type Factors<'py> = (Vec<Bound<'py, PyAny>>, Bound<'py, PyArray1<u32>>);
 
+/// A column of numbers or categories.
 #[pyclass(frozen, module = "dtree_rs._core")]
 pub struct Column(pub input::Column);
 
@@ -54,7 +55,8 @@ fn borrow<T: Element + ArrowNativeType>(
 
 #[pymethods]
 impl Column {
-    /// `time` is the JSON of a kind of date or time, with the nanoseconds in its unit.
+    /// A column of a NumPy array. `time` is the JSON of a kind of date or time, with the
+    /// nanoseconds in its unit.
     #[staticmethod]
     #[pyo3(signature = (values, missing=None, time=None))]
     fn of_numbers(
@@ -80,7 +82,7 @@ impl Column {
         Ok(Self(input::Column { data: Data::Numbers(numbers), time }))
     }
 
-    /// `codes` is contiguous, with -1 for a missing value.
+    /// A column of categories. `codes` is contiguous, with -1 for a missing value.
     #[staticmethod]
     fn of_codes(codes: &Bound<'_, PyAny>, levels: &Levels, ordered: bool) -> PyResult<Self> {
         let codes = if let Ok(codes) = codes.cast::<PyArray1<i8>>() {
@@ -140,12 +142,13 @@ impl Column {
         levels.iter().step_by(step).map(|level| value_to_python(py, level)).collect()
     }
 
+    /// The distinct values in order, and each row's index among them.
     fn factorize<'py>(&self, py: Python<'py>, n_jobs: Option<isize>) -> PyResult<Factors<'py>> {
         let factors = |parallel| self.0.factorize(parallel);
-        let (levels, places) = without_gil(py, n_jobs, self.0.rows() >= LONG_COLUMN, factors)?;
+        let (levels, codes) = without_gil(py, n_jobs, self.0.rows() >= LONG_COLUMN, factors)?;
         let levels =
             levels.iter().map(|level| value_to_python(py, level)).collect::<PyResult<_>>()?;
-        Ok((levels, places.into_pyarray(py)))
+        Ok((levels, codes.into_pyarray(py)))
     }
 }
 

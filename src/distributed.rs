@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use dtree_core::Control;
-use dtree_core::distributed::{self, Message, Outline, pack, unpack};
+use dtree_core::distributed::{self, Message, Outline};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
@@ -21,6 +21,11 @@ fn task<T: Send>(
     py.detach(|| pool.install(|| work(&Control::default()))).map_err(to_python)
 }
 
+fn as_slices(messages: &[PyBackedBytes]) -> Vec<&[u8]> {
+    messages.iter().map(|message| &**message).collect()
+}
+
+/// A partition of the rows, which Dask keeps on a worker and may pickle.
 #[pyclass(frozen, module = "dtree_rs._core")]
 pub struct Partition(distributed::Partition);
 
@@ -28,14 +33,14 @@ pub struct Partition(distributed::Partition);
 impl Partition {
     #[new]
     fn unpickle(state: &[u8]) -> PyResult<Self> {
-        unpack(state).map(Self).map_err(to_python)
+        distributed::Partition::from_bytes(state).map(Self).map_err(to_python)
     }
 
     fn __getnewargs__(&self) -> (Message,) {
-        (pack(&self.0),)
+        (self.0.to_bytes(),)
     }
 
-    /// Tells a scheduler that a partition is dear to move.
+    /// The size of the rows, by which a scheduler judges the cost of moving the partition.
     fn __sizeof__(&self) -> usize {
         self.0.bytes()
     }
@@ -69,11 +74,11 @@ impl Partition {
         request: &[u8],
         replies: Vec<PyBackedBytes>,
     ) -> PyResult<Message> {
-        task(py, |_| self.0.merge(request, &replies))
+        task(py, |_| self.0.merge(request, &as_slices(&replies)))
     }
 
     fn finish(&self, py: Python<'_>, job: &[u8], exports: Vec<PyBackedBytes>) -> PyResult<Message> {
-        task(py, |control| self.0.finish(job, &exports, control))
+        task(py, |control| self.0.finish(job, &as_slices(&exports), control))
     }
 }
 
@@ -112,7 +117,8 @@ impl distributed::Cluster for Cluster {
     }
 }
 
-/// The driver has one thread of its own, so that partitions follow one tree at a time.
+/// Trains on the partitions of `cluster`. The driver has one thread of its own, so that partitions
+/// follow one tree at a time.
 #[pyfunction]
 pub fn fit_partitions(
     py: Python<'_>,

@@ -1,6 +1,7 @@
 //! Columns of Python objects, typed by their values.
 
 use dtree_core::input::{Codes, Dictionary, MISSING, Number, NumbersBuilder, Value};
+use foldhash::HashMap;
 use numpy::PyReadonlyArray2;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -9,17 +10,20 @@ use pyo3::types::{PyBool, PyBytes, PyFloat, PyInt, PyList, PyString, PyTuple};
 use crate::column::Column;
 
 /// Rows between checks for Ctrl-C.
-const STRETCH: usize = 1 << 12;
+const CHUNK_ROWS: usize = 1 << 12;
+/// The most objects of a column that are remembered by address.
+const MAX_ADDRESSES: usize = 1 << 13;
 
-/// Holds numbers until a value is not one, and codes from then on.
+/// Reads one column. It holds numbers until a value is not one, and codes from then on.
 #[derive(Default)]
 struct Reader<'py> {
     rows: usize,
     numbers: NumbersBuilder,
     dictionary: Option<Dictionary>,
     codes: Vec<i32>,
-    /// Tables repeat the same string objects, which are known by address without being read.
-    recent: Vec<Option<(Bound<'py, PyAny>, i32)>>,
+    /// The codes of objects by address. Tables repeat the same strings, which then need not be read
+    /// again. Each object is held, so that no other can take its address.
+    by_address: HashMap<usize, (Bound<'py, PyAny>, i32)>,
     /// Whether a value had a type that the caller must simplify first.
     failed: bool,
 }
@@ -29,21 +33,16 @@ impl<'py> Reader<'py> {
         Self { rows, ..Self::default() }
     }
 
-    /// Where `object` belongs among the `recent`.
-    #[inline]
-    fn slot(&self, object: &Bound<'py, PyAny>) -> usize {
-        let hash = (object.as_ptr() as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32;
-        ((hash * self.recent.len() as u64) >> 32) as usize
-    }
-
     #[inline]
     fn push(&mut self, object: &Bound<'py, PyAny>) {
-        match self.recent.get(self.slot(object)) {
-            Some(Some((known, code))) if known.is(object) => self.codes.push(*code),
-            _ => self.failed = self.failed || self.push_new(object).is_none(),
+        match self.by_address.get(&object.as_ptr().addr()) {
+            Some(&(_, code)) => self.codes.push(code),
+            None => self.failed = self.failed || self.push_new(object).is_none(),
         }
     }
 
+    /// Reads an object that is not known by address; `None` if its type is not one of the plain
+    /// ones.
     #[inline(never)]
     fn push_new(&mut self, object: &Bound<'py, PyAny>) -> Option<()> {
         let code = if let Ok(text) = object.cast::<PyString>() {
@@ -61,11 +60,13 @@ impl<'py> Reader<'py> {
             number.map_or(MISSING, |number| dictionary.code(Value::Number(number)))
         };
         self.codes.push(code);
-        let slot = self.slot(object);
-        self.recent[slot] = Some((object.clone(), code));
+        if self.by_address.len() < MAX_ADDRESSES {
+            self.by_address.insert(object.as_ptr().addr(), (object.clone(), code));
+        }
         Some(())
     }
 
+    /// The dictionary. Making it turns the numbers read so far into categories.
     fn dictionary(&mut self) -> &mut Dictionary {
         self.dictionary.get_or_insert_with(|| {
             let mut dictionary = Dictionary::default();
@@ -74,8 +75,6 @@ impl<'py> Reader<'py> {
             };
             self.codes = Vec::with_capacity(self.rows);
             self.codes.extend(self.numbers.take().into_iter().map(code));
-            // Two common objects that share a slot are read again and again.
-            self.recent = vec![None; (self.rows / 16).clamp(64, 1 << 13)];
             dictionary
         })
     }
@@ -115,16 +114,16 @@ pub fn read_objects(
 ) -> PyResult<Vec<Option<Column>>> {
     let table = table.as_array();
     let mut readers: Vec<Reader> = wanted.iter().map(|_| Reader::new(table.nrows())).collect();
-    for stretch in table.axis_chunks_iter(numpy::ndarray::Axis(0), STRETCH) {
+    for chunk in table.axis_chunks_iter(numpy::ndarray::Axis(0), CHUNK_ROWS) {
         py.check_signals()?;
         for (reader, &column) in readers.iter_mut().zip(&wanted) {
-            stretch.column(column).iter().for_each(|object| reader.push(object.bind(py)));
+            chunk.column(column).iter().for_each(|object| reader.push(object.bind(py)));
         }
     }
     Ok(readers.into_iter().map(Reader::finish).collect())
 }
 
-/// The same for a list of rows, each a list or tuple of `width` values.
+/// As [`read_objects`], for a list of rows, each a list or tuple of `width` values.
 #[pyfunction]
 pub fn read_rows(
     rows: &Bound<'_, PyList>,
@@ -133,7 +132,7 @@ pub fn read_rows(
 ) -> PyResult<Vec<Option<Column>>> {
     let mut readers: Vec<Reader> = wanted.iter().map(|_| Reader::new(rows.len())).collect();
     for (index, row) in rows.iter().enumerate() {
-        if index % STRETCH == 0 {
+        if index % CHUNK_ROWS == 0 {
             rows.py().check_signals()?;
         }
         let row = match row.cast::<PyList>() {

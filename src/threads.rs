@@ -13,15 +13,16 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::error::to_python;
 
+/// How often a waiting thread checks for Ctrl-C and reports progress.
 const POLL: Duration = Duration::from_millis(50);
-const MOST_THREADS: usize = 256;
+const MAX_THREADS: usize = 256;
 /// One pass over a column of fewer rows does not pay for waking a pool.
 pub const LONG_COLUMN: usize = 1 << 17;
 
 static CORES: LazyLock<usize> =
     LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get));
-/// By process and size. A forked child has none of its parent's threads, so it needs its own pools.
-/// The lock is taken only with the GIL, so no fork finds it held.
+/// The pools, by process id and number of threads. A forked child has none of its parent's threads,
+/// so it needs its own. The lock is taken only with the GIL, so no fork finds it held.
 static POOLS: Mutex<Vec<((u32, usize), &'static ThreadPool)>> = Mutex::new(Vec::new());
 
 /// The pool for scikit-learn's `n_jobs`.
@@ -36,7 +37,7 @@ pub fn pool(_: Python<'_>, n_jobs: Option<isize>) -> PyResult<&'static ThreadPoo
             .unwrap_or(usize::MAX)
             .min(*CORES),
     };
-    let key = (std::process::id(), threads.clamp(1, MOST_THREADS));
+    let key = (std::process::id(), threads.clamp(1, MAX_THREADS));
     let mut pools = POOLS.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
     if let Some(&(_, pool)) = pools.iter().find(|(known, _)| *known == key) {
         return Ok(pool);
@@ -60,7 +61,8 @@ pub fn without_gil<T: Send>(
     }))
 }
 
-/// One thread that serves the calling thread alone. Unlike a new one, it has memory to reuse.
+/// A pool of one thread that is kept for the calling thread. A new thread each time would have no
+/// freed memory to reuse.
 pub fn own_pool() -> PyResult<Arc<ThreadPool>> {
     thread_local! {
         static BY_PROCESS: RefCell<Vec<(u32, Arc<ThreadPool>)>> = RefCell::default();
@@ -82,7 +84,8 @@ pub fn new_pool(threads: usize) -> PyResult<ThreadPool> {
     })
 }
 
-/// Runs `work` without the GIL, reporting to `progress`. Cancelled work winds down unattended.
+/// Runs `work` without the GIL, reporting to `progress`. If it is cancelled, this returns at once
+/// and the work stops by itself soon after.
 pub fn run<T: Send + 'static>(
     py: Python<'_>,
     pool: &ThreadPool,
@@ -90,7 +93,8 @@ pub fn run<T: Send + 'static>(
     work: impl FnOnce(&Control) -> dtree_core::Result<T> + Send + 'static,
 ) -> PyResult<T> {
     let control = Arc::new(Control::default());
-    let ((sender, receiver), theirs) = (channel(), control.clone());
+    let (sender, receiver) = channel();
+    let theirs = control.clone();
     pool.spawn(move || drop(sender.send(work(&theirs))));
     let report = |py: Python<'_>| {
         progress.iter().try_for_each(|report| report.call1(py, (control.progress(),)).map(drop))

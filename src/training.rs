@@ -15,7 +15,7 @@ use crate::threads;
 
 type RankingTuple<'py> = (FeatureTuple<'py>, f64, f64, f64, f64, Option<Bound<'py, PyAny>>);
 
-/// Whatever uses it, uses it up, so that its columns are freed as soon as they are encoded.
+/// A training set that can be used once, so that its columns are freed as soon as they are encoded.
 #[pyclass(module = "dtree_rs._core")]
 pub struct Training(Option<dtree_core::Training>);
 
@@ -30,6 +30,7 @@ pub fn read_params(json: &str) -> PyResult<CheckedParams> {
     serde_json::from_str::<Params>(json).map_err(from_json)?.check().map_err(to_python)
 }
 
+/// Copies `array` through `convert`, on several threads if it is long.
 fn converted<T: Element + Copy, U: Send>(
     array: PyReadonlyArray1<'_, T>,
     n_jobs: Option<isize>,

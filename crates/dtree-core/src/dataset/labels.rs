@@ -5,6 +5,7 @@ use crate::dataset::table::Table;
 use crate::stats::label::{Class, Response, WeightedClass, WeightedResponse};
 use crate::util::parallel::by_row;
 
+/// Each row's target and weight, in one of the four types that the kernels are compiled for.
 #[derive(serde::Serialize, serde::Deserialize)]
 pub enum Labels {
     Classes(Vec<Class>),
@@ -27,6 +28,7 @@ macro_rules! with_labels {
 pub(crate) use with_labels;
 
 impl Labels {
+    /// With `has_frequencies`, a row counts as many rows as its weight.
     pub fn new(
         target: Target,
         weights: Option<Vec<f64>>,

@@ -1,12 +1,14 @@
-//! Where each column's code lies in a row's words.
+//! Where each column's code lies in a packed row.
 //!
-//! A row is a few 32-bit words, one in each *plane*. Narrow columns share a byte, so that one
-//! increment counts them all, and moving a row moves little memory.
+//! A row is a few 32-bit words, one in each *plane*. A column of n codes takes ⌈lg n⌉ bits. Narrow
+//! columns share a byte, so that one increment counts them all, and moving a row moves little memory.
+//! Columns are packed widest first, each into the fullest byte or word that has room (best fit).
 
 use std::cmp::Reverse;
 
 use serde::{Deserialize, Serialize};
 
+/// A column's bits: `(word >> shift) & mask`, of the row's word in `plane`.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Field {
     pub plane: usize,
@@ -21,12 +23,14 @@ impl Field {
     }
 }
 
+/// The arrangement of all the columns of a table.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Layout {
+    /// Each column's bits.
     pub fields: Vec<Field>,
     /// The columns in each plane, from most codes to fewest. They fill each byte from its low bits up.
     pub planes: Vec<Vec<usize>>,
-    /// The first planes hold only columns that lie within one byte.
+    /// How many planes, at the start, hold only columns that lie within one byte.
     pub byte_planes: usize,
     /// The position of each column's sorted list, if it has one and so lies in no plane.
     pub lists: Vec<Option<usize>>,
@@ -59,7 +63,8 @@ impl Layout {
 
     /// Puts each column in the fullest slot of `slot_bits` that it fits, in new planes.
     fn pack(&mut self, columns: impl Iterator<Item = (usize, u32)>, slot_bits: u32) {
-        let (first_plane, per_plane) = (self.planes.len(), (32 / slot_bits) as usize);
+        let first_plane = self.planes.len();
+        let per_plane = (32 / slot_bits) as usize;
         let mut slots_by_room = vec![Vec::new(); slot_bits as usize + 1];
         let mut slots = 0;
         for (column, bits) in columns {

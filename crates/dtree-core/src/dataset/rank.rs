@@ -1,9 +1,13 @@
-//! Sorts a column of many numbers, once for the whole fit.
+//! Sorts a column of many distinct numbers, once for the whole fit.
+//!
+//! Rows are radix-sorted by the leading 32 bits of key − (least key). That moves half the bytes that
+//! whole keys would, and leaves only short runs of equal prefixes to finish by comparison.
 
 use crate::input::{Domain, Numbers};
 use crate::util::simd::with_avx2;
 
-/// A row and its code, in a list that is sorted by code. As one word, it moves in one step.
+/// A row and its code, in a list that is sorted by code. They share a word, so that they move as
+/// one.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Entry(u64);
 
@@ -24,13 +28,15 @@ impl Entry {
     }
 }
 
+/// Each row's code, given a `list` of all the rows.
 pub fn codes_by_row(list: &[Entry]) -> Vec<u32> {
     let mut codes = vec![0; list.len()];
     list.iter().for_each(|entry| codes[entry.row() as usize] = entry.code());
     codes
 }
 
-/// The distinct keys in order, and the rows with their ranks among them, in order, missing last.
+/// The distinct keys, ascending, and the rows sorted by key with missing values last. A row's code
+/// is its key's index.
 pub fn rank(numbers: &Numbers) -> (Vec<u64>, Vec<Entry>) {
     let mut by_row = vec![0; numbers.len];
     numbers.write_keys(0, &mut by_row, |key| key.unwrap_or(0));
@@ -39,28 +45,29 @@ pub fn rank(numbers: &Numbers) -> (Vec<u64>, Vec<Entry>) {
     if numbers.domain() != Domain::Float {
         numbers.write_keys(0, &mut is_known, |key| key.is_some());
     }
-    let (least, most) = with_avx2(
+    let (min, max) = with_avx2(
         #[inline(always)]
         || {
-            let widen = |(least, most): (u64, u64), (&key, &is_known)| {
-                (least.min(if is_known { key } else { u64::MAX }), most.max(key))
+            let widen = |(min, max): (u64, u64), (&key, &is_known)| {
+                (min.min(if is_known { key } else { u64::MAX }), max.max(key))
             };
             by_row.iter().zip(&is_known).fold((u64::MAX, 0), widen)
         },
     );
 
-    // Sorting on a key's leading bits moves half the bytes, and leaves only short runs to finish.
-    let shift = 32u32.saturating_sub(most.saturating_sub(least).leading_zeros());
+    // For now, an entry's code is its key's prefix.
+    let shift = 32u32.saturating_sub(max.saturating_sub(min).leading_zeros());
     let mut list = Vec::with_capacity(numbers.len);
     let rows = |known: bool| {
         is_known.iter().zip(0..).filter(move |&(&is, _)| is == known).map(|(_, row)| row)
     };
     list.extend(
-        rows(true).map(|row| Entry::new(((by_row[row as usize] - least) >> shift) as u32, row)),
+        rows(true).map(|row| Entry::new(((by_row[row as usize] - min) >> shift) as u32, row)),
     );
     radsort::sort_by_key(&mut list, |entry| entry.code());
     let key = |entry: &Entry| by_row[entry.row() as usize];
     let mut keys: Vec<u64> = list.iter().map(key).collect();
+    // Sort each run of equal prefixes that is out of order.
     let mut next = 1;
     while let Some(late) = (next..keys.len()).find(|&index| keys[index] < keys[index - 1]) {
         let is_apart = |index: &usize| list[*index].code() != list[late].code();
@@ -70,11 +77,14 @@ pub fn rank(numbers: &Numbers) -> (Vec<u64>, Vec<Entry>) {
         keys[start..next].sort_unstable();
     }
 
-    let (mut distinct, mut last) = (0, None);
+    // Replace each prefix by its key's rank, and keep each key once.
+    let mut distinct = 0;
+    let mut last = None;
     for (index, entry) in list.iter_mut().enumerate() {
         let key = keys[index];
         distinct += usize::from(last.replace(key) != Some(key));
-        (keys[distinct - 1], *entry) = (key, Entry::new(distinct as u32 - 1, entry.row()));
+        keys[distinct - 1] = key;
+        *entry = Entry::new(distinct as u32 - 1, entry.row());
     }
     keys.truncate(distinct);
     if list.len() < numbers.len {

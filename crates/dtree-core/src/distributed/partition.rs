@@ -6,13 +6,13 @@ use crate::dataset::encoded_rows::EncodedRows;
 use crate::dataset::plan::Plan;
 use crate::distributed::raw_partition::RawPartition;
 use crate::distributed::training_partition::TrainingPartition;
-use crate::distributed::{Message, census, unpack};
+use crate::distributed::{Message, census, pack, unpack};
 use crate::learners::params::Params;
 use crate::{Control, Error, Result, Training};
 
 /// Some consecutive rows of a table, on a worker. A partition never changes: each stage of the fit
 /// makes a new one, so a scheduler may repeat any step.
-#[derive(Serialize, Deserialize)]
+// No public method is generic, since the calling crate would then compile the whole grower again.
 pub struct Partition(Stage);
 
 #[derive(Serialize, Deserialize)]
@@ -33,6 +33,16 @@ impl Partition {
     /// A partition of the rows of `training`, which may be none. Any given folds are not used.
     pub fn new(training: Training) -> Result<Self> {
         Ok(Self(Stage::Raw(RawPartition::new(training)?)))
+    }
+
+    /// The partition as bytes, to move it to another process.
+    pub fn to_bytes(&self) -> Message {
+        pack(&self.0)
+    }
+
+    /// Reads what [`Self::to_bytes`] wrote, in this same release.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        unpack(bytes).map(Self)
     }
 
     /// The number of rows, without those of weight 0.
@@ -83,7 +93,7 @@ impl Partition {
     }
 
     /// Adds up the `replies` of several partitions to `request`.
-    pub fn merge(&self, request: &[u8], replies: &[impl AsRef<[u8]>]) -> Result<Message> {
+    pub fn merge(&self, request: &[u8], replies: &[&[u8]]) -> Result<Message> {
         match &self.0 {
             Stage::Raw(_) => RawPartition::merge(request, replies),
             Stage::Encoded(_) => census::merge(request, replies),
@@ -93,12 +103,7 @@ impl Partition {
 
     /// Does a `job` on some nodes: grows or prunes their subtrees. `exports` are their rows, as every
     /// partition sent them.
-    pub fn finish(
-        &self,
-        job: &[u8],
-        exports: &[impl AsRef<[u8]>],
-        control: &Control,
-    ) -> Result<Message> {
+    pub fn finish(&self, job: &[u8], exports: &[&[u8]], control: &Control) -> Result<Message> {
         let Stage::Training(partition) = &self.0 else { return Err(wrong_stage()) };
         partition.finish(job, exports, control)
     }

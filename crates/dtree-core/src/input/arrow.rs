@@ -7,7 +7,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::{self, DecimalType};
 use arrow_array::{Array, ArrayRef, RecordBatch};
 use arrow_buffer::{MutableBuffer, NullBufferBuilder, ScalarBuffer};
-use arrow_schema::{DataType, Field, Schema, TimeUnit};
+use arrow_schema::{DataType, Field, Fields, Schema, TimeUnit};
 
 use self::conversion::Conversion;
 use self::order::{DeclaredOrder, is_ordered};
@@ -19,24 +19,41 @@ use super::{
 use crate::util::parallel::{map_each, ranges};
 use crate::{Control, Error, Result};
 
+/// Reads a table that arrives as Arrow record batches.
 pub struct ArrowReader {
     columns: Vec<(usize, ColumnReader)>,
+    fields: Fields,
 }
 
 impl ArrowReader {
     /// Reads the columns of `schema` at the `wanted` positions.
     pub fn new(schema: &Schema, wanted: impl IntoIterator<Item = usize>) -> Result<Self> {
-        let open = |index| Ok((index, ColumnReader::new(schema.field(index))?));
-        Ok(Self { columns: wanted.into_iter().map(open).collect::<Result<_>>()? })
+        let fields = schema.fields().clone();
+        let open = |index: usize| {
+            let absent = || Error::Invalid(format!("the Arrow schema has no column {index}"));
+            Ok((index, ColumnReader::new(fields.get(index).ok_or_else(absent)?)?))
+        };
+        Ok(Self { columns: wanted.into_iter().map(open).collect::<Result<_>>()?, fields })
     }
 
+    /// Appends the rows of `batch`, which has the schema that the reader was made for.
     pub fn push(&mut self, batch: &RecordBatch, parallel: bool, control: &Control) -> Result<()> {
         let push = |(index, reader): &mut (usize, ColumnReader)| {
-            reader.push(batch.column(*index), control)
+            let field = &self.fields[*index];
+            match batch.columns().get(*index) {
+                Some(array) if array.data_type() == field.data_type() => {
+                    reader.push(array, control)
+                }
+                _ => Err(Error::Invalid(format!(
+                    "a batch lacks column '{}' in the type that the schema gives it",
+                    field.name()
+                ))),
+            }
         };
         map_each(parallel, &mut self.columns, push).into_iter().collect()
     }
 
+    /// The wanted columns, in the order that they were asked for.
     pub fn finish(self) -> Result<Vec<Column>> {
         self.columns.into_iter().map(|(_, reader)| reader.finish()).collect()
     }

@@ -10,7 +10,8 @@ use super::dictionary::INLINE;
 use super::key_codes::{UNSEEN, unseen};
 use super::{Dictionary, MISSING, Value};
 
-/// Fills `out`, which is empty. `levels` has the code of each entry of a dictionary array.
+/// Fills `out`, which is empty, with each row's code in `dictionary`. If the array has a dictionary
+/// of its own, `levels` has the code of each of its entries.
 pub fn code_rows(
     array: &ArrayRef,
     levels: &[i32],
@@ -43,6 +44,7 @@ pub fn code_rows(
     }
 }
 
+/// Fills `out` with the `code` of each row that is not null, and `MISSING` for the others.
 #[inline]
 fn code_valid(array: &dyn Array, out: &mut Vec<i32>, mut code: impl FnMut(usize) -> i32) {
     out.resize(array.len(), MISSING);
@@ -92,13 +94,15 @@ fn code_slices<T: ByteArrayType>(
     );
 }
 
+/// The last bytes of a buffer as an integer, when they are too few to be read as one.
 #[cold]
 #[inline(never)]
 fn padded(last_bytes: &[u8]) -> u128 {
     last_bytes.iter().rfold(0, |window, &byte| window << 8 | u128::from(byte))
 }
 
-/// `key` gives a row's text as one integer, if it is short enough.
+/// Codes the rows of an array of text or bytes. `key` gives a row's text as one integer, if it is
+/// short enough.
 #[inline]
 fn code_text<'a, T: AsRef<[u8]> + ?Sized + 'a>(
     array: &dyn Array,

@@ -5,10 +5,14 @@ use arrow_buffer::ScalarBuffer;
 /// The code of a missing value. So is any other code that names no level.
 pub const MISSING: i32 = -1;
 
+/// Each row's index among a column's levels.
 #[derive(Clone, Debug)]
 pub enum Codes {
+    /// For up to 128 levels.
     I8(ScalarBuffer<i8>),
+    /// For up to 32,768 levels.
     I16(ScalarBuffer<i16>),
+    /// For more levels.
     I32(ScalarBuffer<i32>),
 }
 
@@ -48,7 +52,7 @@ impl Codes {
         with_codes!(self, codes => codes.iter().fold(0, |bits, code| bits | code) < 0)
     }
 
-    /// Which of `levels` occur, and then whether a missing value does.
+    /// For each of `levels`, whether it occurs; and last, whether a missing value does.
     pub(crate) fn presence(&self, levels: usize) -> Vec<bool> {
         let mut seen = vec![false; levels + 1];
         with_codes!(self, codes => {

@@ -5,11 +5,13 @@ use super::{Codes, CodesBuilder, Collect, MISSING, Numbers, Threshold};
 use crate::util::parallel::ranges;
 
 impl Numbers {
-    /// The distinct keys as they first occur, and each row's place among them, unless there are
+    /// The distinct keys as they first occur, and each row's index among them, unless there are
     /// more than `limit`.
     pub(crate) fn factorize(&self, limit: usize) -> Option<(Vec<u64>, Codes)> {
-        let (mut keys, mut known) = (Vec::new(), KeyCodes::default());
-        let (mut codes, mut chunk) = (CodesBuilder::with_capacity(self.len), Vec::new());
+        let mut keys = Vec::new();
+        let mut known = KeyCodes::default();
+        let mut codes = CodesBuilder::with_capacity(self.len);
+        let mut chunk = Vec::new();
         for rows in ranges(self.len, 1024) {
             chunk.resize(rows.len(), MISSING);
             self.write_codes(rows.start, &mut chunk, &mut keys, &mut known);
@@ -21,7 +23,7 @@ impl Numbers {
         Some((keys, codes.finish()))
     }
 
-    /// Writes each row's place among `keys`, from `first` on, and adds the keys that are new.
+    /// Writes each row's index among `keys`, from `first` on, and adds the keys that are new.
     fn write_codes(
         &self,
         first: usize,
@@ -31,7 +33,8 @@ impl Numbers {
     ) {
         let recall = known.recall();
         self.write_keys(first, codes, move |key| key.map_or(MISSING, |key| recall(key.into())));
-        let (rows, mut by_row) = (first..first + codes.len(), None);
+        let rows = first..first + codes.len();
+        let mut by_row = None;
         for (row, code) in unseen(codes) {
             let Some(key) = by_row.get_or_insert_with(|| self.keys(rows.clone()))[row] else {
                 *code = MISSING;

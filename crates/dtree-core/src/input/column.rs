@@ -9,24 +9,31 @@ use super::{
     Codes, Dictionary, Domain, MISSING, Number, Numbers, Recoded, Value, code_small_integers,
 };
 
+/// A column of a table. A clone shares the values.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(into = "Portable", from = "Portable")]
 pub struct Column {
+    /// The values.
     pub data: Data,
-    /// Set where the numbers count nanoseconds.
+    /// What the values mean, if they are dates or times.
     pub time: Option<Time>,
 }
 
+/// The values of a column.
 #[derive(Clone, Debug)]
 pub enum Data {
+    /// Quantities, which are split at thresholds.
     Numbers(Numbers),
+    /// Levels, which are split into groups, or at thresholds if they are ordered.
     Categories(Categories),
 }
 
 /// Row `i` is `levels[codes[i]]`. Levels may be unused, repeated, and in any order.
 #[derive(Clone, Debug)]
 pub struct Categories {
+    /// Each row's index in `levels`. Any other code is a missing value.
     pub codes: Codes,
+    /// The categories.
     pub levels: Arc<[Value]>,
     /// Whether the order of `levels` is the user's and has meaning.
     pub ordered: bool,
@@ -34,10 +41,13 @@ pub struct Categories {
     pub declared: bool,
 }
 
+/// The meaning of a column of dates or times, whose values count nanoseconds.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Time {
+    /// What is counted from.
     pub kind: TimeKind,
+    /// The time zone of a timestamp that has one.
     pub zone: Option<String>,
     /// The unit that the type of a column of durations declares, if it declares one.
     pub duration_unit: Option<DurationUnit>,
@@ -50,21 +60,31 @@ impl PartialEq for Time {
     }
 }
 
+/// The unit in which durations were given.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum DurationUnit {
+    /// Seconds.
     S,
+    /// Milliseconds.
     Ms,
+    /// Microseconds.
     Us,
+    /// Nanoseconds.
     Ns,
 }
 
+/// The kinds of date and time.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TimeKind {
+    /// A day, as its midnight, counted from 1970.
     Date,
+    /// A moment, counted from 1970.
     Datetime,
+    /// A time of day, counted from midnight.
     Time,
+    /// A length of time.
     Duration,
 }
 
@@ -153,22 +173,24 @@ impl Column {
                 other => return Err(other),
             });
         }
-        let places: Vec<u32> = (0..numbers.len() as u32).collect();
-        Ok(Numbers::from_numbers(&numbers).take(&Recoded::new(codes.clone(), places).to_vec(false)))
+        let identity: Vec<u32> = (0..numbers.len() as u32).collect();
+        Ok(Numbers::from_numbers(&numbers)
+            .take(&Recoded::new(codes.clone(), identity).to_vec(false)))
     }
 
-    /// The distinct values in order, and each row's place among them; after them if it is missing.
+    /// The distinct values, ascending, and each row's index among them. A missing value gets the
+    /// index after the last.
     pub fn factorize(&self, parallel: bool) -> (Vec<Value>, Vec<u32>) {
         let categories = Categories { ordered: false, ..self.categorise(parallel) };
-        let (levels, places, _) = categories.sorted_levels();
-        (levels, Recoded::new(categories.codes, places).to_vec(parallel))
+        let (levels, positions, _) = categories.sorted_levels();
+        (levels, Recoded::new(categories.codes, positions).to_vec(parallel))
     }
 
-    /// Every row's value.
+    /// Every row's value; `None` where it is missing.
     pub fn to_values(&self) -> Vec<Option<Value>> {
         let Categories { codes, levels, .. } = self.to_categories();
-        let places = Recoded::new(codes, (0..=levels.len() as u32).collect()).to_vec(false);
-        places.into_iter().map(|place| levels.get(place as usize).cloned()).collect()
+        let positions = Recoded::new(codes, (0..=levels.len() as u32).collect()).to_vec(false);
+        positions.into_iter().map(|position| levels.get(position as usize).cloned()).collect()
     }
 }
 
@@ -178,24 +200,25 @@ impl Categories {
         Self { codes, levels, ordered: false, declared: false }
     }
 
-    /// The levels that occur, in order, and a table from codes to places among them. The table's
-    /// last entry is for missing values: the place after the last level.
-    pub fn sorted_levels(&self) -> (Vec<Value>, Vec<u32>, bool) {
+    /// The levels that occur, in order; the position among them of each code's level; and whether
+    /// any value is missing. One more position comes last, for missing values: the number of
+    /// levels.
+    pub(crate) fn sorted_levels(&self) -> (Vec<Value>, Vec<u32>, bool) {
         let present = self.codes.presence(self.levels.len());
         let mut order: Vec<usize> = (0..self.levels.len()).filter(|&code| present[code]).collect();
         if !self.ordered {
             order.sort_by_key(|&code| &self.levels[code]);
         }
         let mut levels: Vec<Value> = Vec::with_capacity(order.len());
-        let mut places = vec![0; present.len()];
+        let mut positions = vec![0; present.len()];
         for code in order {
             if levels.last() != Some(&self.levels[code]) {
                 levels.push(self.levels[code].clone());
             }
-            places[code] = levels.len() as u32 - 1;
+            positions[code] = levels.len() as u32 - 1;
         }
         let has_missing = present[self.levels.len()];
-        places[self.levels.len()] = levels.len() as u32;
-        (levels, places, has_missing)
+        positions[self.levels.len()] = levels.len() as u32;
+        (levels, positions, has_missing)
     }
 }

@@ -1,13 +1,14 @@
 //! Loops over a column, written once and compiled for each of its types.
 
-/// A loop that is handed the function that reads a row, whatever the column's type.
+/// A loop over rows. A column hands it a function that reads one row, and so the loop is compiled
+/// for the column's own type and tests that type only once.
 pub trait Consumer<T> {
     type Output;
 
     fn run(self, read: impl Fn(usize) -> T) -> Self::Output;
 }
 
-/// Reads these rows into a list.
+/// Reads the given rows into a vector.
 pub struct Collect<I>(pub I);
 
 impl<T, I: Iterator<Item = usize>> Consumer<T> for Collect<I> {
@@ -19,7 +20,7 @@ impl<T, I: Iterator<Item = usize>> Consumer<T> for Collect<I> {
     }
 }
 
-/// Reads the rows from the first on into a slice.
+/// Fills a slice with consecutive rows, from the given one on.
 pub struct Fill<'a, T>(pub usize, pub &'a mut [T]);
 
 impl<T> Consumer<T> for Fill<'_, T> {
@@ -31,7 +32,7 @@ impl<T> Consumer<T> for Fill<'_, T> {
     }
 }
 
-/// Whether any of the first so many rows reads as other than 0. It stops at the first that does.
+/// Finds whether any of the given number of rows reads as other than 0, and stops at the first.
 pub struct Any(pub usize);
 
 impl Consumer<u32> for Any {

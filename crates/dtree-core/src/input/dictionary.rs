@@ -8,25 +8,30 @@ use super::{Categories, Codes, Value};
 /// The longest text that an Arrow string view holds inline.
 pub(super) const INLINE: usize = 12;
 
+/// Collects the levels of a column. Give each text to the same method every time, since the methods
+/// keep separate tables.
 #[derive(Default)]
 pub struct Dictionary {
     levels: Vec<Value>,
-    /// Short text, as the integers that hold it whole.
+    /// The codes of short texts, each of which is packed whole into its key.
     pub(super) short: KeyCodes,
     long: HashMap<Box<[u8]>, i32>,
     other: HashMap<Value, i32>,
 }
 
 impl Dictionary {
+    /// The number of distinct values so far.
     pub fn levels(&self) -> usize {
         self.levels.len()
     }
 
+    /// The code of `value`, which is new if the value is.
     pub fn code(&mut self, value: Value) -> i32 {
         let levels = &mut self.levels;
         *self.other.entry(value).or_insert_with_key(|value| add(levels, value.clone()))
     }
 
+    /// The code of `text`, which is copied only if it is new.
     pub fn code_of_text(&mut self, text: &str) -> i32 {
         self.code_of_bytes(text.as_bytes(), || Value::Text(text.into()))
     }
@@ -46,6 +51,8 @@ impl Dictionary {
         self.short.look_up(key, || add(&mut self.levels, value()))
     }
 
+    /// The column whose rows have `codes`. If `ordered`, levels rank in the order that they first
+    /// came.
     pub fn finish(self, codes: Codes, ordered: bool) -> Categories {
         Categories { codes, levels: self.levels.into(), ordered, declared: false }
     }

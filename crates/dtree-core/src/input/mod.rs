@@ -1,4 +1,7 @@
 //! Columns as callers hand them over: typed, borrowed where possible, and not yet encoded.
+//!
+//! A [`Column`] holds [`Numbers`] or [`Categories`]. The simplest are made from a vector of numbers, or
+//! by [`Column::of_text`].
 
 #[cfg(feature = "arrow")]
 mod arrow;
@@ -21,8 +24,8 @@ mod value;
 
 #[cfg(feature = "arrow")]
 pub use arrow::ArrowReader;
-pub(crate) use codes::with_codes;
-pub use codes::{Codes, CodesBuilder, MISSING};
+pub use codes::{Codes, MISSING};
+pub(crate) use codes::{CodesBuilder, with_codes};
 pub use column::{Categories, Column, Data, DurationUnit, Time, TimeKind};
 pub(crate) use consumer::{Collect, Consumer};
 pub use dictionary::Dictionary;

@@ -2,10 +2,13 @@
 
 use super::{Number, Numbers};
 
+/// Collects a column of numbers whose type is not known in advance.
 pub enum NumbersBuilder {
+    /// All so far are integers, and none is missing.
     Integers(Vec<i64>),
-    /// NaN is a missing value.
+    /// All so far are floats, with NaN for a missing value.
     Floats(Vec<f64>),
+    /// Any other mixture.
     Mixed(Vec<Option<Number>>),
 }
 
@@ -16,6 +19,7 @@ impl Default for NumbersBuilder {
 }
 
 impl NumbersBuilder {
+    /// Appends a number, or `None` for a missing value.
     #[inline]
     pub fn push(&mut self, number: Option<Number>) {
         match (&mut *self, number) {
@@ -32,7 +36,7 @@ impl NumbersBuilder {
         }
     }
 
-    /// Empties it.
+    /// Removes and returns the numbers so far.
     pub fn take(&mut self) -> Vec<Option<Number>> {
         let known = |float: f64| (!float.is_nan()).then_some(Number::Float(float));
         match std::mem::take(self) {
@@ -44,6 +48,7 @@ impl NumbersBuilder {
         }
     }
 
+    /// The column of the numbers so far.
     pub fn finish(self) -> Numbers {
         match self {
             Self::Integers(all) => Numbers::new::<i64>(all),

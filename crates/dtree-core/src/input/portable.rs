@@ -6,6 +6,7 @@ use super::{
     Categories, Codes, Column, Data, Domain, MISSING, Number, Numbers, Recoded, Time, Value,
 };
 
+/// A [`Column`] in plain vectors, which serde can write.
 #[derive(Serialize, Deserialize)]
 pub enum Portable {
     Numbers {
@@ -29,8 +30,8 @@ impl From<Column> for Portable {
                 Self::Numbers { keys: numbers.keys(0..numbers.len), domain: numbers.domain(), time }
             }
             Data::Categories(Categories { codes, levels, ordered, declared }) => {
-                let places = (0..levels.len() as u32).chain([MISSING as u32]).collect();
-                let codes = Recoded::new(codes, places)
+                let table = (0..levels.len() as u32).chain([MISSING as u32]).collect();
+                let codes = Recoded::new(codes, table)
                     .to_vec(false)
                     .into_iter()
                     .map(u32::cast_signed)

@@ -7,25 +7,25 @@ use super::{Codes, Consumer, with_codes};
 use crate::util::parallel::by_stretches;
 use crate::util::simd::with_avx2;
 
-/// Row `i` has code `places[raw[i]]`. No raw code leads out of range, even if another thread
+/// Row `i` has code `table[raw[i]]`. No raw code leads out of range, even if another thread
 /// changes the caller's array.
 pub struct Recoded {
     raw: Codes,
-    /// The last is for missing values.
-    places: Vec<u32>,
-    /// Set if the look-up only clamps a code to this.
+    /// The new code of each raw one. The last entry is for missing values.
+    table: Vec<u32>,
+    /// Set if the look-up comes to `min(raw, clamp)`, which needs no table.
     clamp: Option<u32>,
 }
 
 impl Recoded {
-    pub fn new(raw: Codes, places: Vec<u32>) -> Self {
-        let last = places[places.len() - 1];
-        let only_clamps = places.iter().zip(0..).all(|(&place, code)| place == last.min(code));
-        Self { raw, places, clamp: only_clamps.then_some(last) }
+    pub fn new(raw: Codes, table: Vec<u32>) -> Self {
+        let last = table[table.len() - 1];
+        let only_clamps = table.iter().zip(0..).all(|(&code, raw)| code == last.min(raw));
+        Self { raw, table, clamp: only_clamps.then_some(last) }
     }
 
     pub fn into_parts(self) -> (Codes, Vec<u32>) {
-        (self.raw, self.places)
+        (self.raw, self.table)
     }
 
     pub fn to_vec(&self, parallel: bool) -> Vec<u32> {
@@ -36,33 +36,35 @@ impl Recoded {
 
     /// Whether any row has a code other than that of missing values.
     pub fn has_known(&self) -> bool {
-        let missing = self.places[self.places.len() - 1];
+        let missing = self.table[self.table.len() - 1];
         self.by_code(|code| u32::from(code != missing), Any(self.raw.len()))
     }
 
-    /// Where the raw codes lie, and the bytes of one.
+    /// The bytes that hold the raw codes, and the size of one code.
     pub fn memory(&self) -> (&[u8], usize) {
         with_codes!(&self.raw, raw => (raw.to_byte_slice(), raw.first().map_or(0, size_of_val)))
     }
 
-    /// Hands `consumer` the reader of `map` of a row's code.
+    /// Runs `consumer` with a function from a row to `map` of its code.
     #[inline]
     pub fn by_code<C: Consumer<u32>>(&self, map: impl Fn(u32) -> u32, consumer: C) -> C::Output {
-        let (places, last) = (self.places.as_slice(), self.places.len() - 1);
+        let table = self.table.as_slice();
+        let last = table.len() - 1;
         with_codes!(&self.raw, raw => {
             let raw = &raw[..];
-            consumer.run(move |row| map(places[(raw[row] as usize).min(last)]))
+            consumer.run(move |row| map(table[(raw[row] as usize).min(last)]))
         })
     }
 
-    /// Has `put` change each of `cells`, given the code of its row from `first` on.
+    /// Calls `put` with each of `cells` and the code of its row. The first cell is for row `first`.
     #[inline]
     pub fn write<T>(&self, first: usize, cells: &mut [T], put: impl Fn(&mut T, u32)) {
-        let (places, last) = (self.places.as_slice(), self.places.len() - 1);
-        let place = |raw: usize| places[raw.min(last)];
+        let table = self.table.as_slice();
+        let last = table.len() - 1;
+        let look_up = |raw: usize| table[raw.min(last)];
         if let (Codes::I8(raw), None) = (&self.raw, self.clamp) {
             // A table for every byte needs no checks.
-            let by_byte: [u32; 256] = std::array::from_fn(|raw| place(raw as i8 as usize));
+            let by_byte: [u32; 256] = std::array::from_fn(|raw| look_up(raw as i8 as usize));
             let rows = cells.iter_mut().zip(&raw[first..]);
             return rows.for_each(|(cell, &raw)| put(cell, by_byte[usize::from(raw as u8)]));
         }
@@ -73,7 +75,7 @@ impl Recoded {
                 Some(last) => with_avx2(#[inline(always)] || {
                     rows.for_each(|(cell, &raw)| put(cell, clamped(raw.cast_unsigned(), last)))
                 }),
-                None => rows.for_each(|(cell, &raw)| put(cell, place(raw as usize))),
+                None => rows.for_each(|(cell, &raw)| put(cell, look_up(raw as usize))),
             }
         });
     }

@@ -1,13 +1,15 @@
-//! Labels and ready-made codes are usually small whole numbers, which are their own codes.
+//! A fast way to make categories of numbers. Labels and ready-made codes are usually whole numbers
+//! below 127, which can be their own codes, without hashing.
 
 use super::{Categories, Codes, Column, Data, Domain, MISSING, Number, Numbers, is_mostly_read};
 use crate::util::parallel::map_each;
 use crate::util::rounding::round_to_fixed;
 use crate::util::simd::with_avx2;
 
-/// Stands for any number that is not a whole one below it.
+/// The code of any number that is negative, fractional, or not below this.
 const OTHER: u8 = i8::MAX as u8;
-/// Few enough for a matrix that lies row by row to stay in the cache while each column is read.
+/// The rows that are read in one step: few enough for a row-major matrix to stay in the cache while
+/// each of its columns is read.
 const STEP_ROWS: usize = 1 << 7;
 const TASK_ROWS: usize = 1 << 14;
 
@@ -51,12 +53,12 @@ pub fn code_small_integers<'c>(columns: impl IntoIterator<Item = &'c mut Column>
     });
 
     for (codes, numbers, column) in candidates {
-        let most = with_avx2(
+        let max = with_avx2(
             #[inline(always)]
-            || codes.iter().fold(0, |most, &code| code.max(most)),
+            || codes.iter().fold(0, |max, &code| code.max(max)),
         );
-        if most < OTHER as i8 {
-            let keys = (0..=most)
+        if max < OTHER as i8 {
+            let keys = (0..=max)
                 .filter_map(|code| numbers.domain().floor_key(Number::Integer(code.into())))
                 .collect();
             column.data = Data::Categories(Categories::of_keys(
@@ -67,6 +69,7 @@ pub fn code_small_integers<'c>(columns: impl IntoIterator<Item = &'c mut Column>
     }
 }
 
+/// Fills `codes` with the number in each row from `first` on, or else `OTHER` or `MISSING`.
 fn write(numbers: &Numbers, first: usize, codes: &mut [i8]) {
     let code =
         |whole: Option<u64>| whole.map_or(MISSING as i8, |whole| whole.min(OTHER.into()) as i8);

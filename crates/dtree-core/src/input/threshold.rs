@@ -9,11 +9,12 @@ use serde::{Deserialize, Serialize};
 
 use super::Number;
 
+/// The number at which a test divides a column, and the precision in which it is compared.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Threshold {
     /// A value is on the low side if it is at most this number.
     Exact(Number),
-    /// The same, once the value and this number are both rounded to 32 bits.
+    /// A value is on the low side if it is at most this number, once both are rounded to 32 bits.
     Float32(f64),
 }
 

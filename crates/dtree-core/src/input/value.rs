@@ -9,7 +9,9 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(into = "JsonNumber", try_from = "JsonNumber")]
 pub enum Number {
+    /// An integer, held exactly.
     Integer(i128),
+    /// A float, which may be infinite.
     Float(f64),
 }
 
@@ -17,13 +19,18 @@ pub enum Number {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum Value {
+    /// True or false.
     Boolean(bool),
+    /// A number, a date or a time.
     Number(Number),
+    /// A string.
     Text(Box<str>),
+    /// Bytes that need not be text.
     Bytes(Box<[u8]>),
 }
 
 impl Number {
+    /// The nearest float.
     pub fn to_f64(self) -> f64 {
         match self {
             Self::Integer(integer) => integer as f64,
@@ -31,7 +38,7 @@ impl Number {
         }
     }
 
-    /// Saturates at the ends of `i128`.
+    /// The greatest integer that is at most the number. It saturates at the ends of `i128`.
     pub(crate) fn floor(self) -> i128 {
         match self {
             Self::Integer(integer) => integer,

@@ -1,4 +1,4 @@
-//! A hash that any program can repeat, as the reference does.
+//! A hash that any program can repeat, so that the Python reference assigns the same folds.
 
 /// SplitMix64's output for `state`: the hash behind folds and samples.
 pub fn mix(state: u64) -> u64 {
