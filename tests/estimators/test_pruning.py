@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 import pytest
 from dtree_rs import C45Classifier, CARTClassifier, CARTRegressor
+from dtree_rs._kernels import forced_kernel
 from dtree_rs.testing import assert_same_tree
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import KFold
@@ -97,6 +98,23 @@ def test_a_pilot_fold_shortens_the_path_but_not_the_choice():
     for column in ("leaves", "cv_loss"):
         expected = in_full.pruning_path_[column][:shared]
         assert piloted.pruning_path_[column][:shared] == pytest.approx(expected)
+
+
+@each_cart
+@pytest.mark.parametrize("seed", range(4))
+def test_a_forced_pilot_fold_finds_the_true_tree_on_a_shorter_path(kind, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.integers(0, 10, (8000, 6))
+    signal = (X[:, 0] > 4) & (X[:, 1] > 2)
+    if kind is CARTRegressor:
+        y = signal + rng.normal(0, 0.5, len(X))
+    else:
+        y = np.where(rng.random(len(X)) < 0.7, rng.integers(0, 4, len(X)), signal)
+    with forced_kernel("pilot"):
+        piloted = kind(cv=3).fit(X, y)
+    assert_same_tree(piloted, kind(prune=None, max_leaf_nodes=3).fit(X, y))
+    assert piloted.pruning_path_["alpha"][-1] > 0
+    assert kind(cv=3).fit(X, y).pruning_path_["alpha"][-1] == 0
 
 
 def test_a_tree_that_errs_least_by_luck_is_not_kept():

@@ -6,7 +6,10 @@
 
 mod census;
 mod driver;
+mod expander;
+mod frontier;
 mod partition;
+mod protocol;
 mod raising;
 mod raw_partition;
 mod schema;

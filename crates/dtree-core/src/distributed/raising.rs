@@ -1,4 +1,5 @@
-//! C4.5's pruning over partitions. A node's rows are named by the splits that lead to it.
+//! C4.5's pruning over partitions. The driver holds no rows, so it names those of a node by the
+//! splits that lead to it.
 
 use std::collections::VecDeque;
 use std::mem::take;
@@ -6,98 +7,105 @@ use std::mem::take;
 use crate::Result;
 use crate::distributed::Reply;
 use crate::distributed::driver::Driver;
-use crate::distributed::training_partition::{History, Job, Request};
+use crate::distributed::protocol::{History, Job, Request};
 use crate::grow::subtree::{NodeData, Subtree};
 use crate::learners::c45::ErrorPruning;
 use crate::learners::c45::comparison::fractional_shares;
-use crate::learners::c45::raising::{RaisingRows, Waiting};
+use crate::learners::c45::raising::{PendingChildren, RaisingRows};
 use crate::model::{ConditionKind, Groups};
 use crate::split::SplitCandidate;
 use crate::stats::label::{Label, WeightedClass};
 use crate::util::sorted::sorted_union;
 
+/// The rows of a cluster, as the pruner asks for them.
 pub(super) struct DistributedRaisingRows<'a, L> {
     pub driver: &'a Driver<'a, L>,
     pub settings: ErrorPruning,
 }
 
+/// The rows that `history` brings to `node`.
 #[derive(Default)]
-pub(super) struct Route {
+pub(super) struct RowsAtNode {
     history: History,
     node: usize,
 }
 
 impl<L: Label> RaisingRows for DistributedRaisingRows<'_, L> {
-    type Rows = Route;
+    type Rows = RowsAtNode;
 
-    fn divide(&self, branch: &Subtree, route: &Route) -> Vec<Route> {
-        let Some(split) = &branch.data.split else { return Vec::new() };
-        let blend = fractional_shares(branch.children.iter().map(|child| child.data.stats.weight));
-        let mut history = route.history.clone();
+    fn partition(&self, subtree: &Subtree, rows: &RowsAtNode) -> Vec<RowsAtNode> {
+        let Some(split) = &subtree.node.split else { return Vec::new() };
+        let shares =
+            fractional_shares(subtree.children.iter().map(|child| child.node.stats.weight));
+        let mut history = rows.history.clone();
         let first = history
             .steps
             .last()
             .map_or(1, |step| step.first_child + step.candidate.split.branches());
         history.steps.push(self.driver.step(
-            route.node,
+            rows.node,
             first,
-            SplitCandidate { split: (**split).clone(), shares: blend },
+            SplitCandidate { split: (**split).clone(), shares },
         ));
-        (first..first + branch.children.len())
-            .map(|node| Route { history: history.clone(), node })
+        (first..first + subtree.children.len())
+            .map(|node| RowsAtNode { history: history.clone(), node })
             .collect()
     }
 
-    /// Blending needs the shares of all partitions. Each round makes them right one level deeper.
-    fn refit(&self, subtree: &Subtree, route: &Route) -> Result<Subtree> {
-        let known = |branch: &Subtree| branch.nodes().map(|data| data.known).collect::<Vec<_>>();
-        let guess =
-            subtree.nodes().map(|data| NodeData { known: data.stats.weight, ..data.clone() });
-        let mut subtree = Subtree::nest(guess.collect::<Vec<_>>().into_iter(), |_| ());
+    /// The shares of fractional cases depend on the rows of all partitions. So the subtree is
+    /// refitted until they settle, and each round makes them right one level deeper.
+    fn refit(&self, subtree: &Subtree, rows: &RowsAtNode) -> Result<Subtree> {
+        let known_weights = |subtree: &Subtree| {
+            Vec::from_iter(subtree.nodes().map(|node| node.pruning.known_weight))
+        };
+        // The first guess at each known weight is the node's whole weight before refitting.
+        let mut guess: Vec<NodeData> = subtree.nodes().cloned().collect();
+        guess.iter_mut().for_each(|node| node.pruning.known_weight = node.stats.weight);
+        let mut subtree = Subtree::from_breadth_first(guess.into_iter(), |_| ());
         loop {
-            let before = known(&subtree);
-            subtree =
-                self.driver.ask(&Request::Refit(route.history.clone(), route.node, subtree))?;
-            let blends = subtree
+            let before = known_weights(&subtree);
+            subtree = self.driver.ask(&Request::Refit(rows.history.clone(), rows.node, subtree))?;
+            let has_fractional_cases = subtree
                 .nodes()
-                .any(|data| data.split.as_ref().is_some_and(|split| split.saw_missing));
-            if !blends || known(&subtree) == before {
+                .any(|node| node.split.as_ref().is_some_and(|split| split.saw_missing));
+            if !has_fractional_cases || known_weights(&subtree) == before {
                 return Ok(subtree);
             }
         }
     }
 
-    fn delegate(
+    fn prune_elsewhere(
         &self,
-        mut children: Waiting<Route>,
-        _: &(dyn Fn(Subtree, Route) -> Result<Subtree> + Sync),
-    ) -> Result<Waiting<Route>> {
-        let history = children.first().map(|(_, route)| route.history.clone()).unwrap_or_default();
+        mut children: PendingChildren<RowsAtNode>,
+        _: &(dyn Fn(Subtree, RowsAtNode) -> Result<Subtree> + Sync),
+    ) -> Result<PendingChildren<RowsAtNode>> {
+        let history = children.first().map(|(_, rows)| rows.history.clone()).unwrap_or_default();
         // Without grandchildren there is nothing to raise, and no need for rows.
         let is_small = |child: &Subtree| {
-            child.has_grandchildren() && child.data.stats.rows <= self.driver.worker_rows()
+            child.has_grandchildren() && child.node.stats.rows <= self.driver.worker_rows()
         };
         let mut small: Vec<_> = children.iter_mut().filter(|(child, _)| is_small(child)).collect();
         let nodes =
-            small.iter_mut().map(|(child, route)| (route.node, child.data.stats.rows, take(child)));
+            small.iter_mut().map(|(child, rows)| (rows.node, child.node.stats.rows, take(child)));
         let pruned = self
             .driver
-            .finish(&history, nodes.collect(), |branches| Job::Prune(self.settings, branches))?;
+            .finish(&history, nodes.collect(), |subtrees| Job::Prune(self.settings, subtrees))?;
         small.into_iter().zip(pruned).for_each(|((child, _), pruned)| *child = pruned);
         Ok(children)
     }
 }
 
-/// One subtree refitted in two partitions, each of which may have added leaves of its own.
+/// Merges one subtree as two partitions refitted it. Each may have added leaves of its own.
 impl Reply for Subtree {
     fn merge(self, other: Self) -> Result<Self> {
-        let (mut nodes, mut waiting) = (Vec::new(), VecDeque::from([vec![&self, &other]]));
-        while let Some(twins) = waiting.pop_front() {
-            let mut data = twins[0].data.clone();
-            for twin in &twins[1..] {
-                data.stats.merge::<WeightedClass>(&twin.data.stats);
-                data.known += twin.data.known;
-                if let (Some(split), Some(theirs)) = (&mut data.split, &twin.data.split) {
+        let mut nodes = Vec::new();
+        let mut waiting = VecDeque::from([vec![&self, &other]]);
+        while let Some(versions) = waiting.pop_front() {
+            let mut node = versions[0].node.clone();
+            for version in &versions[1..] {
+                node.stats.merge::<WeightedClass>(&version.node.stats);
+                node.pruning.known_weight += version.node.pruning.known_weight;
+                if let (Some(split), Some(theirs)) = (&mut node.split, &version.node.split) {
                     split.saw_missing |= theirs.saw_missing;
                     if let (ConditionKind::Groups(groups), ConditionKind::Groups(more)) =
                         (&mut split.condition.kind, &theirs.condition.kind)
@@ -107,23 +115,26 @@ impl Reply for Subtree {
                     }
                 }
             }
-            if let Some(split) = &data.split {
+            if let Some(split) = &node.split {
                 let children = |branch: usize| {
-                    let place = |twin: &Self| match (
+                    let own_branch = |version: &Self| match (
                         &split.condition.kind,
-                        &twin.data.split.as_ref()?.condition.kind,
+                        &version.node.split.as_ref()?.condition.kind,
                     ) {
                         (ConditionKind::Groups(all), ConditionKind::Groups(own)) => {
                             Some(own.group_of(all.members()[branch].0)? as usize)
                         }
                         _ => Some(branch),
                     };
-                    twins.iter().filter_map(|&twin| Some(&twin.children[place(twin)?])).collect()
+                    versions
+                        .iter()
+                        .filter_map(|&version| Some(&version.children[own_branch(version)?]))
+                        .collect()
                 };
                 waiting.extend((0..split.branches()).map(children));
             }
-            nodes.push(data);
+            nodes.push(node);
         }
-        Ok(Self::nest(nodes.into_iter(), |_| ()))
+        Ok(Self::from_breadth_first(nodes.into_iter(), |_| ()))
     }
 }

@@ -108,7 +108,7 @@ impl<L: Label> Tasks<'_, L> {
             return Ok(());
         };
         let (split, mut children) = self.grower.apply_split(node, candidate)?;
-        subtree.data.split = Some(Box::new(split));
+        subtree.node.split = Some(Box::new(split));
         // A child that is left without rows stays a leaf.
         let leaf = |child: &mut OpenNode<L>| {
             let may_split = !child.rows.blocks.is_empty()

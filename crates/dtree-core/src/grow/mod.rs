@@ -61,7 +61,7 @@ impl<'a, L: Label> Grower<'a, L> {
         let mut expander =
             LocalExpander { grower: self, workspace: Workspace::default(), max_leaves };
         let nodes = grow_in_rounds(&mut expander, root, Some(max_leaves))?;
-        Ok(Subtree::of_arena(nodes, []))
+        Ok(Subtree::from_flat(nodes, []))
     }
 
     /// The split to make at `node`, unless it stays a leaf. The node keeps its histogram.

@@ -1,4 +1,7 @@
-//! A tree whose nodes own their subtrees: threads grow them apart, and raising one is a move.
+//! A tree whose nodes own their subtrees, as it is grown and pruned.
+//!
+//! Threads can grow such subtrees apart, and pruning or raising one is a move. No operation on it
+//! recurses, not even dropping or serialising it, so it may be of any depth.
 
 use std::collections::VecDeque;
 use std::mem::take;
@@ -7,32 +10,42 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{Node, NodeStats, Split, children_under};
 
-/// A node, with the figures that C4.5's pruning keeps on it.
+/// One node of a [`Subtree`], without its children.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct NodeData {
     pub stats: NodeStats,
+    /// `None` at a leaf.
     pub split: Option<Box<Split>>,
-    /// The weight that came here by its own value, and not by blending.
-    pub known: f64,
-    /// Once trimmed: the training errors that the subtree saved as it was grown.
-    pub saved: f64,
-    /// Once pruned: the estimated errors of the leaves below, and their number.
-    pub estimate: f64,
+    pub pruning: PruningState,
+}
+
+/// What pruning by estimated error has worked out about a node. Growth leaves it all zero.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct PruningState {
+    /// The weight of the rows that their own value sent here, without the shares of those that
+    /// lacked it. It is set when a subtree is refitted to other rows.
+    pub known_weight: f64,
+    /// The training errors that the subtree saves over a leaf, as it was grown.
+    pub errors_saved: f64,
+    /// The estimated errors of the leaves below, once the subtree has been pruned.
+    pub estimated_errors: f64,
+    /// The number of those leaves; 0 until the subtree has been pruned.
     pub leaves: usize,
 }
 
+/// A node and all its descendants.
 #[derive(Default)]
 pub struct Subtree {
-    pub data: NodeData,
+    pub node: NodeData,
     pub children: Vec<Subtree>,
 }
 
-impl NodeData {
-    pub fn is_pruned(&self) -> bool {
+impl PruningState {
+    /// Whether the subtree has been pruned, so that its figures are final.
+    pub fn is_done(&self) -> bool {
         self.leaves > 0
     }
 }
-
 impl Drop for Subtree {
     #[inline]
     fn drop(&mut self) {
@@ -44,70 +57,74 @@ impl Drop for Subtree {
 
 impl Subtree {
     pub fn leaf(stats: NodeStats) -> Self {
-        Self { data: NodeData { stats, ..NodeData::default() }, children: Vec::new() }
+        Self { node: NodeData { stats, ..NodeData::default() }, children: Vec::new() }
     }
 
-    /// Builds from forks in breadth-first order. `finish` sees each branch after its children.
-    pub fn nest(
+    /// Builds a subtree from its `nodes` in breadth-first order, and calls `visit` on each part
+    /// once its children are in place.
+    pub fn from_breadth_first(
         nodes: impl DoubleEndedIterator<Item = NodeData>,
-        mut finish: impl FnMut(&mut Self),
+        mut visit: impl FnMut(&mut Self),
     ) -> Self {
-        // Going backwards, a node's children are the oldest branches built.
+        // Going backwards, a node's children are the oldest subtrees that have no parent yet.
         let mut built = VecDeque::new();
-        for data in nodes.rev() {
-            let count = children_under(&data.split);
-            let mut branch = Self { data, children: built.drain(..count).rev().collect() };
-            finish(&mut branch);
-            built.push_back(branch);
+        for node in nodes.rev() {
+            let count = children_under(&node.split);
+            let mut subtree = Self { node, children: built.drain(..count).rev().collect() };
+            visit(&mut subtree);
+            built.push_back(subtree);
         }
         built.pop_back().unwrap_or_default()
     }
 
-    /// The tree under the first of `nodes`, whose children come after them, with a subtree in place
-    /// of each leaf that `grafts` names.
-    pub fn of_arena(nodes: Vec<Node>, grafts: impl IntoIterator<Item = (usize, Self)>) -> Self {
+    /// Builds a subtree from an array of `nodes`, in which children come after their parent. Each
+    /// of `grafts` replaces the leaf that has its id.
+    pub fn from_flat(nodes: Vec<Node>, grafts: impl IntoIterator<Item = (usize, Self)>) -> Self {
         let mut built: Vec<Self> =
             nodes.iter().map(|node| Self::leaf(node.stats.clone())).collect();
-        grafts.into_iter().for_each(|(place, subtree)| built[place] = subtree);
-        for (place, node) in
-            nodes.into_iter().enumerate().rev().filter(|(_, node)| node.split.is_some())
-        {
-            built[place].children = built[node.children].iter_mut().map(take).collect();
-            built[place].data.split = node.split;
+        grafts.into_iter().for_each(|(id, subtree)| built[id] = subtree);
+        for (id, flat) in nodes.into_iter().enumerate().rev() {
+            if flat.split.is_some() {
+                built[id].children = built[flat.children].iter_mut().map(take).collect();
+                built[id].node.split = flat.split;
+            }
         }
         built.swap_remove(0)
     }
 
-    /// The forks, breadth first.
+    /// The nodes, breadth first.
     pub fn nodes(&self) -> impl Iterator<Item = &NodeData> {
         let mut waiting = VecDeque::from([self]);
         std::iter::from_fn(move || {
-            let branch = waiting.pop_front()?;
-            waiting.extend(&branch.children);
-            Some(&branch.data)
+            let subtree = waiting.pop_front()?;
+            waiting.extend(&subtree.children);
+            Some(&subtree.node)
         })
     }
 
-    /// Has `finish` see this branch and every descendant that `is_open`, each after its children.
+    /// Calls `visit` on this subtree and on its descendants, each after its children. A descendant
+    /// is skipped, with all below it, unless it `should_visit`.
     pub fn bottom_up(
         &mut self,
-        is_open: impl Fn(&Self) -> bool,
-        mut finish: impl FnMut(&mut Self),
+        should_visit: impl Fn(&Self) -> bool,
+        mut visit: impl FnMut(&mut Self),
     ) {
-        // Each ancestor, with the place of the child that was taken out of it.
-        let (mut path, mut next) = (Vec::new(), 0);
+        // `self` is the current node. The path has each ancestor, and the index of the child that
+        // was taken out of it.
+        let mut path = Vec::new();
+        let mut next = 0;
         loop {
-            if let Some(place) =
-                (next..self.children.len()).find(|&place| is_open(&self.children[place]))
+            if let Some(index) =
+                (next..self.children.len()).find(|&index| should_visit(&self.children[index]))
             {
-                let child = take(&mut self.children[place]);
-                path.push((std::mem::replace(self, child), place));
+                let child = take(&mut self.children[index]);
+                path.push((std::mem::replace(self, child), index));
                 next = 0;
             } else {
-                finish(self);
-                let Some((parent, place)) = path.pop() else { return };
-                self.children[place] = std::mem::replace(self, parent);
-                next = place + 1;
+                visit(self);
+                let Some((parent, index)) = path.pop() else { return };
+                self.children[index] = std::mem::replace(self, parent);
+                next = index + 1;
             }
         }
     }
@@ -116,15 +133,17 @@ impl Subtree {
         self.children.iter().any(|child| !child.children.is_empty())
     }
 
-    pub fn cut(&mut self) {
-        (self.data.split, self.children) = (None, Vec::new());
+    /// Removes the split and all below it.
+    pub fn make_leaf(&mut self) {
+        self.node.split = None;
+        self.children = Vec::new();
     }
 
-    /// Without recursion, so that a tree may be of any depth.
+    /// Drops everything below this node, without recursion.
     fn drop_descendants(&mut self) {
         let mut pending = vec![take(&mut self.children)];
-        while let Some(mut family) = pending.pop() {
-            let parents = family.iter_mut().filter(|branch| !branch.children.is_empty());
+        while let Some(mut siblings) = pending.pop() {
+            let parents = siblings.iter_mut().filter(|subtree| !subtree.children.is_empty());
             pending.extend(parents.map(|parent| take(&mut parent.children)));
         }
     }
@@ -138,6 +157,6 @@ impl Serialize for Subtree {
 
 impl<'de> Deserialize<'de> for Subtree {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(Self::nest(Vec::deserialize(deserializer)?.into_iter(), |_| ()))
+        Ok(Self::from_breadth_first(Vec::deserialize(deserializer)?.into_iter(), |_| ()))
     }
 }

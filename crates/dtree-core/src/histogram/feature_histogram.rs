@@ -147,7 +147,7 @@ impl<L: Label> FeatureHistogram<'_, L> {
             let mut rest = self.bins;
             while let Some((bins, after)) = rest.split_at_checked(bins_per_level) {
                 visit(code, bins, present);
-                code = code + 1;
+                code += 1;
                 rest = after;
             }
         }

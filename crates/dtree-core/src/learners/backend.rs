@@ -38,9 +38,10 @@ impl Default for GrowOptions {
 
 /// The training rows, wherever they lie.
 pub trait Backend: Sync {
-    /// The table's columns, task, folds and effective size. It may hold none of the rows.
+    /// The table's columns, task, folds and effective size. On a cluster it holds none of the rows.
     fn outline(&self) -> &TrainingRows;
 
+    /// The parameters of the fit.
     fn params(&self) -> &Params;
 
     /// The number of rows in the whole table.
@@ -55,7 +56,7 @@ pub trait Backend: Sync {
     /// Prunes by a pessimistic estimate of error. Raising a subtree sends rows through it again.
     fn prune_by_error(&self, root: Subtree, pessimistic: &PessimisticError) -> Result<Subtree>;
 
-    /// Grows a tree on all the rows.
+    /// Grows a tree on all the rows. `options` must name no fold.
     fn grow_whole(&self, options: GrowOptions, on_grown: OnSubtreeGrown) -> Result<Subtree> {
         Ok(self.grow(options, on_grown)?.expect("the table has rows"))
     }

@@ -23,10 +23,11 @@ use crate::stats::label::Label;
 use crate::stats::node_stats::NodeStats;
 use crate::{Control, Result};
 
-/// The backend of one process.
+/// The [`Backend`] whose rows are all in this process.
 pub struct Local<'a, L> {
+    /// The prepared training rows, with their task, folds and effective size.
     pub outline: &'a TrainingRows,
-    /// The rows to work on: those of `outline`, or others that have the same columns.
+    /// The rows to work on: those of `outline` or, on a worker, others that have the same columns.
     pub table: &'a Table,
     pub labels: &'a [L],
     pub params: &'a Params,
@@ -44,6 +45,7 @@ impl<'a, L: Label> Local<'a, L> {
         Self { outline: rows, table: &rows.table, labels, params, control }
     }
 
+    /// These rows, as subtree raising reads them.
     pub fn raising_rows(&self) -> LocalRaisingRows<'a, L> {
         LocalRaisingRows {
             table: self.table,
@@ -52,11 +54,12 @@ impl<'a, L: Label> Local<'a, L> {
             control: self.control,
             kernel: self.params.kernel,
             is_partial: false,
-            may_blend: self.table.has_missing(),
+            has_missing: self.table.has_missing(),
         }
     }
 
-    /// The labels, with the part of each weight that `fold` trains on, or else that it tests on.
+    /// The labels for `fold`. Where folds divide a row's frequency weight, each label has the part
+    /// that is held out, or else the part that is trained on.
     fn labels_in(&self, fold: Option<usize>, is_held_out: bool) -> Cow<'a, [L]> {
         let Some(parts) = fold.and_then(|fold| self.outline.folds.divided_weights(fold)) else {
             return self.labels.into();
@@ -66,7 +69,8 @@ impl<'a, L: Label> Local<'a, L> {
         self.labels.iter().enumerate().map(part).collect()
     }
 
-    /// The rows that a tree starts from, their totals, and the number of blank rows left out.
+    /// The rows that the tree of `fold` starts from, their totals, and the number of blank rows
+    /// that were left out. A blank row lacks every value.
     pub fn root(&self, fold: Option<usize>) -> (Rows<'a, L>, NodeStats, f64) {
         let block_rows = self.params.kernel.block_rows();
         let mut rows = Rows::of_table(self.table, self.labels, block_rows);
@@ -76,33 +80,33 @@ impl<'a, L: Label> Local<'a, L> {
                 block.labels = labels.to_vec().into();
             }
         }
-        let is_chosen = |row| fold.is_none_or(|fold| self.outline.folds.trains_on(fold, row));
-        let all = || 0..self.table.rows;
+        let is_training_row = |row| fold.is_none_or(|fold| self.outline.folds.trains_on(fold, row));
+        let all_rows = || 0..self.table.rows;
         let drops_blanks = self.params.algorithm.drops_blank_rows()
             && self.table.columns.iter().all(|column| column.has_missing)
-            && all().any(|row| is_chosen(row) && !self.table.is_missing_everywhere(row));
+            && all_rows().any(|row| is_training_row(row) && !self.table.is_missing_everywhere(row));
         if fold.is_none() && !drops_blanks {
             let stats = rows.node_stats(&self.outline.task);
             return (rows, stats, 0.0);
         }
         let is_blank = |row| drops_blanks && self.table.is_missing_everywhere(row);
-        let Self { table, params, .. } = *self;
-        let partition = Partitioner {
-            table,
+        // The rows to keep become the first of two children, and the rest are dropped.
+        let partitioner = Partitioner {
+            table: self.table,
             task: &self.outline.task,
-            kernel: params.kernel,
+            kernel: self.params.kernel,
             children: 2,
             depth: 0,
             needs_rows: Some(&|_| true),
         };
-        let mut parts = partition.run(rows, &PresortedCodes::default(), |block| {
-            let is_left_out = |row| !is_chosen(row) || is_blank(row);
+        let mut parts = partitioner.run(rows, &PresortedCodes::default(), |block| {
+            let is_left_out = |row| !is_training_row(row) || is_blank(row);
             let sides: Vec<u32> =
                 block.rows().map(|row| is_left_out(block.offset + row).into()).collect();
             RowPartition::new(&sides, 2, Vec::new)
         });
         let OpenNode { rows, stats, .. } = parts.swap_remove(0);
-        let blanks = all().filter(|&row| is_blank(row) && is_chosen(row));
+        let blanks = all_rows().filter(|&row| is_blank(row) && is_training_row(row));
         (rows, stats, blanks.map(|row| labels[row].bin(0.0).rows()).sum())
     }
 }

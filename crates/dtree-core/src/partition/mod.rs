@@ -99,7 +99,7 @@ impl Partitioner<'_> {
         }
 
         if !lists.is_empty() && children.iter().any(|child| !child.rows.blocks.is_empty()) {
-            self.divide_lists(lists, &all_routed, len, is_wide, &mut children);
+            self.divide_lists(lists, &all_routed, len, &mut children);
         }
         children
     }
@@ -115,15 +115,9 @@ impl Partitioner<'_> {
         lists: Vec<Cow<[Entry]>>,
         routed: &[RoutedBlock],
         len: usize,
-        is_wide: bool,
         children: &mut [OpenNode<L>],
     ) {
-        // Only a child that was kept in place can have had its rows reordered.
-        let keeps_order = |(_, partition): &RoutedBlock| {
-            (0..self.children).all(|child| partition.child_rows(child).positions.is_sorted())
-        };
-        let is_ranked = self.kernel.is_ranked(len) && (!is_wide || routed.iter().all(keeps_order));
-        let remap = RowRemap::new(routed, len, self.children, is_ranked);
+        let remap = RowRemap::new(routed, len, self.children);
         let parallel = self.kernel.is_parallel(len, 8 * lists.len());
         for parts in map_each(parallel, lists, |list| remap.apply(list)) {
             for (child, part) in children.iter_mut().zip(parts) {

@@ -7,6 +7,8 @@
 
 use std::borrow::Cow;
 
+use smallvec::SmallVec;
+
 use crate::dataset::rank::Entry;
 use crate::model::row_partition::RowPartition;
 use crate::util::simd::with_avx2;
@@ -29,32 +31,15 @@ enum RemapTable {
     /// Every row goes to one of two children. Each old position has the new one, with the
     /// [`SECOND_CHILD`] bit.
     Binary(Vec<u32>),
-    /// The same for a large node, as a bit for each row. A new position is the number of earlier
-    /// rows that go the same way. This takes a sixteenth of the memory, and so stays in the cache.
-    Ranked(Vec<RankWord>),
+
     /// A row may go to any number of children. Those of old position `i`, with its new positions,
     /// are `targets[starts[i]..starts[i + 1]]`.
     General { starts: Vec<u32>, targets: Vec<(u32, u32)> },
 }
 
-/// Where 32 consecutive rows go.
-#[derive(Clone, Copy, Default)]
-struct RankWord {
-    /// A bit for each row that goes to the second child.
-    goes_second: u32,
-    /// The number of earlier rows that go to the second child.
-    before: u32,
-}
-
 impl RowRemap {
-    /// `blocks` has each block's offset in the node, and where its rows go. `is_ranked` asks for
-    /// [`RemapTable::Ranked`], which needs each child's rows to have kept their order.
-    pub fn new(
-        blocks: &[(usize, RowPartition)],
-        rows: usize,
-        children: usize,
-        is_ranked: bool,
-    ) -> Self {
+    /// `blocks` has each block's offset in the node, and where its rows go.
+    pub fn new(blocks: &[(usize, RowPartition)], rows: usize, children: usize) -> Self {
         let rows_of = |child| {
             blocks
                 .iter()
@@ -73,19 +58,7 @@ impl RowRemap {
             }
         };
         let is_binary = children == 2 && sizes[0] + sizes[1] == rows && sizes[2] == 0;
-        if is_binary && is_ranked {
-            let mut words = vec![RankWord::default(); rows.div_ceil(32)];
-            let mut before = 0;
-            for (offset, child_rows) in rows_of(1) {
-                let rows = child_rows.iter().map(|&position| offset + position as usize);
-                rows.for_each(|row| words[row / 32].goes_second |= 1 << (row % 32));
-            }
-            for word in &mut words {
-                word.before = before;
-                before += word.goes_second.count_ones();
-            }
-            return Self { sizes, table: RemapTable::Ranked(words) };
-        }
+
         if is_binary {
             let mut positions = vec![0; rows];
             each_move(&mut |from, offset, child, first| {
@@ -113,20 +86,9 @@ impl RowRemap {
     }
 
     /// Divides `list` into a sorted list for each child.
-    pub fn apply(&self, list: Cow<[Entry]>) -> smallvec::SmallVec<[Vec<Entry>; 2]> {
+    pub fn apply(&self, list: Cow<[Entry]>) -> SmallVec<[Vec<Entry>; 2]> {
         match &self.table {
-            RemapTable::Binary(positions) => {
-                self.apply_binary(list, positions, |positions, row| {
-                    let position = positions[row as usize];
-                    (position & !SECOND_CHILD, position >= SECOND_CHILD)
-                })
-            }
-            RemapTable::Ranked(words) => self.apply_binary(list, words, |words, row| {
-                let RankWord { goes_second, before } = words[row as usize / 32];
-                let in_second = before + (goes_second & ((1 << (row % 32)) - 1)).count_ones();
-                let is_second = goes_second >> (row % 32) & 1 == 1;
-                (std::hint::select_unpredictable(is_second, in_second, row - in_second), is_second)
-            }),
+            RemapTable::Binary(positions) => self.apply_binary(list, positions),
             RemapTable::General { starts, targets } => {
                 let mut lists: Vec<Vec<Entry>> =
                     self.sizes.iter().map(|&size| Vec::with_capacity(size)).collect();
@@ -142,16 +104,10 @@ impl RowRemap {
         }
     }
 
-    /// Divides `list` between two children. `locate` gives a row's new position, and whether it
-    /// goes to the second. Every entry is written to both lists and only one advances, which leaves
-    /// no branch to mispredict. The larger child keeps the list's memory.
+    /// Divides `list` between two children. Every entry is written to both lists and only one
+    /// advances, which leaves no branch to mispredict. The larger child keeps the list's memory.
     #[inline(always)]
-    fn apply_binary<T>(
-        &self,
-        list: Cow<[Entry]>,
-        table: &[T],
-        locate: impl Fn(&[T], u32) -> (u32, bool),
-    ) -> smallvec::SmallVec<[Vec<Entry>; 2]> {
+    fn apply_binary(&self, list: Cow<[Entry]>, positions: &[u32]) -> SmallVec<[Vec<Entry>; 2]> {
         let second_is_smaller = self.sizes[1] < self.sizes[0];
         let small = self.sizes[0].min(self.sizes[1]);
         let large = self.sizes[0].max(self.sizes[1]);
@@ -164,8 +120,9 @@ impl RowRemap {
             move || {
                 let mut count = 0;
                 for index in 0..from.len() {
-                    let (row, is_second) = locate(table, from[index].row());
-                    let entry = Entry::new(from[index].code(), row);
+                    let position = positions[from[index].row() as usize];
+                    let is_second = position >= SECOND_CHILD;
+                    let entry = Entry::new(from[index].code(), position & !SECOND_CHILD);
                     from[index - count] = entry;
                     to[count] = entry;
                     count += usize::from(is_second == second_is_smaller);

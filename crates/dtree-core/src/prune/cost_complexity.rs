@@ -1,14 +1,14 @@
 //! Cost-complexity pruning (Breiman, Friedman, Olshen and Stone, 1984).
 //!
 //! At a complexity parameter α, the best subtree T is the one of least cost(T) + α × leaves(T).
-//! These subtrees are nested, so each split has a *alpha alpha*, from which on it is pruned:
+//! These subtrees are nested, so each split has a *critical alpha*, from which on it is pruned:
 //!
 //! ```text
 //! (cost of the node as a leaf − cost of the leaves below) / (leaves below − 1)
 //! ```
 //!
-//! The leaves are those that remain at that alpha. A node's alpha alpha is never above its
-//! parent's. Working them all out once gives the tree at any α, and the whole pruning path.
+//! The leaves are those that remain just below that alpha. A node's critical alpha is never above
+//! its parent's. Working them all out once gives the tree at any α, and the whole pruning path.
 //!
 //! The exact rules are in `docs/algorithms/pruning.md`, under "Pruning at a fixed alpha".
 

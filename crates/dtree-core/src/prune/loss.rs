@@ -28,12 +28,12 @@ impl Moments {
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Loss {
     pub weight: f64,
-    /// Of 1 for each wrong label, or of the squared errors in regression.
+    /// The moments of each row's error: 1 for a wrong label, or the squared error in regression.
     error: Moments,
-    /// Of the squared errors: of the class probabilities, which is the Brier loss, or of the responses.
+    /// The sum of the squared errors. For class probabilities that is the Brier loss.
     squared_error: f64,
-    /// Of the squared errors, plus 1 for each wrong label. The Brier loss alone favours trees with
-    /// cautious probabilities over those that label more rows rightly.
+    /// The moments of each row's squared error, plus 1 for a wrong label. The Brier loss alone
+    /// favours trees with cautious probabilities over those that label more rows rightly.
     score: Moments,
 }
 
@@ -45,6 +45,7 @@ pub struct Estimate {
 }
 
 impl Loss {
+    /// Adds `other` times `sign`, which is 1 or -1.
     pub fn add(&mut self, other: &Self, sign: f64) {
         self.weight += sign * other.weight;
         self.squared_error += sign * other.squared_error;
@@ -68,6 +69,8 @@ impl Loss {
         self.estimate(self.score, observation_weight)
     }
 
+    /// The mean of a figure, and its standard error over weight / `observation_weight`
+    /// observations.
     fn estimate(&self, moments: Moments, observation_weight: f64) -> Estimate {
         let mean = (moments.sum / self.weight).max(0.0);
         let variance = (moments.squares / self.weight - mean * mean).max(0.0);
@@ -92,7 +95,8 @@ impl Loss {
 
     fn of_classes(node: &Node, held_out: &NodeStats) -> Self {
         let shares = || node.stats.values.iter().map(|weight| weight / node.stats.weight);
-        let (squared_shares, predicted) = (shares().map(|it| it * it).sum::<f64>(), node.class());
+        let squared_shares = shares().map(|share| share * share).sum::<f64>();
+        let predicted = node.class();
         let mut loss = Self { weight: held_out.weight, ..Self::default() };
         for (class, (share, &weight)) in shares().zip(&held_out.values).enumerate() {
             let is_wrong = f64::from(class != predicted);
@@ -105,7 +109,8 @@ impl Loss {
     }
 }
 
-/// By node: the loss of the held-out rows that arrive, were it a leaf; and of those that end there.
+/// Two losses for each node: that of all the held-out rows that reach it, were it a leaf, and that
+/// of the rows that stop at it though it has a split.
 pub fn node_losses<L: Label>(
     tree: &Tree,
     table: &Table,

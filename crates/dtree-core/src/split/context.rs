@@ -21,7 +21,7 @@ pub struct SearchContext {
     pub columns: Vec<usize>,
     /// The same columns: first those counted by level, from most levels to fewest, then the sorted.
     pub columns_widest_first: Vec<usize>,
-    /// The totals of all_columns the rows that the tree is grown on.
+    /// The totals of all the rows that the tree is grown on.
     pub root: NodeStats,
     /// The number of classes that have weight at the root.
     pub classes: usize,

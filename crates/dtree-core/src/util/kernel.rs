@@ -16,6 +16,8 @@ pub enum Kernel {
     Sparse,
     /// Numbers are kept in sorted lists.
     Sorted,
+    /// Cross-validation has a pilot fold however small the table. Only this may change the tree.
+    Pilot,
 }
 
 impl Kernel {
@@ -49,11 +51,10 @@ impl Kernel {
         self != Self::Auto || rows >= 64
     }
 
-    /// Whether a node is too large for a word a row to stay in the cache as its lists are divided.
-    pub(crate) fn is_ranked(self, rows: usize) -> bool {
-        self == Self::Joint || rows >= 1 << 16
+    /// Whether a table has rows enough for cross-validation to rely on a pilot fold.
+    pub(crate) fn has_pilot_fold(self, rows: usize) -> bool {
+        self == Self::Pilot || rows >= 100_000
     }
-
     /// Whether a child that gets `kept` of a node's `rows` takes over their memory, which has room
     /// for `capacity`. That spares a copy where few rows leave, as at a split on a one-hot column.
     pub(crate) fn is_kept_in_place(self, kept: usize, rows: usize, capacity: usize) -> bool {
@@ -75,7 +76,7 @@ impl Kernel {
         match self {
             // A tiny node often has a perfect split, and then most columns are never counted.
             Self::Auto if rows < 4 => 0,
-            Self::Auto => (4 * rows).max(64),
+            Self::Auto | Self::Pilot => (4 * rows).max(64),
             Self::Sorted => 4 * rows,
             Self::Joint | Self::Dense => usize::MAX,
             Self::Sparse => 0,
@@ -85,7 +86,8 @@ impl Kernel {
     /// The most distinct numbers that are counted by level rather than kept sorted.
     pub(crate) fn counted_numbers(self, rows: usize) -> usize {
         match self {
-            Self::Auto | Self::Joint => (rows / 64).max(if self == Self::Auto { 128 } else { 8 }),
+            Self::Auto | Self::Pilot => (rows / 64).max(128),
+            Self::Joint => (rows / 64).max(8),
             Self::Dense | Self::Sparse => usize::MAX,
             Self::Sorted => 0,
         }

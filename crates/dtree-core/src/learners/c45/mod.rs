@@ -106,9 +106,9 @@ impl Learner for C45 {
 
     fn fit_tree(&self, backend: &dyn Backend) -> Result<FittedTree> {
         let pessimistic = self.pruning.map(PessimisticError::new);
-        let collapse = |subtree: &mut Subtree| collapse(subtree, pessimistic.as_ref());
-        let mut root = backend.grow_whole(GrowOptions::default(), &collapse)?;
-        collapse(&mut root);
+        let on_grown = |subtree: &mut Subtree| collapse(subtree, pessimistic.as_ref());
+        let mut root = backend.grow_whole(GrowOptions::default(), &on_grown)?;
+        collapse(&mut root, pessimistic.as_ref());
         if let Some(pessimistic) = &pessimistic {
             root = backend.prune_by_error(root, pessimistic)?;
         }
@@ -116,12 +116,13 @@ impl Learner for C45 {
     }
 }
 
+/// C4.5's [`Splitter`].
 struct C45Splitter {
     context: SearchContext,
     /// For each column, whether its gain counts in the average.
     is_averaged: Vec<bool>,
     min_gap: f64,
-    /// C4.5 takes its limits on rows as limits on weight.
+    /// The least weight of a branch. C4.5 takes its limits on rows as limits on weight.
     min_leaf_weight: f64,
 }
 
@@ -150,6 +151,6 @@ impl<L: Label> FindSplit<L> for C45Splitter {
         search: &Search<Self, L, C, S>,
         workspace: &mut Workspace<L>,
     ) -> Option<SplitCandidate> {
-        search.c45(search.splitter.min_gap, workspace)
+        search.best_split(workspace)
     }
 }

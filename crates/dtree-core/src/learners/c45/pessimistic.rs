@@ -1,4 +1,15 @@
-//! C4.5's pessimistic estimate of a leaf's errors.
+//! C4.5's pessimistic estimate of a leaf's errors (Quinlan, 1993, chapter 4).
+//!
+//! A leaf's e errors in a weight of W are taken as a binomial sample, and the estimate is W times
+//! the upper confidence limit of the error rate. With z the normal quantile for the confidence, and
+//! f = (e + 0.5) / W, that limit is Wilson's:
+//!
+//! ```text
+//! (f + z² / 2W + z × √(f / W − f² / W + z² / 4W²)) / (1 + z² / W)
+//! ```
+//!
+//! With no errors it is exactly 1 − confidence^(1 / W), and up to one error it is interpolated. The
+//! exact rule is in `docs/algorithms/c45.md`, under "Pruning".
 
 use std::f64::consts::SQRT_2;
 
@@ -8,32 +19,36 @@ use crate::learners::c45::ErrorPruning;
 use crate::learners::c45::comparison::{exceeds, reaches};
 use crate::stats::node_stats::NodeStats;
 
-/// How much worse a simpler tree may be estimated, and still be taken.
-const SIMPLICITY: f64 = 0.1;
-/// Most leaves have a whole weight and whole errors below these.
+/// A simpler tree is preferred even if its estimate is this many errors worse.
+const SIMPLICITY_BONUS: f64 = 0.1;
+/// Margins are tabulated for whole weights below this, and whole errors below [`FEW_ERRORS`]. That
+/// covers most leaves.
 const SMALL_LEAF: usize = 32;
 const FEW_ERRORS: usize = 4;
-/// Far below this, a leaf without errors can be estimated above one with an error.
+/// From this confidence up, more rows never lower an estimate. Far below it, a leaf without errors
+/// can be estimated above one with an error.
 const MIN_RISING_CONFIDENCE: f64 = 1e-3;
 
+/// The estimate, at one confidence.
 pub struct PessimisticError {
     pub settings: ErrorPruning,
     /// The standard normal quantile at `1 - confidence`.
     z: f64,
-    /// Their margins.
-    small: [[f64; FEW_ERRORS]; SMALL_LEAF],
+    /// The [`Self::margin`] of each small leaf, by its weight and then its errors.
+    small_margins: [[f64; FEW_ERRORS]; SMALL_LEAF],
 }
 
-/// Whether a tree estimated at `simpler` is taken over one at `other`.
+/// Whether a simpler tree whose estimate is `simpler` is preferred to one whose estimate is
+/// `other`.
 pub fn is_preferred(simpler: f64, other: f64) -> bool {
-    reaches(other + SIMPLICITY, simpler)
+    reaches(other + SIMPLICITY_BONUS, simpler)
 }
 
 impl PessimisticError {
     pub fn new(settings: ErrorPruning) -> Self {
         let z = SQRT_2 * erfc_inv(2.0 * settings.confidence);
-        let mut estimate = Self { settings, z, small: Default::default() };
-        estimate.small = std::array::from_fn(|weight| {
+        let mut estimate = Self { settings, z, small_margins: Default::default() };
+        estimate.small_margins = std::array::from_fn(|weight| {
             std::array::from_fn(|errors| estimate.margin(weight as f64, errors as f64))
         });
         estimate
@@ -44,19 +59,22 @@ impl PessimisticError {
         self.settings.confidence >= MIN_RISING_CONFIDENCE
     }
 
-    /// The upper confidence limit on the errors of a leaf.
+    /// The estimated errors of a leaf: its training errors plus their margin.
     pub fn of(&self, leaf: &NodeStats) -> f64 {
         if !exceeds(leaf.weight, 0.0) {
             return 0.0;
         }
-        let (weight, errors) = (leaf.weight, leaf.errors().max(0.0));
-        let place = |figure: f64| {
+        let weight = leaf.weight;
+        let errors = leaf.errors().max(0.0);
+        let as_index = |figure: f64| {
             Some(figure as u8).filter(|&whole| f64::from(whole) == figure).map(usize::from)
         };
-        let known = || self.small.get(place(weight)?)?.get(place(errors)?).copied();
-        errors + known().unwrap_or_else(|| self.margin(weight, errors))
+        let tabulated =
+            || self.small_margins.get(as_index(weight)?)?.get(as_index(errors)?).copied();
+        errors + tabulated().unwrap_or_else(|| self.margin(weight, errors))
     }
 
+    /// How far the upper confidence limit lies above the `errors` of a leaf of this `weight`.
     fn margin(&self, weight: f64, errors: f64) -> f64 {
         if errors < 1.0 {
             let when_none = weight * (1.0 - self.settings.confidence.powf(1.0 / weight));
@@ -102,7 +120,8 @@ mod tests {
             for (right, wrong) in
                 (1..400).flat_map(|right| (0..400).map(move |wrong| (right, wrong)))
             {
-                let (weight, errors) = (f64::from(right + wrong) / 8.0, f64::from(wrong) / 8.0);
+                let weight = f64::from(right + wrong) / 8.0;
+                let errors = f64::from(wrong) / 8.0;
                 for more_errors in [0.0, 0.125] {
                     let rise =
                         estimate(weight + 0.125, errors + more_errors) - estimate(weight, errors);

@@ -1,14 +1,18 @@
-//! Sends rows through subtrees that were not grown on them, as raising needs.
+//! Sends rows through subtrees that were not grown on them, as subtree raising needs.
+//!
+//! *Refitting* keeps a subtree's tests and works out its totals afresh from other rows. The shares
+//! of fractional cases are worked out afresh too, and a level that a test has no branch for gets a
+//! new leaf.
 
 mod bound;
 
 use std::borrow::Cow;
 use std::collections::VecDeque;
 
-use bound::Raising;
+use bound::RaisingBound;
 
 use crate::dataset::table::Table;
-use crate::grow::subtree::{NodeData, Subtree};
+use crate::grow::subtree::{NodeData, PruningState, Subtree};
 use crate::input::Collect;
 use crate::learners::c45::comparison::fractional_shares;
 use crate::learners::c45::pessimistic::PessimisticError;
@@ -25,25 +29,27 @@ use crate::util::parallel::map_each;
 use crate::util::sorted::sorted_union;
 use crate::{Control, Result};
 
-/// A child that awaits pruning, with its rows.
-pub type Waiting<R> = Vec<(Subtree, R)>;
+/// Children that await pruning, each with its rows.
+pub type PendingChildren<R> = Vec<(Subtree, R)>;
 
-/// Rows, wherever they lie.
+/// What the pruner asks of the training rows, whether they are in this process or in partitions.
 pub trait RaisingRows: Sync {
+    /// The rows at one node, or a way to find them.
     type Rows: Default + Send;
 
-    /// The rows of each child of the node that `rows` reached, at least of those that might raise.
-    fn divide(&self, branch: &Subtree, rows: &Self::Rows) -> Vec<Self::Rows>;
+    /// Divides the `rows` of `subtree` among its children. A child that has nothing to raise may
+    /// get none.
+    fn partition(&self, subtree: &Subtree, rows: &Self::Rows) -> Vec<Self::Rows>;
 
-    /// `subtree` with the totals that `rows` give it, and a leaf for each level that only they have.
+    /// `subtree` with the totals that `rows` give it, and a new leaf for each level that it lacked.
     fn refit(&self, subtree: &Subtree, rows: &Self::Rows) -> Result<Subtree>;
 
-    /// Whether the child `largest_child`, refitted to its parent's `rows`, might have an estimate that
-    /// `is_low_enough`. A no spares the refitting.
+    /// Whether the largest child, refitted to its parent's rows, might have an estimate that
+    /// `is_low_enough`. If not, the refitting is spared.
     fn might_raise(
         &self,
         _parent: &Subtree,
-        _heir: usize,
+        _largest_child: usize,
         _rows: &Self::Rows,
         _: &PessimisticError,
         is_low_enough: impl Fn(f64) -> bool + Sync,
@@ -51,59 +57,61 @@ pub trait RaisingRows: Sync {
         is_low_enough(0.0)
     }
 
-    /// Takes out of `rows` those that the child `largest_child` of `branch` has too, so that a long path
+    /// Takes out of the parent's rows those that its largest child has too, so that a long path
     /// down the tree holds each row once.
-    fn lend(&self, _branch: &Subtree, _heir: usize, _rows: &mut Self::Rows) {}
+    fn lend(&self, _parent: &Subtree, _largest_child: usize, _rows: &mut Self::Rows) {}
 
-    /// Undoes [`RaisingRows::lend`], given the rows of the heir.
+    /// Undoes [`RaisingRows::lend`], given the rows of the largest child.
     fn take_back(
         &self,
-        _branch: &Subtree,
-        _heir: usize,
+        _parent: &Subtree,
+        _largest_child: usize,
         _rows: &mut Self::Rows,
         _lent: Self::Rows,
     ) {
     }
 
-    /// Has any of the `children` pruned elsewhere, which leaves them with a count of leaves.
-    fn delegate(
+    /// Has some or all of `children` pruned by other threads or workers, and returns them all.
+    fn prune_elsewhere(
         &self,
-        children: Waiting<Self::Rows>,
+        children: PendingChildren<Self::Rows>,
         prune: &(dyn Fn(Subtree, Self::Rows) -> Result<Subtree> + Sync),
-    ) -> Result<Waiting<Self::Rows>>;
+    ) -> Result<PendingChildren<Self::Rows>>;
 }
 
+/// The rows of a table in this process.
 pub struct LocalRaisingRows<'a, L> {
     pub table: &'a Table,
     pub labels: &'a [L],
     pub task: &'a Task,
     pub kernel: Kernel,
     pub control: &'a Control,
-    /// Whether these are only some of the rows, so that shares must come from the subtree.
+    /// Whether these are one partition's rows. The shares of fractional cases then come from the
+    /// known weights that the subtree carries, which are those of all partitions.
     pub is_partial: bool,
-    /// Whether any value is missing. Every node asks, and a table may be very wide.
-    pub may_blend: bool,
+    /// Whether any value is missing. It is kept because every node asks, and a table may be wide.
+    pub has_missing: bool,
 }
 
-/// Each child's share of a row that `branch` blends.
-fn child_shares(branch: &Subtree) -> Vec<f64> {
-    fractional_shares(branch.children.iter().map(|child| child.data.stats.weight))
+/// Each child's share of a row that lacks the value that `subtree` tests.
+fn child_shares(subtree: &Subtree) -> Vec<f64> {
+    fractional_shares(subtree.children.iter().map(|child| child.node.stats.weight))
 }
 
 impl<L: Label> RaisingRows for LocalRaisingRows<'_, L> {
     type Rows = RowSet;
 
-    fn divide(&self, branch: &Subtree, rows: &RowSet) -> Vec<RowSet> {
-        let Some(split) = &branch.data.split else { return Vec::new() };
-        let partition = split.partition(self.table, rows.indices(), || child_shares(branch));
-        let wanted = |(child, branch): (usize, &Subtree)| {
-            if branch.has_grandchildren() {
-                rows.select(partition.child_rows(child))
+    fn partition(&self, subtree: &Subtree, rows: &RowSet) -> Vec<RowSet> {
+        let Some(split) = &subtree.node.split else { return Vec::new() };
+        let partition = split.partition(self.table, rows.indices(), || child_shares(subtree));
+        let wanted = |(branch, child): (usize, &Subtree)| {
+            if child.has_grandchildren() {
+                rows.select(partition.child_rows(branch))
             } else {
                 RowSet::default()
             }
         };
-        branch.children.iter().enumerate().map(wanted).collect()
+        subtree.children.iter().enumerate().map(wanted).collect()
     }
 
     fn might_raise(
@@ -114,87 +122,80 @@ impl<L: Label> RaisingRows for LocalRaisingRows<'_, L> {
         pessimistic: &PessimisticError,
         is_low_enough: impl Fn(f64) -> bool + Sync,
     ) -> bool {
-        let raising = Raising::new(self, parent, largest_child, rows, pessimistic);
+        let raising = RaisingBound::new(self, parent, largest_child, rows, pessimistic);
         is_low_enough(raising.min_estimate(&is_low_enough))
     }
 
-    fn lend(&self, branch: &Subtree, largest_child: usize, rows: &mut RowSet) {
-        *rows = self.rows_of_other_children(branch, largest_child, rows);
+    fn lend(&self, subtree: &Subtree, largest_child: usize, rows: &mut RowSet) {
+        *rows = self.rows_of_other_children(subtree, largest_child, rows);
     }
 
     fn take_back(
         &self,
-        branch: &Subtree,
+        subtree: &Subtree,
         largest_child: usize,
         rows: &mut RowSet,
         mut lent: RowSet,
     ) {
-        if let Some(split) = branch.data.split.as_ref().filter(|split| split.saw_missing) {
-            let heir_share = child_shares(branch)[largest_child];
+        if let Some(split) = subtree.node.split.as_ref().filter(|split| split.saw_missing) {
+            let share_of_largest = child_shares(subtree)[largest_child];
             let outcomes = split.outcomes(self.table, lent.indices());
-            let blended =
+            let fractional =
                 lent.shares.iter_mut().zip(outcomes).filter(|&(_, outcome)| outcome == FRACTIONAL);
-            blended.for_each(|(share, _)| *share /= heir_share);
+            fractional.for_each(|(share, _)| *share /= share_of_largest);
         }
         lent.append(rows, 1.0);
         *rows = lent;
     }
 
     fn refit(&self, subtree: &Subtree, rows: &RowSet) -> Result<Subtree> {
-        let (mut nodes, mut waiting) =
-            (Vec::new(), VecDeque::from([(Some(subtree), Cow::Borrowed(rows), 0.0)]));
-        while let Some((branch, rows, known)) = waiting.pop_front() {
+        let mut nodes = Vec::new();
+        // Each node to refit, or `None` for a new leaf, with its rows and their known weight.
+        let mut waiting = VecDeque::from([(Some(subtree), Cow::Borrowed(rows), 0.0)]);
+        while let Some((old, rows, known_weight)) = waiting.pop_front() {
             self.control.check()?;
-            let Some(Subtree { data: NodeData { split: Some(split), .. }, children }) = branch
-            else {
-                nodes.push(NodeData {
-                    stats: self.node_stats(&rows),
-                    known,
-                    ..NodeData::default()
-                });
+            let pruning = PruningState { known_weight, ..PruningState::default() };
+            let Some(Subtree { node: NodeData { split: Some(split), .. }, children }) = old else {
+                nodes.push(NodeData { stats: self.node_stats(&rows), split: None, pruning });
                 continue;
             };
-            let (mut split, outcomes, places) = self.widen(split, &rows);
+            let (mut split, outcomes, old_branches) = self.with_new_levels(split, &rows);
             split.saw_missing = outcomes.contains(&FRACTIONAL);
-            let (mut weights, mut blend) = (vec![0.0; places.len()], Vec::new());
+            let old_children = old_branches.iter().map(|&branch| Some(&children[branch?]));
+            let mut weights = vec![0.0; old_branches.len()];
             if split.saw_missing || self.is_partial {
-                weights = self.known_weights(&rows, &outcomes, places.len());
-                let given = places
-                    .iter()
-                    .map(|place| place.map_or(0.0, |place| children[place].data.known));
-                blend = if self.is_partial {
-                    fractional_shares(given)
-                } else {
-                    fractional_shares(weights.iter().copied())
-                };
+                weights = self.known_weights(&rows, &outcomes, old_branches.len());
             }
-            let partition = RowPartition::new(&outcomes, places.len(), || blend);
-            let row_sets = (0..places.len()).map(|child| rows.select(partition.child_rows(child)));
-            for ((place, row_set), weight) in places.into_iter().zip(row_sets).zip(weights) {
-                waiting.push_back((
-                    place.map(|place| &children[place]),
-                    Cow::Owned(row_set),
-                    weight,
-                ));
+            let partition = RowPartition::new(&outcomes, old_branches.len(), || {
+                if !self.is_partial {
+                    return fractional_shares(weights.iter().copied());
+                }
+                let known_weight_of = |child: &Subtree| child.node.pruning.known_weight;
+                fractional_shares(old_children.clone().map(|old| old.map_or(0.0, known_weight_of)))
+            });
+            for (branch, (old_child, weight)) in old_children.zip(weights).enumerate() {
+                let child_rows = rows.select(partition.child_rows(branch));
+                waiting.push_back((old_child, Cow::Owned(child_rows), weight));
             }
-            // A blended row counts as one here, though it has fragments in many children.
-            let stats = NodeStats { rows: self.count(&rows), ..NodeStats::default() };
-            nodes.push(NodeData { stats, split: Some(split.into()), known, ..NodeData::default() });
+            // A fractional case counts as one row here, though it is a row in many children.
+            let stats = NodeStats { rows: self.row_count(&rows), ..NodeStats::default() };
+            nodes.push(NodeData { stats, split: Some(split.into()), pruning });
         }
-        Ok(Subtree::nest(nodes.into_iter(), |Subtree { data, children }| {
-            if data.split.is_some() {
-                let rows = std::mem::take(&mut data.stats.rows);
-                children.iter().for_each(|child| data.stats.merge::<L>(&child.data.stats));
-                data.stats.rows = rows;
+        // An inner node's weights are the sums of its children's.
+        Ok(Subtree::from_breadth_first(nodes.into_iter(), |Subtree { node, children }| {
+            if node.split.is_some() {
+                let rows = std::mem::take(&mut node.stats.rows);
+                children.iter().for_each(|child| node.stats.merge::<L>(&child.node.stats));
+                node.stats.rows = rows;
             }
         }))
     }
 
-    fn delegate(
+    fn prune_elsewhere(
         &self,
-        children: Waiting<RowSet>,
+        children: PendingChildren<RowSet>,
         prune: &(dyn Fn(Subtree, RowSet) -> Result<Subtree> + Sync),
-    ) -> Result<Waiting<RowSet>> {
+    ) -> Result<PendingChildren<RowSet>> {
         if !self.kernel.is_task(children.iter().map(|(_, rows)| rows.rows.len()).sum(), 4) {
             return Ok(children);
         }
@@ -205,14 +206,14 @@ impl<L: Label> RaisingRows for LocalRaisingRows<'_, L> {
 }
 
 impl<L: Label> LocalRaisingRows<'_, L> {
-    /// Those of `rows` whose value sends them to a child of `branch` other than `largest_child`.
+    /// Those of `rows` whose value sends them to a child of `subtree` other than `largest_child`.
     fn rows_of_other_children(
         &self,
-        branch: &Subtree,
+        subtree: &Subtree,
         largest_child: usize,
         rows: &RowSet,
     ) -> RowSet {
-        let Some(split) = &branch.data.split else { return RowSet::default() };
+        let Some(split) = &subtree.node.split else { return RowSet::default() };
         let mut sides = split.outcomes(self.table, rows.indices());
         sides.iter_mut().for_each(|side| {
             *side = u32::from((*side == largest_child as u32) | (*side == FRACTIONAL))
@@ -231,9 +232,15 @@ impl<L: Label> LocalRaisingRows<'_, L> {
         weights
     }
 
-    /// `split` with a branch for every level of `rows`, their outcomes, and each branch's old place.
-    fn widen(&self, split: &Split, rows: &RowSet) -> (Split, Vec<u32>, Vec<Option<usize>>) {
-        let (mut wider, outcomes) = (split.clone(), split.outcomes(self.table, rows.indices()));
+    /// `split` with a branch for every level that `rows` have, the rows' outcomes under it, and
+    /// each branch's index in the old split, if it had one.
+    fn with_new_levels(
+        &self,
+        split: &Split,
+        rows: &RowSet,
+    ) -> (Split, Vec<u32>, Vec<Option<usize>>) {
+        let mut widened = split.clone();
+        let outcomes = split.outcomes(self.table, rows.indices());
         match &split.condition.kind {
             ConditionKind::Groups(known) if outcomes.contains(&STOP) => {
                 let stopped =
@@ -244,17 +251,18 @@ impl<L: Label> LocalRaisingRows<'_, L> {
                     Collect(stopped.map(|(row, _)| row)),
                 );
                 let levels = sorted_union(levels, known.levels());
-                let places =
+                let old_branches =
                     levels.iter().map(|&level| Some(known.group_of(level)? as usize)).collect();
-                wider.condition.kind = ConditionKind::Groups(Groups::one_per_level(&levels));
-                let outcomes = wider.outcomes(self.table, rows.indices());
-                (wider, outcomes, places)
+                widened.condition.kind = ConditionKind::Groups(Groups::one_per_level(&levels));
+                let outcomes = widened.outcomes(self.table, rows.indices());
+                (widened, outcomes, old_branches)
             }
-            _ => (wider, outcomes, (0..split.branches()).map(Some).collect()),
+            _ => (widened, outcomes, (0..split.branches()).map(Some).collect()),
         }
     }
 
-    fn count(&self, rows: &RowSet) -> f64 {
+    /// The number of rows that `rows` stand for. A fractional case counts as a whole row.
+    fn row_count(&self, rows: &RowSet) -> f64 {
         if L::EXACT {
             return rows.rows.len() as f64;
         }

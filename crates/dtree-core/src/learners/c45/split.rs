@@ -1,4 +1,16 @@
-//! C4.5, as J48 has it: the best gain ratio among the columns of at least average gain.
+//! C4.5's choice of a split: the best gain ratio among the columns of at least average gain.
+//!
+//! A column is scored on the rows that have a value in it, and its gain is scaled by their share of
+//! the node. A threshold that was the best of Q is charged lg Q bits (Quinlan, "Improved use of
+//! continuous attributes in C4.5", 1996). Then
+//!
+//! ```text
+//! gain ratio = gain / split information
+//! ```
+//!
+//! where the split information is the entropy of the branches' weights, with the missing values as
+//! one more branch. The exact rule, which is J48's, is in `docs/algorithms/c45.md`, under
+//! "Growing".
 
 use crate::dataset::encode::Encoding;
 use crate::dataset::scale::Scale;
@@ -14,13 +26,15 @@ use crate::stats::criterion::Criterion;
 use crate::stats::label::Label;
 use crate::stats::split_stats::{SplitStats, WEIGHT};
 
+/// A gain this far below the average still counts as reaching it.
+const AVERAGE_GAIN_SLACK: f64 = 1e-3;
 /// A column is passed over if a split on it would make more copies a row than both this number
 /// and [`MAX_COPIES_PER_LEVEL_ROW`] times the rows of its average level.
 const MAX_COPIES: f64 = 128.0;
 const MAX_COPIES_PER_LEVEL_ROW: f64 = 16.0;
 
-/// By column, whether its gain counts in the average. Those of very many levels do not, unless
-/// there are no others.
+/// For each column, whether its gain counts in the average. A categorical column with at least 0.3
+/// levels a row does not, unless all columns are such.
 pub(super) fn averaged_columns(table: &Table, rows: f64) -> Vec<bool> {
     let has_many_levels = |column: &Encoding| {
         matches!(column.scale, Scale::Nominal) && reaches(column.levels.into(), 0.3 * rows)
@@ -29,47 +43,58 @@ pub(super) fn averaged_columns(table: &Table, rows: f64) -> Vec<bool> {
     table.columns.iter().map(|column| all_have || !has_many_levels(column)).collect()
 }
 
-/// A column that may be split on.
-struct Valid {
+/// The figures of one column's best split.
+struct ColumnScore {
     column: usize,
-    /// The fall in entropy times weight among the known rows.
+    /// The fall in weighted entropy among the rows that have a value.
     impurity_decrease: f64,
-    /// Per unit of the node's weight, less the cost of choosing a cut.
+    /// That fall, less the charge for choosing a threshold, per unit of the node's weight.
     gain: f64,
-    /// The sum of the terms of the weights of the branches, and of the missing values.
+    /// Σ w lg w over the weights of the branches and of the missing values.
     weight_terms: f64,
     saw_missing: bool,
-    /// The codes on either side of a cut, and the share of known weight below it.
-    cut: Option<(u32, u32, f64)>,
+    /// `None` for a branch for each level.
+    cut: Option<ScoredCut>,
 }
 
+/// A threshold between the codes `low` and `high`, with the `share` of the known weight below it.
+#[derive(Clone, Copy)]
+struct ScoredCut {
+    low: u32,
+    high: u32,
+    share: f64,
+}
 impl<L: Label, C: Criterion, S: SplitStats> Search<'_, C45Splitter, L, C, S> {
-    pub(super) fn c45(&self, min_gap: f64, workspace: &mut Workspace<L>) -> Option<SplitCandidate> {
-        let valid = self.map_columns(&self.context.columns, workspace, |columns, workspace| {
-            let mut score = |&column: &usize| match (
-                self.counts.sorted(column),
-                &self.table.columns[column].scale,
-            ) {
-                (Some(sorted), _) => self.c45_cut(column, &sorted, min_gap),
-                (None, Scale::Nominal) => self.counts.feature_histogram(
-                    column,
-                    &mut workspace.scratch,
-                    |feature_histogram| self.c45_multiway(column, feature_histogram),
-                ),
-                (None, _) => self.c45_cut(column, self.level_stats(column, workspace), min_gap),
-            };
-            let mut valid = Vec::with_capacity(columns.len());
-            for column in columns {
-                valid.extend(score(column));
+    /// The node's best split, unless no column offers one.
+    pub(super) fn best_split(&self, workspace: &mut Workspace<L>) -> Option<SplitCandidate> {
+        let scores = self.map_columns(&self.context.columns, workspace, |columns, workspace| {
+            let mut scores = Vec::with_capacity(columns.len());
+            for &column in columns {
+                scores.extend(self.score_column(column, workspace));
             }
-            valid
+            scores
         });
+        Some(self.to_candidate(self.best_ratio(&scores)?, workspace))
+    }
 
-        let best = self.best_ratio(&valid)?;
+    /// The figures of the column's best split, if it has a valid one.
+    #[inline]
+    fn score_column(&self, column: usize, workspace: &mut Workspace<L>) -> Option<ColumnScore> {
+        match (self.counts.sorted(column), &self.table.columns[column].scale) {
+            (Some(sorted), _) => self.score_threshold(column, &sorted),
+            (None, Scale::Nominal) => {
+                let score = |bins: FeatureHistogram<L>| self.score_multiway(column, bins);
+                self.counts.feature_histogram(column, &mut workspace.scratch, score)
+            }
+            (None, _) => self.score_threshold(column, self.level_stats(column, workspace)),
+        }
+    }
 
+    /// The split that `best` was scored on, and each branch's share of the rows without a value.
+    fn to_candidate(&self, best: &ColumnScore, workspace: &mut Workspace<L>) -> SplitCandidate {
         let encoding = &self.table.columns[best.column];
-        let (kind, blend) = if let Some((low, high, share)) = best.cut {
-            let cut = encoding.scale.value_below_midpoint(low, high, min_gap / 10.0);
+        let (kind, shares) = if let Some(ScoredCut { low, high, share }) = best.cut {
+            let cut = encoding.scale.value_below_midpoint(low, high, self.splitter.min_gap / 10.0);
             (ConditionKind::Threshold(cut), fractional_shares([share, 1.0 - share].into_iter()))
         } else {
             let levels = self.level_stats(best.column, workspace);
@@ -86,40 +111,53 @@ impl<L: Label, C: Criterion, S: SplitStats> Search<'_, C45Splitter, L, C, S> {
             best.impurity_decrease,
         )
         .stopping_unlisted();
-        Some(SplitCandidate { split, shares: blend })
+        SplitCandidate { split, shares }
     }
 
-    fn best_ratio<'v>(&self, valid: &'v [Valid]) -> Option<&'v Valid> {
-        let averaged = valid.iter().filter(|valid| self.splitter.is_averaged[valid.column]);
+    /// Of the columns whose gain is at least the average, the first with the best gain ratio.
+    fn best_ratio<'s>(&self, scores: &'s [ColumnScore]) -> Option<&'s ColumnScore> {
+        let averaged = scores.iter().filter(|score| self.splitter.is_averaged[score.column]);
         let (count, sum) =
-            averaged.fold((0.0, 0.0), |(count, sum), valid| (count + 1.0, sum + valid.gain));
-        let (weight, min_gain) = (self.total.weight(), sum / count - 1e-3);
-        let (whole_term, mut best, mut best_gain) = (C::term(weight), None, 0.0);
-        for candidate in valid.iter().filter(|_| count > 0.0) {
-            let information = whole_term - candidate.weight_terms;
-            let ratio = candidate.gain * weight / information;
-            // One branch for all three, since only a new record is rare enough to predict.
-            if (candidate.gain >= min_gain) & exceeds(information, 0.0) & exceeds(ratio, best_gain)
+            averaged.fold((0.0, 0.0), |(count, sum), score| (count + 1.0, sum + score.gain));
+        if count == 0.0 {
+            return None;
+        }
+        let min_gain = sum / count - AVERAGE_GAIN_SLACK;
+        let weight = self.total.weight();
+        let whole_term = C::term(weight);
+        let mut best = None;
+        let mut best_ratio = 0.0;
+        for score in scores {
+            let split_information = whole_term - score.weight_terms;
+            let ratio = score.gain * weight / split_information;
+            // The three tests make one branch, since only a new best is rare enough to predict.
+            if (score.gain >= min_gain)
+                & exceeds(split_information, 0.0)
+                & exceeds(ratio, best_ratio)
             {
-                (best, best_gain) = (Some(candidate), ratio);
+                best = Some(score);
+                best_ratio = ratio;
             }
         }
         best
     }
 
+    /// Scores a branch for each level. The split is valid if two branches are big enough.
     #[inline]
-    fn c45_multiway(
+    fn score_multiway(
         &self,
         column: usize,
         mut feature_histogram: FeatureHistogram<L>,
-    ) -> Option<Valid> {
+    ) -> Option<ColumnScore> {
         let missing: S = feature_histogram.take_missing(self.table.columns[column].levels);
-        let least = self.splitter.min_leaf_weight - SLACK;
-        let (mut big_enough, mut proxy_score, mut weight_terms) = (0, 0.0, 0.0);
+        let min_weight = self.splitter.min_leaf_weight - SLACK;
+        let mut big_enough = 0;
+        let mut proxy_score = 0.0;
+        let mut weight_terms = 0.0;
         feature_histogram.each_level::<C, S>(
             #[inline(always)]
             |level| {
-                big_enough += usize::from(level.weight > least);
+                big_enough += usize::from(level.weight > min_weight);
                 proxy_score += level.proxy_score;
                 weight_terms += level.weight_term;
             },
@@ -127,69 +165,77 @@ impl<L: Label, C: Criterion, S: SplitStats> Search<'_, C45Splitter, L, C, S> {
         if big_enough < 2 {
             return None;
         }
-        let (weight, saw_missing) = (self.total.weight(), missing.rows() > 0.0);
-        let (mut impurity_decrease, mut known_share) = (proxy_score - self.proxy_score, 1.0);
+        let weight = self.total.weight();
+        let saw_missing = missing.rows() > 0.0;
+        let mut impurity_decrease = proxy_score - self.proxy_score;
+        let mut known_share = 1.0;
         if saw_missing {
             if self.makes_too_many_copies(column, missing.weight()) {
                 return None;
             }
             let known = self.total.minus(&missing);
-            (impurity_decrease, known_share) =
-                (proxy_score - C::proxy_score(known.as_ref()), known.weight() / weight);
+            impurity_decrease = proxy_score - C::proxy_score(known.as_ref());
+            known_share = known.weight() / weight;
             weight_terms += C::term(missing.weight());
         }
-        let gain =
-            if exceeds(impurity_decrease * known_share, 0.0) { impurity_decrease } else { 0.0 }
-                / weight;
-        Some(Valid { column, impurity_decrease, gain, weight_terms, saw_missing, cut: None })
+        let has_gain = exceeds(impurity_decrease * known_share, 0.0);
+        let gain = if has_gain { impurity_decrease / weight } else { 0.0 };
+        Some(ColumnScore { column, impurity_decrease, gain, weight_terms, saw_missing, cut: None })
     }
 
-    /// A split copies each row without a value into the branch of every level. Where levels multiply
-    /// with the rows, as customers do, that takes quadratic time and memory, so the column is passed
-    /// over, which J48 does not do. A column of few or well-filled levels is always tried.
+    /// Whether to pass over a column for the fractional cases that it would make, which J48 never
+    /// does.
+    ///
+    /// A split copies each row without a value into the branch of every level. Where levels
+    /// multiply with the rows, as customers do, that takes quadratic time and memory. A column of
+    /// few or well-filled levels is always tried.
     fn makes_too_many_copies(&self, column: usize, missing_weight: f64) -> bool {
         let levels = f64::from(self.table.columns[column].levels);
         let limit = MAX_COPIES.max(MAX_COPIES_PER_LEVEL_ROW * self.context.root.rows / levels);
         exceeds(levels * missing_weight / self.total.weight(), limit)
     }
 
-    fn c45_cut(&self, column: usize, items: &impl Sequence, min_gap: f64) -> Option<Valid> {
+    /// Scores the best threshold. It is valid if its gain exceeds the charge for choosing it.
+    fn score_threshold(&self, column: usize, items: &impl Sequence) -> Option<ColumnScore> {
+        let min_gap = self.splitter.min_gap;
         let encoding = &self.table.columns[column];
         let (len, missing) = items.split_off_missing::<S>(encoding.levels, self.counts.width());
-        let (known, weight) = (self.total.minus(&missing), self.total.weight());
-        let side = (0.1 * known.weight() / self.context.classes as f64)
+        let known = self.total.minus(&missing);
+        let weight = self.total.weight();
+        // Each side needs a tenth of the weight of an average class, though never more than 25.
+        let min_side_weight = (0.1 * known.weight() / self.context.classes as f64)
             .min(25.0)
             .max(self.splitter.min_leaf_weight);
-        if exceeds(2.0 * side, known.rows()) {
+        if exceeds(2.0 * min_side_weight, known.rows()) {
             return None;
         }
         let mut scan = Scan {
             whole: &known,
             min_rows: 0.0,
-            min_weight: side - SLACK,
+            min_weight: min_side_weight - SLACK,
             margin: SLACK * weight,
             best_gain: 0.0,
             allowed_cuts: Some(0),
         };
-        let is_gap = |low, high| {
+        let may_cut_between = |low, high| {
             low != high && (min_gap == 0.0 || encoding.scale.are_apart(low, high, min_gap))
         };
-        let place = scan.run::<C>(items, len, S::zeros(self.counts.width()), is_gap)?;
+        let cut = scan.run::<C>(items, len, S::zeros(self.counts.width()), may_cut_between)?;
         let gain = (scan.best_gain - (scan.allowed_cuts? as f64).log2()) / weight;
-        exceeds(gain, 0.0).then(|| Valid {
+        exceeds(gain, 0.0).then(|| ColumnScore {
             column,
             impurity_decrease: scan.best_gain,
             gain,
-            weight_terms: [place.weight, known.weight() - place.weight, missing.weight()]
+            weight_terms: [cut.weight, known.weight() - cut.weight, missing.weight()]
                 .map(C::term)
                 .iter()
                 .sum(),
             saw_missing: missing.rows() > 0.0,
-            cut: Some((
-                items.code(place.index - 1),
-                items.code(place.index),
-                place.weight / known.weight(),
-            )),
+            cut: Some(ScoredCut {
+                low: items.code(cut.index - 1),
+                high: items.code(cut.index),
+                share: cut.weight / known.weight(),
+            }),
         })
     }
 }

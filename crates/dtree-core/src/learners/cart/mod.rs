@@ -4,6 +4,7 @@
 //! levels. A row that lacks the value takes a learned side, or follows surrogate splits. The grown tree
 //! is pruned by cost and complexity, at a given alpha or at one that cross-validation chooses.
 
+mod column;
 mod penalty;
 mod split;
 mod splitter;
@@ -100,6 +101,7 @@ impl Cart {
         Self { impurity, surrogates: false, category_penalty: 1.0, pruning }
     }
 
+    /// Grows one tree, and prunes it at a given `alpha`.
     fn prune_at(&self, backend: &dyn Backend, cost: Cost, alpha: f64) -> Result<FittedTree> {
         let tree = Tree::from(backend.grow_whole(GrowOptions::default(), &|_| ())?);
         let alphas =

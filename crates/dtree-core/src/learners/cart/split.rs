@@ -1,312 +1,142 @@
-//! CART: the best two-way split, by a cut or by a subset of levels.
+//! CART's choice among columns: the two-way split with the greatest gain, less any category penalty.
+//!
+//! This is a branch and bound. Columns are searched in an order that tends to find a good split
+//! early, and a column is skipped when a bound shows that it cannot reach the best score so far. The
+//! order never changes the result: every column within the tolerance of the best is kept, and the
+//! first of them wins. The exact rule is in `docs/algorithms/cart.md`.
 
-use crate::dataset::scale::Scale;
 use crate::histogram::level_stats::Sequence;
 use crate::histogram::sorted::SortedColumn;
 use crate::learners::cart::CartSplitter;
-use crate::learners::cart::penalty::{CategoryPenalty, FEW_LEVELS};
-use crate::model::{Condition, ConditionKind, Groups, Missing, Split};
+use crate::learners::cart::column::ColumnSplit;
+use crate::learners::cart::penalty::CategoryPenalty;
 use crate::split::gain_bound::GainBound;
-use crate::split::scan::Scan;
-use crate::split::subset::Subset;
 use crate::split::{Search, SplitCandidate, Workspace, first_best};
 use crate::stats::criterion::Criterion;
 use crate::stats::label::Label;
-use crate::stats::split_stats::{ROWS, SplitStats};
+use crate::stats::split_stats::SplitStats;
 
-/// The tolerances by which rounding might lower a ceiling, many times over.
+/// A bound on a column's gain is raised by this many tolerances, which is far more than rounding
+/// could have lowered it.
 const BOUND_TOLERANCES: f64 = 1e4;
-
-struct Candidate {
-    column: usize,
-    gain: f64,
-    /// The gain less the category penalty.
-    score: f64,
-    division: Division,
-}
-
-enum Division {
-    /// Between two codes, with the side that missing values take.
-    Cut {
-        low: u32,
-        high: u32,
-        missing: u32,
-        saw_missing: bool,
-    },
-    KnownFromMissing,
-    Subset(Subset),
-}
-
-/// The side with more rows, which takes the missing values of a node that saw none.
-fn larger_side(first: f64, all: f64) -> u32 {
-    u32::from(2.0 * first <= all)
-}
+/// A node of fewer rows than this often has a perfect split, which ends the search.
+const TINY_NODE_ROWS: usize = 16;
 
 impl<L: Label, C: Criterion, S: SplitStats> Search<'_, CartSplitter, L, C, S> {
-    pub(super) fn cart(&self, workspace: &mut Workspace<L>) -> Option<SplitCandidate> {
-        let (charge, rows) =
-            (CategoryPenalty::new(self.splitter, self.counts.stats), self.counts.rows_held());
-        let mut candidates = Vec::new();
+    /// The node's best split, unless no column offers one.
+    pub(super) fn best_split(&self, workspace: &mut Workspace<L>) -> Option<SplitCandidate> {
+        let penalty = CategoryPenalty::new(self.splitter, self.counts.stats);
+        let rows = self.counts.rows_held();
+        let widest_first = &self.context.columns_widest_first;
+        let mut contenders = Vec::new();
+        let unbounded = |_| f64::INFINITY;
         if self.table.lists.len() < 2 || !self.context.kernel.is_bounded(rows) {
-            // A high record lets columns be skipped. Those of many levels tend to set one, except in a
-            // tiny node or under a penalty, where an early column's perfect split ends the search.
-            let order = if rows < 16 || charge.per_level > 0.0 {
-                &self.context.columns
-            } else {
-                &self.context.columns_widest_first
-            };
-            self.search(order, |_| f64::INFINITY, charge, &mut candidates, workspace);
+            // Columns of many levels tend to score best, except under a penalty. In a tiny node, the
+            // table's order lets the first perfect split end the search.
+            let in_table_order = rows < TINY_NODE_ROWS || penalty.per_level > 0.0;
+            let columns = if in_table_order { &self.context.columns } else { widest_first };
+            self.search_columns(columns, unbounded, penalty, &mut contenders, workspace);
         } else {
             let is_counted = |&column: &usize| self.table.layout.lists[column].is_none();
-            let (counted, listed) = self
-                .context
-                .columns_widest_first
-                .split_at(self.context.columns_widest_first.partition_point(is_counted));
-            self.search(counted, |_| f64::INFINITY, charge, &mut candidates, workspace);
-            self.search_lists(listed, charge, &mut candidates, workspace);
+            let (counted, sorted) = widest_first.split_at(widest_first.partition_point(is_counted));
+            self.search_columns(counted, unbounded, penalty, &mut contenders, workspace);
+            self.search_sorted_columns(sorted, penalty, &mut contenders, workspace);
         }
-        let best = first_best(candidates, self.tolerance, |candidate| {
-            (candidate.column, candidate.score)
-        })?;
-        Some(SplitCandidate { split: self.describe(best, workspace), shares: Vec::new() })
+        let best = first_best(contenders, self.tolerance, |split| (split.column, split.score))?;
+        Some(SplitCandidate { split: self.to_split(best, workspace), shares: Vec::new() })
     }
 
-    /// The column of the highest ceiling usually wins, and then few others need a search.
-    fn search_lists(
+    /// Bounds the gain of each sorted column, and searches them from the highest bound down. The
+    /// first usually wins, so it is searched alone, and then few of the others need a search.
+    fn search_sorted_columns(
         &self,
         columns: &[usize],
-        charge: CategoryPenalty,
-        candidates: &mut Vec<Candidate>,
+        penalty: CategoryPenalty,
+        contenders: &mut Vec<ColumnSplit>,
         workspace: &mut Workspace<L>,
     ) {
-        let mut gain_bounds = self.map_columns(columns, workspace, |columns, _| {
-            columns
-                .iter()
-                .filter_map(|&column| {
-                    Some((column, self.gain_bound(column, &self.counts.sorted(column)?)))
-                })
-                .collect()
+        let with_bound =
+            |&column: &usize| Some((column, self.gain_bound(column, &self.counts.sorted(column)?)));
+        let mut bounds = self.map_columns(columns, workspace, |columns, _| {
+            columns.iter().filter_map(with_bound).collect()
         });
-        gain_bounds.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let order = Vec::from_iter(gain_bounds.iter().map(|&(column, _)| column));
-        gain_bounds.sort_by_key(|&(column, _)| column);
-        let gain_bound =
-            |column| gain_bounds[gain_bounds.partition_point(|&(other, _)| other < column)].1;
+        bounds.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let order = Vec::from_iter(bounds.iter().map(|&(column, _)| column));
+        bounds.sort_by_key(|&(column, _)| column);
+        let bound_of = |column| bounds[bounds.partition_point(|&(other, _)| other < column)].1;
         let (first, others) = order.split_at(order.len().min(1));
         for columns in [first, others] {
-            self.search(columns, gain_bound, charge, candidates, workspace);
+            self.search_columns(columns, bound_of, penalty, contenders, workspace);
         }
     }
 
-    /// Adds to `candidates` the best splits of those of `columns` that come near the best of all.
-    fn search(
+    /// Adds to `contenders` the best split of each of `columns` that might be the best of all.
+    fn search_columns(
         &self,
         columns: &[usize],
-        gain_bound: impl Fn(usize) -> f64 + Sync,
-        charge: CategoryPenalty,
-        candidates: &mut Vec<Candidate>,
+        bound_of: impl Fn(usize) -> f64 + Sync,
+        penalty: CategoryPenalty,
+        contenders: &mut Vec<ColumnSplit>,
         workspace: &mut Workspace<L>,
     ) {
         // Under `cp`, as in rpart, a column whose best split gains nothing is passed over.
         let needs_gain = self.splitter.min_risk.is_some();
-        let leader = candidates.iter().max_by(|a, b| a.score.total_cmp(&b.score));
-        let (leader, perfect) = (
-            leader.map_or((f64::NEG_INFINITY, 0), |leader| (leader.score, leader.column)),
-            self.impurity(),
-        );
+        let perfect_gain = self.impurity();
+        let leader = contenders
+            .iter()
+            .max_by(|a, b| a.score.total_cmp(&b.score))
+            .map_or((f64::NEG_INFINITY, 0), |split| (split.score, split.column));
         let mut found = self.map_columns(columns, workspace, |columns, workspace| {
-            let (mut found, (mut best, mut best_column)) = (Vec::new(), leader);
+            let mut found = Vec::new();
+            let (mut best_score, mut best_column) = leader;
             for &column in columns {
-                // An earlier column only has to tie; a later one must do better.
-                let needed = best + if column < best_column { -2.0 } else { 0.01 } * self.tolerance;
-                if needed > perfect || needed > gain_bound(column) {
+                // An earlier column only has to tie, but a later one must do better.
+                let tolerances = if column < best_column { -2.0 } else { 0.01 };
+                let needed = best_score + tolerances * self.tolerance;
+                if needed > perfect_gain || needed > bound_of(column) {
                     continue;
                 }
-                let Some(candidate) = self.cart_column(column, charge, needed, workspace) else {
+                let Some(split) = self.best_in_column(column, penalty, needed, workspace) else {
                     continue;
                 };
-                if candidate.score >= needed && (candidate.gain > self.tolerance || !needs_gain) {
-                    if candidate.score >= best - 0.01 * self.tolerance {
-                        (best, best_column) = (candidate.score, column);
+                if split.score >= needed && (split.gain > self.tolerance || !needs_gain) {
+                    if split.score >= best_score - 0.01 * self.tolerance {
+                        best_score = split.score;
+                        best_column = column;
                     }
-                    found.push(candidate);
+                    found.push(split);
                 }
             }
             found
         });
-        found.append(candidates);
-        *candidates = found;
+        found.append(contenders);
+        *contenders = found;
     }
 
-    /// More than any cut of a sorted column gains. Each half is added up from its own end, so that
-    /// rounding stays small beside the smaller side.
+    /// An upper bound on the gain of every split of a sorted column. Each half of the list is added
+    /// up from its own end, so that rounding errors stay small beside the smaller side.
     fn gain_bound(&self, column: usize, sorted: &SortedColumn<L>) -> f64 {
-        let (len, missing) =
-            sorted.split_off_missing::<S>(self.table.columns[column].levels, self.counts.width());
-        let starts = [S::zeros(self.counts.width()), missing];
-        let (starts, left_out) = match self.learns_side(&starts[1]) {
-            true => (&starts[..], &starts[0]),
-            false => (&starts[..1], &starts[1]),
-        };
-        let whole = self.total.minus(left_out);
-        let gain_bound = GainBound::new::<C>(&whole);
-        // Rows that each count once show which places leave a side too few.
-        let is_plain = self.total.rows() == self.counts.rows_held() as f64 && starts.len() == 1;
-        let skipped =
-            if is_plain { (self.context.stopping.min_leaf_rows - 1.0) as usize } else { 0 };
-        let (low, high) = sorted.entries[..len].split_at(len / 2);
-        let highest = [
-            gain_bound.max_bound(sorted, low.iter(), starts, skipped),
-            gain_bound.max_bound(sorted, high.iter().rev(), starts, skipped),
-            starts.get(1).map_or(0.0, |missing| self.gain_from_parting(missing)),
-        ];
-        highest.into_iter().fold(0.0, f64::max) + BOUND_TOLERANCES * self.tolerance
-    }
-
-    fn gain_from_parting(&self, side: &S) -> f64 {
-        C::split_proxy_score(side.as_ref(), self.total.as_ref()) - self.proxy_score
-    }
-
-    fn learns_side(&self, missing: &S) -> bool {
-        missing.rows() > 0.0 && !self.splitter.has_surrogates
-    }
-
-    /// The column's best split, unless it plainly cannot score `needed`.
-    fn cart_column(
-        &self,
-        column: usize,
-        charge: CategoryPenalty,
-        needed: f64,
-        workspace: &mut Workspace<L>,
-    ) -> Option<Candidate> {
-        if let Some(sorted) = self.counts.sorted(column) {
-            return self.cart_cut(column, &sorted, needed);
-        }
-        let encoding = &self.table.columns[column];
-        if !matches!(encoding.scale, Scale::Nominal) {
-            return self.cart_cut(column, self.level_stats(column, workspace), needed);
-        }
-        let mut known = None;
-        let (penalty, needed) = self.counts.feature_histogram(
-            column,
-            &mut workspace.scratch,
-            |mut feature_histogram| {
-                let mut gain = -self.proxy_score;
-                if self.splitter.has_surrogates {
-                    gain = -C::proxy_score(
-                        known
-                            .insert(
-                                self.total.minus(&feature_histogram.take_missing(encoding.levels)),
-                            )
-                            .as_ref(),
-                    );
-                }
-                // No grouping of the levels gains more than a branch for each.
-                let (mut levels, mut proxy_score) = (0usize, 0.0);
-                feature_histogram.each_level::<C, S>(
-                    #[inline(always)]
-                    |level| {
-                        levels += usize::from(level.rows > 0.0);
-                        proxy_score += level.proxy_score;
-                    },
-                );
-                let penalty = charge.of(levels)?;
-                // Pruning cannot undo a split that only chance explains, since its gain is large.
-                let must_pay = levels > FEW_LEVELS && self.splitter.is_cross_validated;
-                let needed = if must_pay { needed.max(-self.tolerance) } else { needed };
-                (gain + proxy_score - penalty >= needed).then(|| {
-                    feature_histogram.gather::<S>(&mut workspace.levels);
-                    (penalty, needed)
-                })
-            },
-        )?;
-        let whole = known.as_ref().unwrap_or(&self.total);
-        let (gain, subset) = self.best_subset(
-            &workspace.levels,
-            self.scan(whole, needed + penalty),
-            &mut workspace.subsets,
-        )?;
-        let score = gain - penalty;
-        (score >= needed).then_some(Candidate {
-            column,
-            gain,
-            score,
-            division: Division::Subset(subset),
-        })
-    }
-
-    /// A scan that passes over gains well below `needed`.
-    fn scan<'s>(&self, whole: &'s S, needed: f64) -> Scan<'s, S> {
-        Scan {
-            whole,
-            min_rows: self.context.stopping.min_leaf_rows,
-            min_weight: self.min_weight,
-            margin: self.tolerance,
-            best_gain: needed - 4.0 * self.tolerance,
-            allowed_cuts: None,
-        }
-    }
-
-    fn cart_cut(&self, column: usize, items: &impl Sequence, needed: f64) -> Option<Candidate> {
         let width = self.counts.width();
-        let (len, missing) = items.split_off_missing::<S>(self.table.columns[column].levels, width);
-        let (known, saw_missing) = (self.total.minus(&missing), missing.rows() > 0.0);
-        let learns_side = self.learns_side(&missing);
-        let mut scan = self.scan(if learns_side { &self.total } else { &known }, needed);
-        let cut = |index: usize, missing| Division::Cut {
-            low: items.code(index - 1),
-            high: items.code(index),
-            missing,
-            saw_missing,
-        };
-
-        let mut division =
-            scan.run::<C>(items, len, S::zeros(width), |low, high| low != high).map(|place| {
-                cut(
-                    place.index,
-                    if learns_side { 1 } else { larger_side(place.rows, known.rows()) },
-                )
-            });
-        if learns_side {
-            let gain = self.gain_from_parting(&missing);
-            let allowed = [&known, &missing]
-                .iter()
-                .all(|side| self.is_big_enough(side.rows(), side.weight()));
-            if allowed && gain > scan.best_gain + scan.margin {
-                (scan.best_gain, division) = (gain, Some(Division::KnownFromMissing));
-            }
-            if let Some(place) = scan.run::<C>(items, len, missing, |low, high| low != high) {
-                division = Some(cut(place.index, 0));
-            }
-        }
-        Some(Candidate { column, gain: scan.best_gain, score: scan.best_gain, division: division? })
-    }
-
-    /// With surrogates, the side for missing values is settled later, when rows are routed.
-    fn describe(&self, candidate: Candidate, workspace: &mut Workspace<L>) -> Split {
-        let Candidate { column, gain, division, .. } = candidate;
-        let encoding = &self.table.columns[column];
-        let (kind, missing, saw_missing) = match division {
-            Division::KnownFromMissing => (ConditionKind::IsPresent, 1, true),
-            Division::Cut { low, high, missing, saw_missing } => {
-                (ConditionKind::Threshold(encoding.scale.midpoint(low, high)), missing, saw_missing)
-            }
-            Division::Subset(subset) => {
-                let levels = self.level_stats(column, workspace);
-                let side = |index| u32::from(subset.contains(index) != subset.contains(0));
-                let saw_missing = levels.take_missing::<S>(encoding.levels).rows() > 0.0;
-                let groups = Groups::new(2, levels.codes().iter().copied().zip((0..).map(side)));
-                let first_side =
-                    levels.iter::<S>().enumerate().filter(|&(index, _)| side(index) == 0);
-                let first_rows = first_side.map(|(_, sums)| sums[ROWS]).sum();
-                let missing = if saw_missing {
-                    side(levels.len())
-                } else {
-                    larger_side(first_rows, self.total.rows())
-                };
-                (ConditionKind::Groups(groups), missing, saw_missing)
-            }
-        };
-        Split::new(Condition::new(column, kind), Missing::Child(missing), saw_missing, gain)
+        let (len, missing) =
+            sorted.split_off_missing::<S>(self.table.columns[column].levels, width);
+        // A side starts empty or, if missing values learn a side, with those. Otherwise they are
+        // left out of the split.
+        let empty_and_missing = [S::zeros(width), missing];
+        let [empty, missing] = &empty_and_missing;
+        let learns_side = self.learns_side(missing);
+        let starts = &empty_and_missing[..if learns_side { 2 } else { 1 }];
+        let bound =
+            GainBound::new::<C>(&self.total.minus(if learns_side { empty } else { missing }));
+        // If each entry is one row, the first few cuts plainly leave a side too small.
+        let entries_are_rows = self.total.rows() == self.counts.rows_held() as f64 && !learns_side;
+        let skipped =
+            if entries_are_rows { (self.context.stopping.min_leaf_rows - 1.0) as usize } else { 0 };
+        let (low, high) = sorted.entries[..len].split_at(len / 2);
+        let bounds = [
+            bound.max_bound(sorted, low.iter(), starts, skipped),
+            bound.max_bound(sorted, high.iter().rev(), starts, skipped),
+            if learns_side { self.gain_of_parting(missing) } else { 0.0 },
+        ];
+        bounds.into_iter().fold(0.0, f64::max) + BOUND_TOLERANCES * self.tolerance
     }
 }

@@ -1,4 +1,5 @@
-//! CART's rules for one tree: when a node is too pure to pay for a split, and where gaps go.
+//! CART's rules for one tree: when a node is too pure to pay for a split, and where missing values
+//! go.
 
 use std::cmp::Ordering;
 
@@ -18,6 +19,7 @@ use crate::stats::label::Label;
 use crate::stats::node_stats::{NodeStats, TIE};
 use crate::stats::split_stats::SplitStats;
 
+/// CART's [`Splitter`].
 pub struct CartSplitter {
     pub context: SearchContext,
     pub effective_size: EffectiveSize,
@@ -31,6 +33,8 @@ pub struct CartSplitter {
 }
 
 impl CartSplitter {
+    /// The splitter for the tree that `options` names. A candidate setting may raise the least leaf
+    /// size in `context`.
     pub fn new(
         cart: &Cart,
         effective_size: &EffectiveSize,
@@ -85,6 +89,7 @@ impl<L: Label> Splitter<L> for CartSplitter {
         search_node(self, table, counts, workspace)
     }
 
+    /// Finds the surrogates, which need the node's rows.
     fn before_partition(&self, split: &mut Split, table: &Table, node: &OpenNode<L>) {
         if self.has_surrogates {
             let sides = outcomes_by_block(table, &node.rows, &split.condition);
@@ -108,6 +113,6 @@ impl<L: Label> FindSplit<L> for CartSplitter {
         search: &Search<Self, L, C, S>,
         workspace: &mut Workspace<L>,
     ) -> Option<SplitCandidate> {
-        search.cart(workspace)
+        search.best_split(workspace)
     }
 }

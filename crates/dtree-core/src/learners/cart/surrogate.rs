@@ -1,6 +1,16 @@
-//! Surrogates: for each other column, the split that best imitates the chosen one.
+//! Surrogate splits: for each other column, the test that best imitates the chosen split.
 //!
-//! Rows are relabelled by the side that the chosen split gives them, and counted as classes.
+//! A row that lacks the chosen column follows the first surrogate that it has a value for (Breiman,
+//! Friedman, Olshen and Stone, 1984). To find them, rows are relabelled by the side that the chosen
+//! split gives them, and the usual histograms count those sides as classes. If a test sends a
+//! weight A of the M placed rows the same way, and the heavier side has M₁ of them,
+//!
+//! ```text
+//! agreement = A / M        adjusted agreement = (A − M₁) / (M − M₁)
+//! ```
+//!
+//! The exact rule, which is rpart's, is in `docs/algorithms/cart.md`, under "Missing values:
+//! surrogates".
 
 use std::cell::RefCell;
 
@@ -19,19 +29,21 @@ use crate::stats::split_stats::{FIRST_SLOT, ROWS, SplitStats};
 use crate::stats::task::Task;
 use crate::util::parallel::map_each;
 
+/// The most surrogates that a split keeps.
 const MAX_SURROGATES: usize = 5;
 /// The class of the rows that the chosen split cannot place.
 const NO_SIDE: usize = 2;
 
-/// Sums with a lane for each side and one for unplaced rows, which count in no row total.
+/// Sums with a slot for each side, and one for the rows that have no side. Those are left out of
+/// the count of rows.
 type Sides = [f64; FIRST_SLOT + 3];
 
 thread_local! {
-    /// Kept from node to node, since a column of many levels makes it dear to clear.
+    /// Kept from node to node, since it is costly to allocate for a column of many levels.
     static SCRATCH: RefCell<Scratch<<WeightedClass as Label>::Bin>> = RefCell::default();
 }
 
-/// Gives `split` its surrogates, and sends what they cannot place to its heavier side.
+/// Gives `split` its surrogates, and sends the rows that they cannot place to its heavier side.
 /// `sides` holds, block by block, where the split alone sends each row.
 pub fn add_surrogates<L: Label>(
     split: &mut Split,
@@ -42,7 +54,7 @@ pub fn add_surrogates<L: Label>(
     context: &SearchContext,
 ) {
     let parallel = context.kernel.is_parallel(rows.len(), table.columns.len());
-    let (blocks, side_means): (Vec<_>, Vec<_>) =
+    let (blocks, side_sums): (Vec<_>, Vec<_>) =
         map_each(parallel, rows.blocks.iter().zip(sides), |(block, sides)| {
             relabel(block, sides, node, context)
         })
@@ -52,42 +64,44 @@ pub fn add_surrogates<L: Label>(
     let task = Task { class_weights: vec![1.0; 3] };
     let mut stats = rows.node_stats(&task);
     let weights = [stats.values[0], stats.values[1]];
-    // Every lane must exist, even an empty one.
+    // Only the classes present get a slot, and `Sides` needs all three.
     stats.values.fill(1.0);
-    let shape = HistogramLayout::new(table, task.class_slots(), context.kernel);
-    let bins = dense::count(&rows, table, &shape, shape.bins_for(rows.len()), 0.0);
+    let layout = HistogramLayout::new(table, task.class_slots(), context.kernel);
+    let bins = dense::count(&rows, table, &layout, layout.bins_for(rows.len()), 0.0);
     let histogram = Histogram::new(bins, 0.0, &stats);
-    let counts = Counts::new((table, &shape, &task), &rows, &histogram, &stats);
+    let counts = Counts::new((table, &layout, &task), &rows, &histogram, &stats);
 
     let mean = |side: usize| {
-        side_means.iter().map(|sums: &[f64; 2]| sums[side]).sum::<f64>() / weights[side]
+        side_sums.iter().map(|sums: &[f64; 2]| sums[side]).sum::<f64>() / weights[side]
     };
     let scale = if L::REGRESSION { (node.squares / node.weight).sqrt() } else { 1.0 };
     let search = SurrogateSearch {
         tolerance: TIE * node.weight,
         upper_side: usize::from(mean(1) - mean(0) > 1e-9 * scale),
     };
-    let (placed, majority) = (weights[0] + weights[1], weights[0].max(weights[1]));
-    let run_length =
+    let placed = weights[0] + weights[1];
+    let majority = weights[0].max(weights[1]);
+    let chunk_size =
         if context.is_parallel_search(rows.len()) { 1 } else { context.columns.len().max(1) };
-    let found = map_each(run_length == 1, context.columns.chunks(run_length), |columns| {
-        let (mut scratch, mut levels) = (SCRATCH.take(), LevelStats::default());
+    let found = map_each(chunk_size == 1, context.columns.chunks(chunk_size), |columns| {
+        let mut scratch = SCRATCH.take();
+        let mut levels = LevelStats::default();
         let others = columns.iter().filter(|&&column| column != split.condition.feature);
-        let imitate = |&column: &usize| {
+        let surrogate_on = |&column: &usize| {
             let encoding = &table.columns[column];
             // Only a test that beats sending every row to the heavier side is of use.
             let to_beat = majority + 1e-10 * (placed - majority);
             let (agreeing, kind, flipped) = if let Some(sorted) = counts.sorted(column) {
-                search.by_cut(&sorted, encoding.levels, &encoding.scale, to_beat)
+                search.best_threshold(&sorted, encoding.levels, &encoding.scale, to_beat)
             } else {
                 counts.levels::<Sides>(column, &mut scratch, &mut levels);
                 match &encoding.scale {
-                    Scale::Nominal => search.by_subset(&mut levels, encoding.levels, to_beat),
-                    scale => search.by_cut(&levels, encoding.levels, scale, to_beat),
+                    Scale::Nominal => search.best_subset(&mut levels, encoding.levels, to_beat),
+                    scale => search.best_threshold(&levels, encoding.levels, scale, to_beat),
                 }
             }?;
-            let (agreement, adjusted_agreement) =
-                (agreeing / placed, (agreeing - majority) / (placed - majority));
+            let agreement = agreeing / placed;
+            let adjusted_agreement = (agreeing - majority) / (placed - majority);
             Some(Surrogate {
                 condition: Condition::new(column, kind),
                 flipped,
@@ -95,7 +109,7 @@ pub fn add_surrogates<L: Label>(
                 adjusted_agreement,
             })
         };
-        let found: Vec<_> = others.filter_map(imitate).collect();
+        let found: Vec<_> = others.filter_map(surrogate_on).collect();
         SCRATCH.set(scratch);
         found
     });
@@ -116,29 +130,35 @@ fn relabel<'b, L: Label>(
     node: &NodeStats,
     context: &SearchContext,
 ) -> (Block<'b, WeightedClass>, [f64; 2]) {
-    let mut side_means = [0.0; 3];
+    let mut side_sums = [0.0; 3];
     let labels = block.labels.iter().zip(sides).map(|(&label, &side)| {
-        let (side, weight) = ((side as usize).min(NO_SIDE), context.task.weight(label));
-        side_means[side] += weight
+        let side = (side as usize).min(NO_SIDE);
+        let weight = context.task.weight(label);
+        side_sums[side] += weight
             * if L::REGRESSION { label.response() - node.values[0] } else { label.class() as f64 };
         let rows = if side == NO_SIDE { 0.0 } else { label.bin(0.0).rows() };
         WeightedClass::new(side, rows, weight)
     });
-    (block.relabel(labels.collect()), [side_means[0], side_means[1]])
+    (block.relabel(labels.collect()), [side_sums[0], side_sums[1]])
 }
 
+/// The search for each column's surrogate at one node.
 struct SurrogateSearch {
+    /// Weights closer than this are tied.
     tolerance: f64,
-    /// The side of the larger mean: rpart's right, which takes its ties.
+    /// The side with the greater mean. It is rpart's right side, which takes the last ties.
     upper_side: usize,
 }
 
 impl SurrogateSearch {
+    /// The side that has more weight, unless the two are tied.
     fn heavier(&self, [first, second]: [f64; 2]) -> Option<usize> {
         ((first - second).abs() > self.tolerance).then_some(usize::from(second > first))
     }
 
-    fn by_cut(
+    /// The threshold whose agreeing weight is greatest, if that is above `to_beat`. Returns the
+    /// weight, the test, and whether its low values go to the second child.
+    fn best_threshold(
         &self,
         items: &impl Sequence,
         missing: u32,
@@ -146,9 +166,11 @@ impl SurrogateSearch {
         to_beat: f64,
     ) -> Option<(f64, ConditionKind, bool)> {
         let (len, _) = items.split_off_missing::<Sides>(missing, 0);
-        let (mut whole, mut below) = (Sides::zeros(0), Sides::zeros(0));
+        let mut whole = Sides::zeros(0);
+        let mut below = Sides::zeros(0);
         (0..len).for_each(|index| items.add_to(index, &mut whole));
-        let (mut best_gain, mut best) = (to_beat, None);
+        let mut best_agreeing = to_beat;
+        let mut best = None;
         for index in 1..len {
             items.add_to(index - 1, &mut below);
             if items.code(index - 1) == items.code(index)
@@ -160,27 +182,30 @@ impl SurrogateSearch {
             for low_side in [0, 1] {
                 let agreeing = below[FIRST_SLOT + low_side] + whole[FIRST_SLOT + 1 - low_side]
                     - below[FIRST_SLOT + 1 - low_side];
-                if agreeing > best_gain + self.tolerance {
-                    (best_gain, best) = (agreeing, Some((index, low_side == 1)));
+                if agreeing > best_agreeing + self.tolerance {
+                    best_agreeing = agreeing;
+                    best = Some((index, low_side == 1));
                 }
             }
         }
         let (index, flipped) = best?;
         Some((
-            best_gain,
+            best_agreeing,
             ConditionKind::Threshold(scale.midpoint(items.code(index - 1), items.code(index))),
             flipped,
         ))
     }
 
-    fn by_subset(
+    /// The same for a categorical column: each level goes the way that most of its weight went.
+    fn best_subset(
         &self,
         levels: &mut LevelStats,
         missing: u32,
         to_beat: f64,
     ) -> Option<(f64, ConditionKind, bool)> {
         levels.take_missing::<Sides>(missing);
-        let (mut whole, mut agreeing) = (Sides::zeros(0), 0.0);
+        let mut whole = Sides::zeros(0);
+        let mut agreeing = 0.0;
         for level in levels.iter::<Sides>() {
             whole.add(level);
             agreeing += level[FIRST_SLOT].max(level[FIRST_SLOT + 1]);
@@ -188,7 +213,7 @@ impl SurrogateSearch {
         if agreeing <= to_beat + self.tolerance {
             return None;
         }
-        let usual =
+        let default_side =
             self.heavier([whole[FIRST_SLOT], whole[FIRST_SLOT + 1]]).unwrap_or(self.upper_side);
         let seen = levels
             .codes()
@@ -196,7 +221,8 @@ impl SurrogateSearch {
             .zip(levels.iter::<Sides>())
             .filter(|(_, level)| level[ROWS] > 0.0);
         let members = seen.map(|(&code, level)| {
-            let side = self.heavier([level[FIRST_SLOT], level[FIRST_SLOT + 1]]).unwrap_or(usual);
+            let side =
+                self.heavier([level[FIRST_SLOT], level[FIRST_SLOT + 1]]).unwrap_or(default_side);
             (code, side as u32)
         });
         Some((agreeing, ConditionKind::Groups(Groups::new(2, members)), false))

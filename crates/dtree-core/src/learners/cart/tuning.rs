@@ -1,4 +1,9 @@
 //! Grows CART's trees for cross-validation: each candidate setting on every fold, and on all rows.
+//!
+//! On a large table, one fold is evidence enough. That *pilot* fold is grown first, for every
+//! candidate. It chooses the candidate, and an alpha below which no tree is worth having, so the
+//! other trees stop growing where pruning at that alpha would cut them. The exact rule is in
+//! `docs/algorithms/pruning.md`, under "Pruning by cross-validation".
 
 use crate::Result;
 use crate::dataset::encode::Encoding;
@@ -12,10 +17,7 @@ use crate::prune::cross_validation::{self, Curve, Selection};
 use crate::stats::criterion::Impurity;
 use crate::util::parallel::map_each;
 
-/// From this many rows, one fold is evidence enough to choose the candidate, and to spare the other
-/// trees the splits that pruning would surely remove.
-const PILOT_ROWS: usize = 100_000;
-
+/// One cross-validated fit.
 pub struct Tuning<'a> {
     pub backend: &'a dyn Backend,
     pub impurity: Impurity,
@@ -32,7 +34,7 @@ struct Trial {
 }
 
 impl Tuning<'_> {
-    /// Without a fold to test on, the tree is left whole and the path empty.
+    /// The pruned tree of the best setting. Without a fold to test on, the tree is left whole.
     pub fn run(&self) -> Result<FittedTree> {
         let Trial { tree, path, selection } = self.best_trial()?;
         let Some(selection) = selection else { return Ok(tree.into()) };
@@ -44,7 +46,8 @@ impl Tuning<'_> {
         Ok(FittedTree { tree, cost: Cost::Impurity, path })
     }
 
-    /// The parameters as they are, and then each candidate that could give other trees.
+    /// The settings to try: `None` for the parameters as they are, and then the index of each
+    /// candidate that could give other trees.
     fn settings(&self) -> Vec<Option<usize>> {
         let has_subsets = self.backend.outline().table.columns.iter().any(Encoding::has_subsets);
         let differs =
@@ -52,6 +55,7 @@ impl Tuning<'_> {
         std::iter::once(None).chain((0..self.candidates.len()).filter(differs).map(Some)).collect()
     }
 
+    /// The trial of the setting that does best on held-out rows; the first, on a tie.
     fn best_trial(&self) -> Result<Trial> {
         let folds = self.backend.outline().folds.count();
         if folds == 0 {
@@ -63,24 +67,13 @@ impl Tuning<'_> {
             let options = GrowOptions { progress_share, ..GrowOptions::default() };
             settings.iter().map(move |&candidate| GrowOptions { candidate, ..options })
         };
-        // Under a limit on leaves, sparing one node would change which others are split.
-        if self.backend.rows() >= PILOT_ROWS
-            && self.backend.params().limits.max_leaf_nodes.is_none()
+        if self.has_pilot()
+            && let Some((options, pilot)) = self.best_pilot(options_for(folds + settings.len()))?
         {
-            let unit = self.backend.outline().effective_size.observation_weight;
-            let pilots = map_each(true, options_for(folds + settings.len()), |options| {
-                Ok(self.curve(options, 0)?.map(|curve| (curve.select(unit), options, curve)))
-            });
-            let pilots = pilots.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten();
-            if let Some((_, options, pilot)) =
-                pilots.reduce(|a, b| if b.0.beats(&a.0) { b } else { a })
-            {
-                let options = GrowOptions { min_alpha: pilot.alpha_floor(unit), ..options };
-                return self.trial(options, Some(pilot));
-            }
+            return self.trial(options, Some(pilot));
         }
-        let trials =
-            map_each(true, options_for(settings.len() * (folds + 1)), |it| self.trial(it, None));
+        let all_options = options_for(settings.len() * (folds + 1));
+        let trials = map_each(true, all_options, |options| self.trial(options, None));
         let better = |best: Trial, next: Trial| match (&best.selection, &next.selection) {
             (Some(incumbent), Some(selection)) if selection.beats(incumbent) => next,
             _ => best,
@@ -89,7 +82,37 @@ impl Tuning<'_> {
         Ok(trials.into_iter().reduce(better).expect("the parameters as they are make one trial"))
     }
 
-    /// `pilot` is the first fold's curve, if it has been grown.
+    /// Whether the first fold is a pilot. Under a limit on leaves it is not, since sparing one node
+    /// would change which others are split.
+    fn has_pilot(&self) -> bool {
+        let params = self.backend.params();
+        params.kernel.has_pilot_fold(self.backend.rows()) && params.limits.max_leaf_nodes.is_none()
+    }
+
+    /// Grows the first fold with each of `all_options`. Returns the best options, with the least
+    /// alpha that is worth growing for, and their curve. `None` if the fold lacks rows on a side.
+    fn best_pilot(
+        &self,
+        all_options: impl Iterator<Item = GrowOptions>,
+    ) -> Result<Option<(GrowOptions, Curve)>> {
+        let pilots = map_each(true, all_options, |options| {
+            let curve = self.curve(options, 0)?;
+            Ok(curve.map(|curve| (curve.select(self.observation_weight()), options, curve)))
+        });
+        let pilots = pilots.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten();
+        let best = pilots.reduce(|best, next| if next.0.beats(&best.0) { next } else { best });
+        Ok(best.map(|(_, options, curve)| {
+            let min_alpha = curve.alpha_floor(self.observation_weight());
+            (GrowOptions { min_alpha, ..options }, curve)
+        }))
+    }
+
+    fn observation_weight(&self) -> f64 {
+        self.backend.outline().effective_size.observation_weight
+    }
+
+    /// Grows and cross-validates the tree of one setting. `pilot` is the first fold's curve, if that
+    /// has been grown already.
     fn trial(&self, options: GrowOptions, pilot: Option<Curve>) -> Result<Trial> {
         let other_folds = usize::from(pilot.is_some())..self.backend.outline().folds.count();
         let (tree, others) = rayon::join(
@@ -103,12 +126,12 @@ impl Tuning<'_> {
             return Ok(Trial { tree, path: Vec::new(), selection: None });
         }
         let mut path = self.alphas(&tree).path(options.min_alpha);
-        let unit = self.backend.outline().effective_size.observation_weight;
-        let selection = Some(cross_validation::select(&mut path, &curves, unit));
+        let selection =
+            Some(cross_validation::select(&mut path, &curves, self.observation_weight()));
         Ok(Trial { tree, path, selection })
     }
 
-    /// `None` unless the fold has rows on both sides.
+    /// Grows a tree without `fold`, and tests it on that. `None` unless both parts have rows.
     fn curve(&self, options: GrowOptions, fold: usize) -> Result<Option<Curve>> {
         let options = GrowOptions { fold: Some(fold), ..options };
         let Some(tree) = self.backend.grow(options, &|_| ())?.map(Tree::from) else {

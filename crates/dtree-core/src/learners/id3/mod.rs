@@ -70,6 +70,7 @@ impl Learner for Id3 {
     }
 }
 
+/// ID3's [`Splitter`].
 struct Id3Splitter {
     context: SearchContext,
     gain_ratio: bool,
@@ -95,6 +96,6 @@ impl<L: Label> FindSplit<L> for Id3Splitter {
         search: &Search<Self, L, C, S>,
         workspace: &mut Workspace<L>,
     ) -> Option<SplitCandidate> {
-        search.id3(search.splitter.gain_ratio, workspace)
+        search.best_split(workspace)
     }
 }

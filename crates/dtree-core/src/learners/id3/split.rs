@@ -1,4 +1,8 @@
-//! ID3: a branch for each level, missing values included, on the column that scores best.
+//! ID3's choice of a split: a branch for each level, on the column with the best gain or gain
+//! ratio.
+//!
+//! Missing values are one more level. The exact rule is in `docs/algorithms/id3.md`, under
+//! "Splits".
 
 use crate::histogram::feature_histogram::FeatureHistogram;
 use crate::learners::id3::Id3Splitter;
@@ -8,15 +12,14 @@ use crate::stats::criterion::Criterion;
 use crate::stats::label::Label;
 use crate::stats::split_stats::SplitStats;
 
-/// A ratio magnifies the rounding of its gain.
+/// Gain ratios closer than this are tied. A ratio magnifies the rounding error of its gain.
 const RATIO_TIE: f64 = 1e-9;
 
 impl<L: Label, C: Criterion, S: SplitStats> Search<'_, Id3Splitter, L, C, S> {
-    pub(super) fn id3(
-        &self,
-        gain_ratio: bool,
-        workspace: &mut Workspace<L>,
-    ) -> Option<SplitCandidate> {
+    /// The node's best split, unless no column offers one.
+    pub(super) fn best_split(&self, workspace: &mut Workspace<L>) -> Option<SplitCandidate> {
+        let gain_ratio = self.splitter.gain_ratio;
+        // No later column can beat a gain that removes all the impurity.
         let perfect = self.impurity() - 0.01 * self.tolerance;
         let scores = self.map_columns(&self.context.columns, workspace, |columns, workspace| {
             let mut scores = Vec::with_capacity(columns.len());
@@ -24,7 +27,7 @@ impl<L: Label, C: Criterion, S: SplitStats> Search<'_, Id3Splitter, L, C, S> {
                 let scored = self.counts.feature_histogram(
                     column,
                     &mut workspace.scratch,
-                    |feature_histogram| self.id3_score(&feature_histogram, gain_ratio),
+                    |feature_histogram| self.score_column(&feature_histogram, gain_ratio),
                 );
                 let Some((score, gain)) = scored else { continue };
                 scores.push((column, score, gain));
@@ -50,15 +53,17 @@ impl<L: Label, C: Criterion, S: SplitStats> Search<'_, Id3Splitter, L, C, S> {
         })
     }
 
-    /// A column's score and gain, if it may be split on.
+    /// A column's score and gain, if two of its branches are big enough and none is too light.
     #[inline]
-    fn id3_score(
+    fn score_column(
         &self,
         feature_histogram: &FeatureHistogram<L>,
         gain_ratio: bool,
     ) -> Option<(f64, f64)> {
-        let (mut big_enough, mut too_light, mut proxy_score, mut weight_terms) =
-            (0, false, 0.0, 0.0);
+        let mut big_enough = 0;
+        let mut too_light = false;
+        let mut proxy_score = 0.0;
+        let mut weight_terms = 0.0;
         feature_histogram.each_level::<C, S>(
             #[inline(always)]
             |level| {

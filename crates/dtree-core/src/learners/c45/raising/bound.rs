@@ -1,7 +1,15 @@
-//! Bounds the estimate of a raised subtree from the parts of it that raising would change.
+//! A lower bound on the estimated errors of a raised subtree, which rules out most raisings.
 //!
 //! Every node of a tree is tried for raising. Sending all its rows through the subtree each time
-//! would cost rows × depth², and a tree may be thousands of levels deep.
+//! would cost rows × depth², and a tree may be thousands of levels deep. But the largest child's
+//! own rows are already counted in its leaves. Only the other children's rows *move*, so
+//!
+//! ```text
+//! estimate after raising = estimate before + the rise at the leaves that moved rows reach
+//! ```
+//!
+//! That fails where fractional cases would get other shares. One such case has a rule of its own,
+//! and the rest have the bound 0. A bound only spares work, and never changes the tree.
 
 use std::sync::{Mutex, PoisonError};
 
@@ -15,20 +23,21 @@ use crate::model::row_set::RowSet;
 use crate::stats::label::Label;
 use crate::util::parallel::map_each;
 
-/// More than rounding, and the fragments too small to keep, can move an estimate, by unit of weight.
+/// How far the bound is lowered for each unit of weight. It is more than rounding, and the dropping
+/// of tiny fractional cases, can move an estimate.
 const ESTIMATE_SLACK: f64 = 1e-4;
 
-/// The subtree of one child, about to take its parent's place.
-pub struct Raising<'a, L> {
+/// The bound for raising one child into its parent's place.
+pub struct RaisingBound<'a, L> {
     raising_rows: &'a LocalRaisingRows<'a, L>,
     pessimistic: &'a PessimisticError,
     parent: &'a Subtree,
     largest_child: usize,
-    /// The parent's.
+    /// The parent's rows.
     rows: &'a RowSet,
 }
 
-impl<'a, L: Label> Raising<'a, L> {
+impl<'a, L: Label> RaisingBound<'a, L> {
     pub fn new(
         raising_rows: &'a LocalRaisingRows<'a, L>,
         parent: &'a Subtree,
@@ -39,18 +48,19 @@ impl<'a, L: Label> Raising<'a, L> {
         Self { raising_rows, pessimistic, parent, largest_child, rows }
     }
 
-    /// At most the estimate of the raised subtree. The work may stop at a bound that is not
-    /// `is_low_enough`.
+    /// A lower bound on the estimated errors of the raised subtree. The work may stop as soon as
+    /// the bound is not `is_low_enough`.
     pub fn min_estimate(&self, is_low_enough: &(impl Fn(f64) -> bool + Sync)) -> f64 {
         let subtree = &self.parent.children[self.largest_child];
-        let Some(split) = &self.parent.data.split else { return 0.0 };
-        let retests_column = cut_on(subtree, split.condition.feature).is_some();
+        let Some(split) = &self.parent.node.split else { return 0.0 };
+        let retests_column = threshold_on(subtree, split.condition.feature).is_some();
         if split.saw_missing && !retests_column {
             return 0.0;
         }
         let moved =
             self.raising_rows.rows_of_other_children(self.parent, self.largest_child, self.rows);
-        let before = subtree.data.estimate - ESTIMATE_SLACK * self.parent.data.stats.weight;
+        let before =
+            subtree.node.pruning.estimated_errors - ESTIMATE_SLACK * self.parent.node.stats.weight;
         let mut bound = None;
         if !split.saw_missing {
             bound = self.with_whole_rows(subtree, &moved, before, is_low_enough);
@@ -64,7 +74,7 @@ impl<'a, L: Label> Raising<'a, L> {
     }
 
     /// The estimate of `subtree`, which was `before`, once the `moved` rows join its leaves. `None`
-    /// if they meet any blending, which would change other leaves too.
+    /// if they meet a split that has fractional cases, since other leaves would then change too.
     fn with_whole_rows(
         &self,
         subtree: &Subtree,
@@ -73,53 +83,55 @@ impl<'a, L: Label> Raising<'a, L> {
         is_low_enough: &(impl Fn(f64) -> bool + Sync),
     ) -> Option<f64> {
         let bound = Mutex::new(before);
-        let least = || bound.lock().unwrap_or_else(PoisonError::into_inner);
+        let current = || bound.lock().unwrap_or_else(PoisonError::into_inner);
         // A bound that can only rise is settled once it is too high.
         let is_settled = || {
-            !self.raising_rows.may_blend
+            !self.raising_rows.has_missing
                 && self.pessimistic.only_rises()
-                && !is_low_enough(*least())
+                && !is_low_enough(*current())
         };
         let parallel = self.raising_rows.kernel.is_task(self.rows.rows.len(), 1);
-        let added = map_each(parallel, self.hand_down(subtree, moved)?, |(child, rows)| {
+        let added = map_each(parallel, self.send_to_children(subtree, moved)?, |(child, rows)| {
             if !is_settled() {
                 let rise = self.rise(child, rows)?;
-                *least() += rise;
+                *current() += rise;
             }
             Some(())
         });
-        added.into_iter().collect::<Option<()>>().map(|()| *least())
+        added.into_iter().collect::<Option<()>>().map(|()| *current())
     }
 
-    /// The children that `rows` reach, each with its own; `None` if any rows are blended there.
-    fn hand_down<'b>(
+    /// The children of `subtree` that `rows` reach, each with its part of them. `None` if the split
+    /// has fractional cases, or these rows would make some.
+    fn send_to_children<'b>(
         &self,
-        branch: &'b Subtree,
+        subtree: &'b Subtree,
         rows: &RowSet,
     ) -> Option<Vec<(&'b Subtree, RowSet)>> {
-        let split = branch.data.split.as_ref().filter(|split| !split.saw_missing)?;
+        let split = subtree.node.split.as_ref().filter(|split| !split.saw_missing)?;
         let outcomes = split.outcomes(self.raising_rows.table, rows.indices());
-        if self.raising_rows.may_blend && outcomes.contains(&FRACTIONAL) {
+        if self.raising_rows.has_missing && outcomes.contains(&FRACTIONAL) {
             return None;
         }
-        let partition = RowPartition::new(&outcomes, branch.children.len(), Vec::new);
-        let ranges = branch.children.iter().zip((0..).map(|child| partition.child_rows(child)));
-        let reached = ranges.filter(|(_, child_rows)| !child_rows.positions.is_empty());
+        let partition = RowPartition::new(&outcomes, subtree.children.len(), Vec::new);
+        let children = subtree.children.iter().zip((0..).map(|child| partition.child_rows(child)));
+        let reached = children.filter(|(_, child_rows)| !child_rows.positions.is_empty());
         Some(reached.map(|(child, child_rows)| (child, rows.select(child_rows))).collect())
     }
 
-    /// What more `rows` add to the estimates of the leaves of `subtree`. `None` if they meet any
-    /// blending, or if the fit is cancelled.
+    /// How much the estimates of the leaves of `subtree` rise when `rows` join them. `None` if the
+    /// rows meet fractional cases, or if the fit is cancelled.
     fn rise(&self, subtree: &Subtree, rows: RowSet) -> Option<f64> {
-        let (mut rise, mut pending) = (0.0, vec![(subtree, rows)]);
-        while let Some((branch, rows)) = pending.pop() {
-            if branch.children.is_empty() {
+        let mut rise = 0.0;
+        let mut pending = vec![(subtree, rows)];
+        while let Some((subtree, rows)) = pending.pop() {
+            if subtree.children.is_empty() {
                 let mut stats = self.raising_rows.node_stats(&rows);
-                stats.merge::<L>(&branch.data.stats);
-                rise += self.pessimistic.of(&stats) - branch.data.estimate;
+                stats.merge::<L>(&subtree.node.stats);
+                rise += self.pessimistic.of(&stats) - subtree.node.pruning.estimated_errors;
             } else {
                 self.raising_rows.control.check().ok()?;
-                pending.extend(self.hand_down(branch, &rows)?);
+                pending.extend(self.send_to_children(subtree, &rows)?);
             }
         }
         Some(rise)
@@ -135,13 +147,13 @@ impl<'a, L: Label> Raising<'a, L> {
         let table = self.raising_rows.table;
         let mut rise = 0.0;
         let mut pending = vec![(subtree, self.rows.clone(), moved)];
-        while let Some((branch, rows, moved)) = pending.pop() {
+        while let Some((subtree, rows, moved)) = pending.pop() {
             self.raising_rows.control.check().ok()?;
-            let Some(split) = cut_on(branch, column) else {
-                let refitted = self.raising_rows.refit(branch, &rows).ok()?;
-                let leaves = refitted.nodes().filter(|data| data.split.is_none());
+            let Some(split) = threshold_on(subtree, column) else {
+                let refitted = self.raising_rows.refit(subtree, &rows).ok()?;
+                let leaves = refitted.nodes().filter(|node| node.split.is_none());
                 rise += leaves.map(|leaf| self.pessimistic.of(&leaf.stats)).sum::<f64>();
-                rise -= branch.data.estimate;
+                rise -= subtree.node.pruning.estimated_errors;
                 continue;
             };
             let outcomes = split.outcomes(table, rows.indices());
@@ -149,9 +161,9 @@ impl<'a, L: Label> Raising<'a, L> {
                 fractional_shares(self.raising_rows.known_weights(&rows, &outcomes, 2).into_iter())
             };
             let partition = RowPartition::new(&outcomes, 2, shares);
-            let moved_deal = split.partition(table, moved.indices(), Vec::new);
-            for (side, child) in branch.children.iter().enumerate() {
-                let moved = moved.select(moved_deal.child_rows(side));
+            let moved_partition = split.partition(table, moved.indices(), Vec::new);
+            for (side, child) in subtree.children.iter().enumerate() {
+                let moved = moved.select(moved_partition.child_rows(side));
                 if !moved.rows.is_empty() {
                     pending.push((child, rows.select(partition.child_rows(side)), moved));
                 }
@@ -161,8 +173,8 @@ impl<'a, L: Label> Raising<'a, L> {
     }
 }
 
-/// The split of `branch`, if it is a cut on `column`.
-fn cut_on(branch: &Subtree, column: usize) -> Option<&Split> {
-    let split = branch.data.split.as_deref()?;
+/// The split of `subtree`, if it is a threshold on `column`.
+fn threshold_on(subtree: &Subtree, column: usize) -> Option<&Split> {
+    let split = subtree.node.split.as_deref()?;
     (split.condition.feature == column && split.condition.kind.groups().is_none()).then_some(split)
 }

@@ -1,0 +1,156 @@
+//! Grows a tree whose rows lie in partitions.
+//!
+//! Near the root, each round asks every partition for the histograms of the new nodes, and chooses
+//! their splits from the sums. Further down, a node's rows are cheaper to send than the histograms
+//! of all its descendants. Such a node's rows are gathered on one worker, which grows its subtree
+//! alone.
+
+use crate::Result;
+use crate::dataset::plan::TrainingRows;
+use crate::distributed::driver::Driver;
+use crate::distributed::protocol::{History, Job, NodeCounts, Request};
+use crate::grow::best_first::{NodeExpander, grow_in_rounds};
+use crate::grow::subtree::Subtree;
+use crate::histogram::counts::Counts;
+use crate::histogram::dense::Histogram;
+use crate::histogram::rows::Rows;
+use crate::learners::backend::{GrowOptions, splitter};
+use crate::model::{Node, Split};
+use crate::split::{SplitCandidate, Splitter, Workspace};
+use crate::stats::label::Label;
+use crate::stats::node_stats::NodeStats;
+
+/// The most bins that a partition is asked for in one reply.
+const MAX_REPLY_BINS: usize = 1 << 22;
+
+/// Moving rows takes one more round of messages, which costs more than sending this many bins.
+const BINS_PER_ROUND: f64 = 16_384.0;
+
+/// Grows the top of a tree on the driver, and has workers grow the rest. `None` if there are no rows.
+pub(super) fn grow<L: Label>(driver: &Driver<L>, options: GrowOptions) -> Result<Option<Subtree>> {
+    let history = History { fold: options.fold, steps: Vec::new() };
+    let mut expander =
+        DistributedExpander { driver, history, options, splitter: None, for_workers: Vec::new() };
+    let nodes = grow_in_rounds(&mut expander, 0, driver.params.limits.max_leaf_nodes)?;
+    let Some(splitter) = expander.splitter else { return Ok(None) };
+
+    let ids: Vec<usize> = expander.for_workers.iter().map(|&(id, ..)| id).collect();
+    let job = |depths| Job::Grow { root: splitter.context().root.clone(), options, depths };
+    let subtrees: Vec<Subtree> = driver.finish(&expander.history, expander.for_workers, job)?;
+    driver.control.advance(options.progress_share);
+    Ok(Some(Subtree::from_flat(nodes, ids.into_iter().zip(subtrees))))
+}
+
+/// The top of one tree, as it grows. An open node is only its depth, since its rows are elsewhere.
+struct DistributedExpander<'a, L: Label> {
+    driver: &'a Driver<'a, L>,
+    history: History,
+    options: GrowOptions,
+    /// The learner's splitter. It needs the root's totals, so it is made once they are counted.
+    splitter: Option<Box<dyn Splitter<L>>>,
+    /// The id, rows and depth of each node that a worker will finish.
+    for_workers: Vec<(usize, f64, usize)>,
+}
+
+impl<L: Label> DistributedExpander<'_, L> {
+    /// Whether a node's rows cost less to send than the histograms of its subtree might. Each of
+    /// those has `bins`.
+    fn is_better_moved(&self, rows: f64, depth: usize, bins: usize) -> bool {
+        let table = &self.driver.outline.table;
+        let params = self.driver.params;
+        let levels_left = params.limits.max_depth.map_or(64, |deepest| (deepest - depth).min(64));
+        let subtree_bins = bins as f64 * 2f64.powi(levels_left as i32 - 1);
+        // A limit on leaves needs every split to wait its turn.
+        params.limits.max_leaf_nodes.is_none()
+            && rows <= self.driver.worker_rows()
+            && subtree_bins >= BINS_PER_ROUND.max(rows * (table.planes.len() + 1) as f64)
+    }
+
+    /// Writes into `nodes` the totals of `open_nodes`, which are ids and depths, and returns their
+    /// counts. Those have bins only at the depths that it `wants_bins` for.
+    fn count(
+        &self,
+        open_nodes: &[(usize, usize)],
+        wants_bins: impl Fn(usize) -> bool,
+        nodes: &mut [Node],
+    ) -> Result<Vec<Option<NodeCounts<L>>>> {
+        let wanted = open_nodes.iter().map(|&(id, depth)| (id, wants_bins(depth))).collect();
+        let replies: Vec<Option<NodeCounts<L>>> =
+            self.driver.ask(&Request::Count(self.history.clone(), wanted))?;
+        for (&(id, _), reply) in open_nodes.iter().zip(&replies) {
+            nodes[id].stats = reply.as_ref().map(|reply| reply.stats.clone()).unwrap_or_default();
+        }
+        Ok(replies)
+    }
+
+    /// Whether the driver must choose a node's split. If not, the node is a leaf, or is set aside
+    /// for a worker.
+    fn needs_counts(&mut self, id: usize, depth: usize, stats: &NodeStats, bins: usize) -> bool {
+        let Driver { outline, params, .. } = *self.driver;
+        let of_root = || splitter(outline, params, stats.clone(), stats.rows, self.options);
+        if !self.splitter.get_or_insert_with(of_root).may_split_at(stats, depth) {
+            return false;
+        }
+        let is_moved = self.is_better_moved(stats.rows, depth, bins);
+        self.for_workers.extend(is_moved.then_some((id, stats.rows, depth)));
+        !is_moved
+    }
+}
+
+impl<L: Label> NodeExpander for DistributedExpander<'_, L> {
+    type OpenNode = usize;
+
+    fn find_best_splits(
+        &mut self,
+        mut new_nodes: Vec<(usize, usize)>,
+        nodes: &mut [Node],
+    ) -> Result<Vec<(usize, usize, SplitCandidate)>> {
+        let TrainingRows { table, task, .. } = self.driver.outline;
+        let params = self.driver.params;
+        let bins =
+            table.columns.iter().map(|column| column.slots() * task.class_slots()).sum::<usize>();
+        let batch_size = (MAX_REPLY_BINS / bins.max(1)).max(1);
+        if new_nodes.len() > batch_size {
+            // Most of a great many nodes are for_workers, and their totals alone show that.
+            self.count(&new_nodes, |_| false, nodes)?;
+            new_nodes.retain(|&(id, depth)| self.needs_counts(id, depth, &nodes[id].stats, bins));
+        }
+        let mut chosen = Vec::new();
+        let mut workspace = Workspace::default();
+        for batch in new_nodes.chunks(batch_size) {
+            let replies =
+                self.count(batch, |depth| params.limits.max_depth != Some(depth), nodes)?;
+            for (&(id, depth), reply) in batch.iter().zip(replies) {
+                if let Some(NodeCounts { stats, centre, bins: counts }) = reply
+                    && self.needs_counts(id, depth, &stats, bins)
+                    && let Some(splitter) = &self.splitter
+                {
+                    let rows = Rows::<L>::empty();
+                    let histogram = Histogram::new(counts, centre, &stats);
+                    let counts = Counts::new(
+                        (table, &splitter.context().layout, task),
+                        &rows,
+                        &histogram,
+                        &stats,
+                    );
+                    let candidate = splitter.worthwhile_split(table, &counts, &mut workspace);
+                    chosen.extend(candidate.map(|candidate| (id, depth, candidate)));
+                }
+            }
+        }
+        Ok(chosen)
+    }
+
+    fn apply_split(
+        &mut self,
+        id: usize,
+        first_child: usize,
+        depth: usize,
+        candidate: SplitCandidate,
+    ) -> Result<(Split, Vec<usize>)> {
+        let split = candidate.split.clone();
+        self.history.steps.push(self.driver.step(id, first_child, candidate));
+        let children = vec![depth + 1; split.branches()];
+        Ok((split, children))
+    }
+}

@@ -1,0 +1,199 @@
+//! CART's best two-way split of one column: a threshold, a subset of levels, or present against
+//! missing.
+//!
+//! With a learned side, missing values are tried in each child. With surrogates, a column is scored
+//! on the rows that have a value. The exact rules are in `docs/algorithms/cart.md`.
+
+use crate::dataset::scale::Scale;
+use crate::histogram::feature_histogram::FeatureHistogram;
+use crate::histogram::level_stats::Sequence;
+use crate::learners::cart::CartSplitter;
+use crate::learners::cart::penalty::{CategoryPenalty, FEW_LEVELS};
+use crate::model::{Condition, ConditionKind, Groups, Missing, Split};
+use crate::split::scan::Scan;
+use crate::split::subset::Subset;
+use crate::split::{Search, Workspace};
+use crate::stats::criterion::Criterion;
+use crate::stats::label::Label;
+use crate::stats::split_stats::{ROWS, SplitStats};
+
+/// One column's best split. Only the winner is made into a [`Split`].
+pub(super) struct ColumnSplit {
+    pub column: usize,
+    pub gain: f64,
+    /// The gain less the category penalty.
+    pub score: f64,
+    division: Division,
+}
+
+/// How a split divides the rows.
+enum Division {
+    /// Between the codes `low` and `high`. Missing values go to the child `missing`.
+    Threshold { low: u32, high: u32, missing: u32, saw_missing: bool },
+    /// The rows that have a value against those that have none.
+    PresentAgainstMissing,
+    /// A subset of the levels present against the rest.
+    Subset(Subset),
+}
+
+/// The child with more rows, or the second on a tie. It takes missing values if the node saw none.
+fn larger_side(first_rows: f64, all_rows: f64) -> u32 {
+    u32::from(2.0 * first_rows <= all_rows)
+}
+
+impl<L: Label, C: Criterion, S: SplitStats> Search<'_, CartSplitter, L, C, S> {
+    /// The column's best split, unless it plainly cannot score `needed`.
+    #[inline]
+    pub(super) fn best_in_column(
+        &self,
+        column: usize,
+        penalty: CategoryPenalty,
+        needed: f64,
+        workspace: &mut Workspace<L>,
+    ) -> Option<ColumnSplit> {
+        match (self.counts.sorted(column), &self.table.columns[column].scale) {
+            (Some(sorted), _) => self.best_threshold(column, &sorted, needed),
+            (None, Scale::Nominal) => self.best_grouping(column, penalty, needed, workspace),
+            (None, _) => self.best_threshold(column, self.level_stats(column, workspace), needed),
+        }
+    }
+
+    /// The gain of the split that parts `side` from the node's other rows.
+    pub(super) fn gain_of_parting(&self, side: &S) -> f64 {
+        C::split_proxy_score(side.as_ref(), self.total.as_ref()) - self.proxy_score
+    }
+
+    /// Whether the search must choose a child for the `missing` values of a column.
+    pub(super) fn learns_side(&self, missing: &S) -> bool {
+        missing.rows() > 0.0 && !self.splitter.has_surrogates
+    }
+
+    /// The best division of a categorical column's levels in two, if it scores `needed`.
+    #[inline]
+    fn best_grouping(
+        &self,
+        column: usize,
+        penalty: CategoryPenalty,
+        mut needed: f64,
+        workspace: &mut Workspace<L>,
+    ) -> Option<ColumnSplit> {
+        let Workspace { scratch, levels, subsets } = workspace;
+        // The sums of the rows that have a value, if only those are scored.
+        let mut known = None;
+        let gather_if_promising = |mut bins: FeatureHistogram<L>| {
+            let mut whole_score = self.proxy_score;
+            if self.splitter.has_surrogates {
+                let missing = bins.take_missing(self.table.columns[column].levels);
+                whole_score = C::proxy_score(known.insert(self.total.minus(&missing)).as_ref());
+            }
+            let mut levels_present = 0;
+            let mut multiway_score = 0.0;
+            bins.each_level::<C, S>(
+                #[inline(always)]
+                |level| {
+                    levels_present += usize::from(level.rows > 0.0);
+                    multiway_score += level.proxy_score;
+                },
+            );
+            let charge = penalty.of(levels_present)?;
+            // Pruning would keep a split that only chance explains, since its gain is large.
+            if levels_present > FEW_LEVELS && self.splitter.is_cross_validated {
+                needed = needed.max(-self.tolerance);
+            }
+            // No grouping of the levels gains more than a branch for each.
+            (multiway_score - whole_score - charge >= needed).then(|| {
+                bins.gather::<S>(levels);
+                charge
+            })
+        };
+        let charge = self.counts.feature_histogram(column, scratch, gather_if_promising)?;
+        let scan = self.scan(known.as_ref().unwrap_or(&self.total), needed + charge);
+        let (gain, subset) = self.best_subset(levels, scan, subsets)?;
+        let score = gain - charge;
+        let division = Division::Subset(subset);
+        (score >= needed).then_some(ColumnSplit { column, gain, score, division })
+    }
+
+    /// A scan of the rows in `whole`, which passes over gains well below `needed`.
+    fn scan<'s>(&self, whole: &'s S, needed: f64) -> Scan<'s, S> {
+        Scan {
+            whole,
+            min_rows: self.context.stopping.min_leaf_rows,
+            min_weight: self.min_weight,
+            margin: self.tolerance,
+            best_gain: needed - 4.0 * self.tolerance,
+            allowed_cuts: None,
+        }
+    }
+
+    /// The best split of an ordered column. Missing values are tried in the second child, then
+    /// alone, and then in the first child.
+    fn best_threshold(
+        &self,
+        column: usize,
+        items: &impl Sequence,
+        needed: f64,
+    ) -> Option<ColumnSplit> {
+        let width = self.counts.width();
+        let (len, missing) = items.split_off_missing::<S>(self.table.columns[column].levels, width);
+        let known = self.total.minus(&missing);
+        let saw_missing = missing.rows() > 0.0;
+        let learns_side = self.learns_side(&missing);
+        let mut scan = self.scan(if learns_side { &self.total } else { &known }, needed);
+        let differ = |low, high| low != high;
+        let threshold = |index: usize, missing| Division::Threshold {
+            low: items.code(index - 1),
+            high: items.code(index),
+            missing,
+            saw_missing,
+        };
+
+        let mut division = scan.run::<C>(items, len, S::zeros(width), differ).map(|cut| {
+            threshold(cut.index, if learns_side { 1 } else { larger_side(cut.rows, known.rows()) })
+        });
+        if learns_side {
+            let gain = self.gain_of_parting(&missing);
+            let is_allowed = [&known, &missing]
+                .iter()
+                .all(|side| self.is_big_enough(side.rows(), side.weight()));
+            if is_allowed && gain > scan.best_gain + scan.margin {
+                scan.best_gain = gain;
+                division = Some(Division::PresentAgainstMissing);
+            }
+            if let Some(cut) = scan.run::<C>(items, len, missing, differ) {
+                division = Some(threshold(cut.index, 0));
+            }
+        }
+        let gain = scan.best_gain;
+        Some(ColumnSplit { column, gain, score: gain, division: division? })
+    }
+
+    /// The model's form of `best`. With surrogates, the side for missing values is settled later.
+    pub(super) fn to_split(&self, best: ColumnSplit, workspace: &mut Workspace<L>) -> Split {
+        let ColumnSplit { column, gain, division, .. } = best;
+        let encoding = &self.table.columns[column];
+        let (kind, missing, saw_missing) = match division {
+            Division::PresentAgainstMissing => (ConditionKind::IsPresent, 1, true),
+            Division::Threshold { low, high, missing, saw_missing } => {
+                (ConditionKind::Threshold(encoding.scale.midpoint(low, high)), missing, saw_missing)
+            }
+            Division::Subset(subset) => {
+                let levels = self.level_stats(column, workspace);
+                // The first child is the side that has the lowest level.
+                let side = |index| u32::from(subset.contains(index) != subset.contains(0));
+                let saw_missing = levels.take_missing::<S>(encoding.levels).rows() > 0.0;
+                let groups = Groups::new(2, levels.codes().iter().copied().zip((0..).map(side)));
+                let first_side =
+                    levels.iter::<S>().enumerate().filter(|&(index, _)| side(index) == 0);
+                let first_rows = first_side.map(|(_, sums)| sums[ROWS]).sum();
+                let missing = if saw_missing {
+                    side(levels.len())
+                } else {
+                    larger_side(first_rows, self.total.rows())
+                };
+                (ConditionKind::Groups(groups), missing, saw_missing)
+            }
+        };
+        Split::new(Condition::new(column, kind), Missing::Child(missing), saw_missing, gain)
+    }
+}
