@@ -2,7 +2,7 @@
 #![no_main]
 
 use dtree_core::input::{Categories, Codes, Column, Number, Numbers, Value};
-use dtree_core::predict::Predictor;
+use dtree_core::predict::{Engine, Predictor};
 use dtree_core::{Feature, Kind, Model, Size};
 
 const ROWS: usize = 16;
@@ -34,14 +34,18 @@ fn use_model(model: &Model) {
     let Ok(predictor) = Predictor::new(model, columns, ROWS, false) else { return };
 
     let mut nodes = [usize::MAX; ROWS];
-    predictor.write_answers(&mut nodes, |node| node);
+    predictor.write_answers(&mut nodes, |node| node).expect("there is an entry for each row");
     assert!(nodes.iter().all(|&node| node < model.tree.nodes.len()), "every row ends somewhere");
     for only_ends in [true, false] {
         predictor.visits(only_ends).expect("so few rows fit in memory");
     }
     if !model.task.is_regression() {
-        predictor.write_probabilities(&mut vec![0.0; ROWS * model.classes()]);
-        predictor.write_classes(&mut [0; ROWS], &Vec::from_iter(0..model.classes()));
+        predictor.write_probabilities(&mut vec![0.0; ROWS * model.classes()]).expect("the lengths fit");
+        predictor.write_classes(&mut [0; ROWS], &Vec::from_iter(0..model.classes())).expect("the lengths fit");
+    }
+    let mut compiled = [usize::MAX; ROWS];
+    if predictor.with_engine(Engine::Compiled).write_answers(&mut compiled, |node| node).is_ok() {
+        assert_eq!(compiled, nodes, "both engines give the same nodes");
     }
 }
 

@@ -1,4 +1,4 @@
-//! A fitted model: its structure as plain tuples.
+//! A fitted model. Its structure goes to Python as plain tuples, which `_describe.py` reads.
 
 mod predictor;
 
@@ -28,8 +28,10 @@ pub type FeatureTuple<'py> = (
     Vec<ThresholdTuple<'py>>,
     Vec<(f64, u32)>,
 );
+/// Alpha, leaves, training loss, cross-validated loss, and its standard error.
 type PathTuple = (f64, usize, f64, Option<f64>, Option<f64>);
 
+/// A fitted model, with what is worked out once for all its predictions.
 #[pyclass(frozen, module = "dtree_rs._core")]
 pub struct Model {
     cached: CachedModel,
@@ -114,7 +116,7 @@ impl Model {
         (self.core().task.class_weights.clone(), self.core().has_sampling_weights)
     }
 
-    /// As JSON.
+    /// The measure of impurity, as JSON.
     #[getter]
     fn impurity(&self) -> PyResult<String> {
         serde_json::to_string(&self.core().impurity).map_err(from_json)
@@ -167,7 +169,9 @@ impl Model {
 }
 
 pub fn feature_to_python<'py>(py: Python<'py>, feature: &Feature) -> PyResult<FeatureTuple<'py>> {
-    let (mut values, mut bounds, mut other_widths) = (Vec::new(), Vec::new(), Vec::new());
+    let mut values = Vec::new();
+    let mut bounds = Vec::new();
+    let mut other_widths = Vec::new();
     match &feature.kind {
         Kind::Numbers { .. } | Kind::Withheld { .. } => {}
         Kind::Intervals { edges, nearest, .. } => {

@@ -34,6 +34,7 @@ class FeatureView:
         )
 
     def cut_value(self, cut: Any) -> Any:
+        """The user's value for a cut, which on an ordered column is a category's position."""
         return self._values[int(cut)] if self.feature.kind == "ordered" else self._convert(cut)
 
     def branches(self, condition: str, detail: Any) -> tuple[Branch, ...]:
@@ -72,6 +73,7 @@ class FeatureView:
 
 
 def describe(model: _core.Model, classes: tuple[Any, ...]) -> Tree:
+    """The typed tree of `model`, with `classes` as its labels."""
     views = [FeatureView(index, parts) for index, parts in enumerate(model.features())]
     nodes: list[Node] = []
     # Nodes come breadth first, so each is the child of the parent that has waited longest.

@@ -7,6 +7,7 @@ from typing import Any
 
 from dtree_rs import _core
 from dtree_rs._input.columns import distinct_values
+from dtree_rs._kernels import engine
 from dtree_rs._warnings import warn_about_data
 
 # A column is like an identifier if it has this many values, and fewer rows than this for each.
@@ -43,7 +44,7 @@ def checked_predictor(
 ) -> _core.Predictor:
     """A predictor that warns of each tested column in which no row has a known value."""
     on_unknown = _warn_of_unknown_column if rows >= _MANY_ROWS else None
-    return _core.Predictor(model, columns, rows, n_jobs, on_unknown)
+    return _core.Predictor(model, columns, rows, n_jobs, on_unknown, engine.get())
 
 
 def _warn_of_unknown_column(model: _core.Model, feature: int, column: _core.Column) -> None:

@@ -100,7 +100,7 @@ def _float32(number: float) -> float:
 
 @dataclass(frozen=True, slots=True)
 class Surrogate:
-    """A stand-in test for rows that a split cannot place.
+    """A test on another column, for rows that a split has no branch for.
 
     Attributes
     ----------
@@ -134,7 +134,7 @@ class Split:
     feature : Feature
         The column that it tests.
     kind : {"threshold", "subset", "multiway"}
-        A cut, two sets of categories, or a branch for each category or interval.
+        A cut, sets of categories, or a branch for each category or interval.
     branches : tuple of Branch
         `branches[i]` leads to child `i`.
     missing : int or {"blend", "stop"}
@@ -145,9 +145,9 @@ class Split:
     saw_missing : bool
         Whether any training row at this node lacked the value.
     gain : float
-        The fall in impurity times weight, over the rows that the split was scored on.
+        The decrease in impurity times weight, over the rows that the split was scored on.
     surrogates : tuple of Surrogate
-        The stand-in tests, best first.
+        The tests for rows without a value, best first.
     """
 
     feature: Feature
@@ -187,7 +187,7 @@ class Node:
     class_weights : tuple of float
         The weight of each of `Tree.classes`; empty for regression.
     prediction : object
-        The first most probable class, or the mean.
+        Its answer, which training makes the first most probable class, or the mean.
     split : Split or None
         Its test; None at a leaf.
     children : tuple of Node

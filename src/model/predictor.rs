@@ -1,7 +1,9 @@
 //! A model's predictions for new rows, as arrays.
 
-use dtree_core::predict;
+use dtree_core::model::Missing;
+use dtree_core::predict::{self, Cause, Engine, Reason};
 use numpy::{Element, IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use super::Model;
@@ -16,6 +18,9 @@ const PARALLEL_ROWS: usize = 1 << 13;
 type SparseRows<'py> =
     (Bound<'py, PyArray1<f64>>, Bound<'py, PyArray1<u32>>, Bound<'py, PyArray1<usize>>);
 
+/// A node, how a row left it, why its condition had no branch, and the index of the surrogate.
+type ReasonTuple = (usize, &'static str, Option<&'static str>, Option<usize>);
+
 /// A model, and new rows for it: a column for each of its `used_features`.
 #[pyclass(frozen, module = "dtree_rs._core")]
 pub struct Predictor {
@@ -26,27 +31,33 @@ pub struct Predictor {
     n_jobs: Option<isize>,
     /// Called with the model, a feature and its column, if the column holds no known value.
     on_unknown: Option<Py<PyAny>>,
+    engine: Engine,
 }
 
 impl Predictor {
+    /// Each tested feature, with its column.
+    fn columns(&self) -> Vec<(usize, &dtree_core::input::Column)> {
+        let features = self.model.get().used_features().iter().copied();
+        features.zip(self.columns.iter().map(|column| &column.get().0)).collect()
+    }
+
+    /// Runs `work` without the GIL, and then reports the columns that hold no known value.
     fn run<T: Send>(
         &self,
         py: Python<'_>,
-        work: impl FnOnce(&predict::Predictor) -> T + Send,
+        work: impl FnOnce(&predict::Predictor) -> dtree_core::Result<T> + Send,
     ) -> PyResult<T> {
-        let (model, used_features) = (&self.model.get().cached, self.model.get().used_features());
-        let columns = used_features
-            .iter()
-            .copied()
-            .zip(self.columns.iter().map(|column| &column.get().0))
-            .collect();
-        let job = |parallel| {
-            model.predictor(columns, self.rows, parallel).map(|predictor| {
-                let unknown = used_features.iter().zip(&self.columns).filter(|&(&feature, _)| {
-                    self.on_unknown.is_some() && !predictor.has_known_value(feature)
-                });
-                (work(&predictor), Vec::from_iter(unknown))
-            })
+        let model = self.model.get();
+        let job = |parallel| -> dtree_core::Result<_> {
+            let predictor = model
+                .cached
+                .predictor(self.columns(), self.rows, parallel)?
+                .with_engine(self.engine);
+            let tested = model.used_features().iter().zip(&self.columns);
+            let unknown = tested.filter(|&(&feature, _)| {
+                self.on_unknown.is_some() && !predictor.has_known_value(feature)
+            });
+            Ok((work(&predictor)?, Vec::from_iter(unknown)))
         };
         let (result, unknown) =
             threads::without_gil(py, self.n_jobs, self.rows >= PARALLEL_ROWS, job)?
@@ -59,11 +70,12 @@ impl Predictor {
         Ok(result)
     }
 
+    /// A new array of `width` entries a row, which `write` fills.
     fn fill<'py, T: Element>(
         &self,
         py: Python<'py>,
         width: usize,
-        write: impl FnOnce(&predict::Predictor, &mut [T]) + Send,
+        write: impl FnOnce(&predict::Predictor, &mut [T]) -> dtree_core::Result<()> + Send,
     ) -> PyResult<Bound<'py, PyArray1<T>>> {
         // NumPy's own call raises MemoryError where an allocation fails.
         let array = numpy::get_array_module(py)?
@@ -80,21 +92,30 @@ impl Predictor {
 #[pymethods]
 impl Predictor {
     #[new]
-    #[pyo3(signature = (model, columns, rows, n_jobs, on_unknown=None))]
+    #[pyo3(signature = (model, columns, rows, n_jobs, on_unknown=None, engine="auto"))]
     fn new(
         model: Py<Model>,
         columns: Vec<Py<Column>>,
         rows: usize,
         n_jobs: Option<isize>,
         on_unknown: Option<Py<PyAny>>,
-    ) -> Self {
-        Self { model, columns, rows, n_jobs, on_unknown }
+        engine: &str,
+    ) -> PyResult<Self> {
+        let engine = match engine {
+            "auto" => Engine::Auto,
+            "walk" => Engine::Walk,
+            "compiled" => Engine::Compiled,
+            _ => return Err(PyValueError::new_err(format!("there is no engine '{engine}'"))),
+        };
+        Ok(Self { model, columns, rows, n_jobs, on_unknown, engine })
     }
 
+    /// The id of the node where each row ends, or where most of it does.
     fn nodes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<isize>>> {
         self.fill(py, 1, |predictor, out| predictor.write_answers(out, |node| node as isize))
     }
 
+    /// Each row's predicted number.
     fn means<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<f64>>> {
         self.fill(py, 1, |predictor, out| predictor.write_values(out))
     }
@@ -109,7 +130,7 @@ impl Predictor {
         self.fill(py, 1, |predictor, out| predictor.write_classes(out, labels))
     }
 
-    /// Row after row.
+    /// The class probabilities, row after row.
     fn probabilities<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<f64>>> {
         self.fill(py, self.model.get().classes(), |predictor, out| {
             predictor.write_probabilities(out)
@@ -118,7 +139,7 @@ impl Predictor {
 
     /// Every node that a row reaches or, with `only_ends`, ends at.
     fn visits<'py>(&self, py: Python<'py>, only_ends: bool) -> PyResult<SparseRows<'py>> {
-        let visits = self.run(py, |predictor| predictor.visits(only_ends))?.map_err(to_python)?;
+        let visits = self.run(py, |predictor| predictor.visits(only_ends))?;
         Ok((
             visits.shares.into_pyarray(py),
             visits.nodes.into_pyarray(py),
@@ -134,7 +155,8 @@ impl Predictor {
         weights: PyReadonlyArray1<'py, f64>,
         predictions: PyReadonlyArray1<'py, f64>,
     ) -> PyResult<Bound<'py, PyArray1<f64>>> {
-        let (targets, weights) = (targets.as_slice()?, weights.as_slice()?);
+        let targets = targets.as_slice()?;
+        let weights = weights.as_slice()?;
         let predictions = predictions.as_slice()?;
         let endings = self.run(py, |predictor| predictor.endings(targets, weights, predictions))?;
         let sums = |end: predict::NodeVisit| {
@@ -142,4 +164,26 @@ impl Predictor {
         };
         Ok(PyArray1::from_iter(py, endings.into_iter().flat_map(sums)))
     }
+
+    /// Why the only row goes its way at each split that it reaches.
+    fn reasons(&self) -> PyResult<Vec<ReasonTuple>> {
+        let reasons = predict::reasons(self.model.get().core(), self.columns());
+        Ok(reasons.map_err(to_python)?.into_iter().map(reason_to_python).collect())
+    }
+}
+
+fn reason_to_python((node, reason): (usize, Reason)) -> ReasonTuple {
+    let (way, cause, surrogate) = match reason {
+        Reason::Condition => ("value", None, None),
+        Reason::Surrogate(cause, index) => ("surrogate", Some(cause), Some(index)),
+        Reason::Fallback(cause, Missing::Child(_)) => ("default", Some(cause), None),
+        Reason::Fallback(cause, Missing::Fractional) => ("blend", Some(cause), None),
+        Reason::Fallback(cause, Missing::Stop) => ("stop", Some(cause), None),
+    };
+    let cause = cause.map(|cause| match cause {
+        Cause::Missing => "missing",
+        Cause::Unseen => "unseen",
+        Cause::Unlisted => "unlisted",
+    });
+    (node, way, cause, surrogate)
 }

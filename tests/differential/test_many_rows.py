@@ -1,9 +1,10 @@
-"""Many rows go through a compiled form of the tree, and get the answers that a few rows get."""
+"""The compiled tree, which serves many rows, gives the answers of the walk, which serves a few."""
 
 import dtree_rs
 import numpy as np
 import pandas as pd
 import pytest
+from dtree_rs._kernels import forced_engine
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -12,15 +13,19 @@ from tests.support.differential import ESTIMATORS, SHAPES, problems, seeded
 METHODS = ("predict", "predict_proba", "apply")
 
 
-def assert_same_in_bulk(model, few, repeat):
-    """`repeat(copies)` is the table `few` that many times over."""
-    rows = len(model.predict(few))
-    copies = 1 + (1100 + 8 * len(model.tree_.nodes)) // rows
-    for method in filter(lambda name: hasattr(model, name), METHODS):
-        answers = getattr(model, method)(few)
-        np.testing.assert_array_equal(
-            getattr(model, method)(repeat(copies)), np.concatenate([answers] * copies), method
-        )
+def assert_engines_agree(model, X, engine="compiled"):
+    """A forced `"compiled"` raises where it cannot serve, so the walk never stands in for it."""
+    for method in (getattr(model, name) for name in METHODS if hasattr(model, name)):
+        with forced_engine("walk"):
+            expected = method(X)
+        with forced_engine(engine):
+            np.testing.assert_array_equal(method(X), expected, method.__name__)
+
+
+def assert_walks_instead(model, X):
+    with forced_engine("compiled"), pytest.raises(ValueError, match="cannot be compiled"):
+        model.predict(X)
+    assert_engines_agree(model, X, "auto")
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -29,12 +34,22 @@ def assert_same_in_bulk(model, few, repeat):
 @given(data=st.data())
 def test_many_rows_get_the_answers_of_a_few(estimator, shape, data):
     problem = data.draw(problems(estimator, shape))
-    new = problem.case.X_new
+    copies = data.draw(st.sampled_from([1, 300]))
+    X = problem.hold({name: values * copies for name, values in problem.case.X_new.items()})
+    model = problem.fit(dtree_rs)
+    try:
+        assert_engines_agree(model, X)
+    except ValueError:
+        # The compiled tree cannot tell integers of this size apart, and declines nothing else here.
+        assert any(abs(bound) > 2**61 for bound in numeric_bounds(model.tree_))
+        assert_walks_instead(model, X)
 
-    def repeat(copies):
-        return problem.hold({name: values * copies for name, values in new.items()})
 
-    assert_same_in_bulk(problem.fit(dtree_rs), repeat(1), repeat)
+def numeric_bounds(tree):
+    """The thresholds of the splits and surrogates."""
+    splits = [node.split for node in tree.nodes if node.split]
+    tests = splits + [surrogate for split in splits for surrogate in split.surrogates]
+    return [test.branches[side].high or 0 for test in tests for side in (0, 1)]
 
 
 @pytest.mark.parametrize("dtype", [np.int64, np.uint64])
@@ -59,6 +74,8 @@ def test_neighbouring_integers_stay_apart_at_any_size(dtype, centre, last_low):
     y = [value > centre + last_low for value in values]
     model = dtree_rs.CARTClassifier(prune=None).fit(X, y)
     assert list(model.predict(np.tile(X, (500, 1)))) == y * 500
+    if abs(centre) <= 2**53:
+        assert_engines_agree(model, X)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -69,7 +86,8 @@ def test_floats_of_every_kind_are_told_apart(dtype, order):
     y = [0, 1, 2, 3, 3, 4, 5, 6, 7, 7]
     X = np.array([values, np.ones(len(values))], dtype).T
     model = dtree_rs.CARTClassifier(prune=None).fit(X, y)
-    assert list(model.predict(np.asarray(np.tile(X, (500, 1)), order=order))) == y * 500
+    with forced_engine("compiled"):
+        assert list(model.predict(np.asarray(np.tile(X, (500, 1)), order=order))) == y * 500
 
 
 @pytest.mark.parametrize("columns", [70, 300, 1000])
@@ -79,7 +97,9 @@ def test_a_deep_tree_that_tests_very_many_columns(columns, categorical):
     model = dtree_rs.CARTClassifier(
         prune=None, category_penalty=0, categorical_features=categorical
     )
-    assert_same_in_bulk(model.fit(X, y), X, lambda copies: np.tile(X, (copies, 1)))
+    # A compiled tree reads at most 256 columns of numbers, and 818 of levels.
+    fits = columns <= (818 if categorical else 256)
+    (assert_engines_agree if fits else assert_walks_instead)(model.fit(X, y), np.tile(X, (6, 1)))
 
 
 @pytest.mark.parametrize("levels", [50, 51, 52, 64, 300, 40_000])
@@ -92,22 +112,19 @@ def test_levels_beside_numbers(levels, missing):
     )
     y = (random.normal(size=levels + 1)[codes] + X.x > 0).astype(int)
     model = dtree_rs.CARTClassifier(prune=None, category_penalty=0, max_depth=6, missing=missing)
-    model.fit(X, y)
-    by_hundreds = [model.apply(X[start : start + 100]) for start in range(0, 5000, 100)]
-    np.testing.assert_array_equal(model.apply(X)[:5000], np.concatenate(by_hundreds))
+    assert_engines_agree(model.fit(X, y), X)
 
 
 @pytest.mark.parametrize("extra", range(1, 8))
 def test_a_last_block_of_a_few_rows(extra):
-    """The lanes that it leaves empty must not read one column's entries at another's gate."""
+    """The lanes that it leaves empty must not read one column's entries at another's node."""
     random = np.random.default_rng(extra)
     X = random.integers(0, [20, 3, 1000], (32_768 + extra, 3))
     model = dtree_rs.CARTClassifier(
         prune=None, missing="surrogate", categorical_features=[0, 1], n_jobs=1
     )
     model.fit(X[:4000], random.integers(0, 3, 4000))
-    by_parts = [model.apply(X[start : start + 200]) for start in range(0, len(X), 200)]
-    np.testing.assert_array_equal(model.apply(X), np.concatenate(by_parts))
+    assert_engines_agree(model, X)
 
 
 def test_columns_may_change_their_type_between_predictions():
@@ -115,6 +132,6 @@ def test_columns_may_change_their_type_between_predictions():
     y = (X.x > -300) & (X.c == "a")
     model = dtree_rs.CARTClassifier(prune=None).fit(X, y)
     for x in (X.x, X.x.astype(float), X.x.astype("int16"), X.x):
-        assert list(model.predict(X.assign(x=x))) == list(y)
-    blank = X.assign(c=None)
-    assert_same_in_bulk(model, blank[::100], lambda copies: pd.concat([blank[::100]] * copies))
+        with forced_engine("compiled"):
+            assert list(model.predict(X.assign(x=x))) == list(y)
+    assert_engines_agree(model, X.assign(c=None))

@@ -137,7 +137,7 @@ def test_a_newer_file(text, tmp_path):
         (r'"split":', '"links":[0,0],"split":', "unknown field `links`"),
         (r',\{"rows":[^{}]*\{[^{}]*\}\}\]', "]", "its splits need 7 nodes, but it has 6"),
         (r'(,\{"rows":[^{}]*\{[^{}]*\}\})\]', r"\1\1]", "node 7 has no parent"),
-        (r'"class":1', '"class":0', "the prediction of node 0"),
+        (r'"class":1', '"class":2', "the prediction of node 0"),
         (r'"children":2', '"children":3', "the split of node 0"),
         (r'"class_weights":\[1.0,', '"class_weights":[', "its class weights"),
         (r'"feature":\d', '"feature":99', "the split of node 0"),

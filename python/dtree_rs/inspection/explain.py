@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import datetime as dt
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from html import escape
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,12 +14,7 @@ from dtree_rs import _core
 from dtree_rs._fitted import FittedModel
 from dtree_rs._input.columns import distinct_values, plain_value
 from dtree_rs.render.captions import Captions, deviation
-from dtree_rs.render.conditions import (
-    Condition,
-    category_key,
-    shown_condition,
-    surrogate_conditions,
-)
+from dtree_rs.render.conditions import shown_condition, surrogate_conditions
 from dtree_rs.render.wording import (
     count_text,
     label_text,
@@ -30,9 +24,20 @@ from dtree_rs.render.wording import (
     short_value_text,
 )
 from dtree_rs.table import Table
-from dtree_rs.tree import Branch, Feature, Node, Split, Tree
+from dtree_rs.tree import Node, Split, Tree
 
 Reason = Literal["value", "default", "surrogate", "blend", "stop"]
+
+_CAUSES = {"missing": "missing", "unseen": "not seen in training", "unlisted": "no branch for it"}
+
+
+class _Why(NamedTuple):
+    """The core's account of one row at one split."""
+
+    reason: Reason
+    cause: str | None
+    """Why the split's own condition had no branch: a key of `_CAUSES`."""
+    surrogate: int | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -142,7 +147,7 @@ class Explanation:
 def explain(fitted: FittedModel, row: Any) -> Explanation:
     """Explain one row: a dict, a sequence, a pandas Series or a table of one row.
 
-    The core says where the row goes. The row's values serve only to say why.
+    The core says where the row goes and why. The row's values are only shown.
     """
     tree = fitted.tree
     columns, rows = fitted.tested_columns(_as_table(row, fitted.names), 1)
@@ -153,14 +158,14 @@ def explain(fitted: FittedModel, row: Any) -> Explanation:
         for feature, column in zip(fitted.used_features, columns, strict=True)
     }
     predictor = _core.Predictor(fitted.model, columns, rows, 1)
-    shares = fitted.visits(predictor, only_ends=True).tocoo()
-    ends = dict(zip(shares.col.tolist(), shares.data.tolist(), strict=True))
+    ends = _node_shares(predictor, only_ends=True)
+    reasons = {why[0]: _Why(*why[1:]) for why in predictor.reasons()}
     leaf = tree.nodes[predictor.nodes()[0]]
     probabilities = fitted.probabilities(predictor)[0].tolist() if tree.classes else []
     return Explanation(
         prediction=_label(fitted.labels(predictor)) if tree.classes else leaf.prediction,
         probabilities=dict(zip(tree.classes, probabilities, strict=True)),
-        steps=_steps(tree, _passing_shares(tree, ends), ends, values),
+        steps=_steps(tree, _node_shares(predictor, only_ends=False), reasons, values),
         leaf=leaf,
         ends=ends,
         _captions=Captions(tree),
@@ -189,88 +194,56 @@ def _as_table(row: Any, names: Sequence[str]) -> Any:
     return list(cells) if is_table else [cells]
 
 
-def _passing_shares(tree: Tree, ends: dict[int, float]) -> dict[int, float]:
-    """The share of the row that reaches each node that it visits."""
-    visited: set[int] = set()
-    for end in ends:
-        node: Node | None = tree.nodes[end]
-        while node and node.id not in visited:
-            visited.add(node.id)
-            node = node.parent
-    shares = dict.fromkeys(visited, 0.0) | ends
-    for visit in sorted(visited, reverse=True):
-        if parent := tree.nodes[visit].parent:
-            shares[parent.id] += shares[visit]
-    return shares
+def _node_shares(predictor: _core.Predictor, *, only_ends: bool) -> dict[int, float]:
+    """The share of the only row that reaches, or that ends at, each node, in the order of ids."""
+    shares, nodes, _ = predictor.visits(only_ends)
+    return dict(sorted(zip(nodes.tolist(), shares.tolist(), strict=True)))
 
 
 def _steps(
-    tree: Tree, shares: dict[int, float], ends: dict[int, float], values: Mapping[int, Any]
+    tree: Tree, shares: Mapping[int, float], reasons: Mapping[int, _Why], values: Mapping[int, Any]
 ) -> tuple[Step, ...]:
+    """The row's steps, depth first, given its share of each node that it reaches."""
     steps = []
     pending: list[tuple[Node, int | None]] = [(tree.root, None)]
     while pending:
         node, position = pending.pop()
+        share = shares[node.id]
         if node.parent and position is not None:
-            steps.append(_step(node.parent, position, shares[node.id], values))
-        if node.id in ends and not node.is_leaf:
-            steps.append(_step(node, None, ends[node.id], values))
+            steps.append(_step(node.parent, position, share, reasons[node.parent.id], values))
+        if node.split and reasons[node.id].reason == "stop":
+            steps.append(_step(node, None, share, reasons[node.id], values))
         taken = [(child, at) for at, child in enumerate(node.children) if child.id in shares]
         pending += reversed(taken)
     return tuple(steps)
 
 
-def _step(node: Node, position: int | None, share: float, values: Mapping[int, Any]) -> Step:
+def _step(
+    node: Node, position: int | None, share: float, why: _Why, values: Mapping[int, Any]
+) -> Step:
+    """The step from `node` to the child at `position`, or the stop there if that is None."""
     split = node.split
     assert split is not None
-    reason, note = _why(split, position, values)
     condition = None if position is None else shown_condition(split, position).text()
     child = None if position is None else node.children[position]
-    feature = split.feature
-    return Step(node, feature.name, values[feature.index], reason, condition, child, share, note)
+    note = _note(split, position, why, values)
+    value = values[split.feature.index]
+    return Step(node, split.feature.name, value, why.reason, condition, child, share, note)
 
 
-def _why(split: Split, position: int | None, values: Mapping[int, Any]) -> tuple[Reason, str]:
-    feature, value = split.feature, values[split.feature.index]
-    if position is not None and _holds(feature, split.branches[position], value):
-        return "value", ""
-    if value is None:
-        cause = "missing"
-    elif feature.kind == "numeric" or _holds(feature, Branch(feature.categories), value):
-        cause = "no branch for it"
-    else:
-        cause = "not seen in training"
+def _note(split: Split, position: int | None, why: _Why, values: Mapping[int, Any]) -> str:
+    if why.cause is None:
+        return ""
+    cause = _CAUSES[why.cause]
     if position is None:
-        return "stop", f"{cause}: stops here"
-    for condition in surrogate_conditions(split, position):
-        if _holds(condition.feature, condition.known, other := values[condition.feature.index]):
-            return "surrogate", f"{cause}: {_surrogate_text(condition, other)}"
-    if split.missing == "blend":
-        return "blend", f"{cause}: takes every branch"
-    return "default", cause if value is None else f"{cause}: goes as missing"
-
-
-def _holds(feature: Feature, branch: Branch, value: Any) -> bool:
-    """Whether the branch that the row took holds its value. A number lies in the one it takes."""
-    if value is None:
-        return False
-    if branch.values is None:
-        return True
-    value = dict(feature.aliases).get(value, value)
-    if feature.type == "mixed":
-        return category_key(value) in map(category_key, branch.values)
-    if feature.type in ("date", "datetime"):
-        return _moment(value) in map(_moment, branch.values)
-    return value in branch.values
-
-
-def _moment(value: Any) -> Any:
-    """A date is the same category as its midnight."""
-    return dt.datetime.combine(value, dt.time()) if type(value) is dt.date else value
-
-
-def _surrogate_text(condition: Condition, value: Any) -> str:
-    return f"surrogate {condition.text()} (it is {_value_text(value)})"
+        return f"{cause}: stops here"
+    if why.surrogate is not None:
+        condition = surrogate_conditions(split, position)[why.surrogate]
+        value = _value_text(values[condition.feature.index])
+        return f"{cause}: surrogate {condition.text()} (it is {value})"
+    if why.reason == "blend":
+        return f"{cause}: takes every branch"
+    return cause if why.cause == "missing" else f"{cause}: goes as missing"
 
 
 def _value_text(value: Any) -> str:

@@ -95,7 +95,7 @@ def shown_condition(split: Split, position: int) -> Condition:
 
 
 def takes_other_categories(split: Split, position: int) -> bool:
-    """Whether a branch of a subset split takes every category that the other does not name."""
+    """Whether a branch of a subset split takes every category that the others do not name."""
     return (
         split.kind == "subset"
         and split.missing == position
@@ -105,8 +105,9 @@ def takes_other_categories(split: Split, position: int) -> bool:
 
 
 def other_categories(split: Split, position: int) -> tuple[Any, ...]:
-    """The categories that the other branch of a subset split names."""
-    return split.branches[1 - position].values or ()
+    """The categories that the other branches of a subset split name."""
+    others = split.branches[:position] + split.branches[position + 1 :]
+    return tuple(value for branch in others for value in branch.values or ())
 
 
 def is_silent_default(split: Split, position: int) -> bool:

@@ -31,12 +31,16 @@ struct Contents {
 }
 
 impl Model {
-    /// The saved form. It holds no value of a column that the tree does not test.
+    /// The saved form, with the caller's own record of the `estimator`. It holds no value of a
+    /// column that the tree does not test.
     pub fn to_json(&self, estimator: &serde_json::Value) -> String {
         v2::write(self, estimator)
     }
 
-    /// The model, and the record that was saved with it.
+    /// Reads a saved model, and the record that was saved with it.
+    ///
+    /// # Errors
+    /// If the text is not a sound model, was changed after saving, or is of a newer format.
     pub fn from_json(json: &[u8]) -> Result<(Self, serde_json::Value)> {
         let Header { format, version } = parse(json)?;
         ensure(format == FORMAT && version > 0, || {

@@ -44,10 +44,12 @@ pub fn converted<T: Into<U>, U>(items: impl IntoIterator<Item = T>) -> Vec<U> {
     items.into_iter().map(Into::into).collect()
 }
 
+/// Whether a field holds its default, and so can be left out.
 pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
+/// A number that keeps every bit through JSON.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(into = "SpeltNumber", try_from = "SpeltNumber")]
 pub struct Number(pub input::Number);
@@ -174,7 +176,7 @@ impl From<PathStep> for crate::PathStep {
     }
 }
 
-/// Where a split sends a value that its test does not place.
+/// Where a split sends a value that its condition has no branch for.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Destination {

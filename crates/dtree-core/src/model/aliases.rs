@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::input::{Number, Value};
 
 /// The numbers that count as one of `levels` without being equal to it, ascending, each with the
-/// position of its level. A number that could stand for two levels stands for neither.
+/// index of its level. A number that could stand for two levels stands for neither.
 pub fn aliases(levels: &[Value]) -> Vec<(Number, u32)> {
     let numbers = || {
         levels.iter().zip(0..).filter_map(|(level, code)| match level {
@@ -28,8 +28,8 @@ pub fn aliases(levels: &[Value]) -> Vec<(Number, u32)> {
     free.filter_map(|(alias, owner)| Some((alias, owner?))).collect()
 }
 
-/// 0.1 gives 0.10000000149011612, and the reverse. Whole numbers are codes, which must match
-/// exactly, so they neither have an alias nor are one.
+/// `number` at the other float width: 0.1 gives 0.10000000149011612, and the reverse. Whole numbers
+/// are codes, which must match exactly, so they neither have an alias nor are one.
 fn at_other_width(number: f64) -> Option<f64> {
     let has_fraction = |number: f64| number.fract().abs() > 0.0;
     if !has_fraction(number) {

@@ -1,24 +1,29 @@
 //! Matches a new column to what a model saw of it in training.
+//!
+//! A level becomes its index among the feature's levels. A missing value and a level that training
+//! never saw both become the code after the last level. Numbers stay in the column's own type.
 
 use std::mem::discriminant;
 
 use crate::input::{Categories, Column, Domain, Number, Numbers, Recoded, Time, TimeKind, Value};
 use crate::{Error, Feature, Kind, Result};
 
-/// A new column in the terms of the model's tests.
+/// A new column in the terms of the model's conditions.
 pub enum AlignedColumn {
     Numbers(Numbers),
+    /// The codes of categories, or of ID3's intervals.
     LevelStats(Recoded),
+    /// A column that is not tested, or has no value that could be. Every row counts as missing.
     Unread,
 }
 
 impl AlignedColumn {
-    /// How many columns lie side by side with this one, itself included.
+    /// The distance between its values, in values: 1, or the width of the matrix that it is part of.
     pub fn stride(&self) -> usize {
         if let Self::Numbers(numbers) = self { numbers.stride } else { 1 }
     }
 
-    /// Where the values lie, and the bytes from one row's to the next.
+    /// The memory of its values, and the bytes from one row's to the next.
     pub fn memory(&self) -> (&[u8], usize) {
         match self {
             Self::Numbers(numbers) => numbers.memory(),
@@ -27,28 +32,29 @@ impl AlignedColumn {
         }
     }
 
-    /// Its values, if gates can read them where they lie.
+    /// Its values, if they are contiguous `f64` that can be read in place.
     pub fn as_floats(&self) -> Option<&[f64]> {
         if let Self::Numbers(numbers) = self { numbers.as_floats() } else { None }
     }
 
-    pub fn form(&self) -> ColumnType {
+    pub fn column_type(&self) -> ColumnType {
         match self {
             Self::Numbers(numbers) => ColumnType::Numbers(numbers.domain()),
-            Self::LevelStats(_) => ColumnType::LevelStats,
+            Self::LevelStats(_) => ColumnType::Levels,
             Self::Unread => ColumnType::Unread,
         }
     }
 }
 
-/// All that a test needs to know of a column, its values aside.
+/// All that compiling a condition needs to know of a column.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ColumnType {
     Numbers(Domain),
-    LevelStats,
+    Levels,
     Unread,
 }
 
+/// Aligns `column` with `feature`. It is an error if the two hold different types of value.
 pub fn align(feature: &Feature, column: &Column) -> Result<AlignedColumn> {
     let mismatch = |held: &str| {
         let trained = match &feature.kind {
@@ -79,15 +85,17 @@ pub fn align(feature: &Feature, column: &Column) -> Result<AlignedColumn> {
         Kind::Withheld { .. } => AlignedColumn::Unread,
         Kind::Categories { levels, ordered, aliases } => {
             let categories = column.to_categories();
-            let places = match_levels(&categories, levels, *ordered, aliases)
+            let codes = match_levels(&categories, levels, *ordered, aliases)
                 .map_err(|value| mismatch(describe(value, &None)))?;
-            AlignedColumn::LevelStats(Recoded::new(categories.codes, places))
+            AlignedColumn::LevelStats(Recoded::new(categories.codes, codes))
         }
     })
 }
 
-/// The place among `known` of each of a column's levels; or a value, if the column's values are of
-/// a type that no known level has, and so could never match.
+/// The index in `known` of each of a column's levels, and then the code of missing values.
+///
+/// The error is one of the column's values, if they are of a type that no known level has, and so
+/// could never match.
 fn match_levels<'c>(
     column: &'c Categories,
     known: &[Value],
@@ -97,11 +105,11 @@ fn match_levels<'c>(
     let mut by_value: Vec<usize> = Vec::new();
     if ordered {
         by_value.extend(0..known.len());
-        by_value.sort_by_key(|&place| &known[place]);
+        by_value.sort_by_key(|&index| &known[index]);
     }
     let find = |value: &Value| match ordered {
         true => by_value
-            .binary_search_by_key(&value, |&place| &known[place])
+            .binary_search_by_key(&value, |&index| &known[index])
             .ok()
             .map(|rank| by_value[rank]),
         false => known.binary_search(value).ok(),
@@ -112,8 +120,9 @@ fn match_levels<'c>(
         Some(aliases[rank].1 as usize)
     };
     let is_mixed = known.first().map(discriminant) != known.last().map(discriminant);
-    let (mut next, mut any_found) = (0, false);
-    let place = |value: &Value| {
+    let mut next = 0;
+    let mut any_found = false;
+    let code_of = |value: &Value| {
         // A frame's levels are usually the model's, in the same order.
         let found = if known.get(next) == Some(value) {
             Some(next)
@@ -122,11 +131,11 @@ fn match_levels<'c>(
                 .or_else(|| find_alias(value))
                 .or_else(|| find(&as_flag_or_number(value).filter(|_| !is_mixed)?))
         };
-        next = found.map_or(next, |place| place + 1);
+        next = found.map_or(next, |index| index + 1);
         any_found |= found.is_some();
         found.unwrap_or(known.len()) as u32
     };
-    let places = column.levels.iter().map(place).chain([known.len() as u32]).collect();
+    let codes = column.levels.iter().map(code_of).chain([known.len() as u32]).collect();
     if !any_found {
         let present = column.codes.presence(column.levels.len());
         let mut values = column
@@ -140,10 +149,11 @@ fn match_levels<'c>(
             return Err(value);
         }
     }
-    Ok(places)
+    Ok(codes)
 }
 
-/// A gap turns booleans into 0.0 and 1.0, and files often hold them so.
+/// A boolean as 0 or 1, or the reverse. A missing value makes pandas store booleans as numbers,
+/// and files often hold them so.
 fn as_flag_or_number(value: &Value) -> Option<Value> {
     match value {
         Value::Boolean(flag) => Some(Value::Number(Number::Integer((*flag).into()))),
@@ -161,6 +171,7 @@ fn clock(time: &Option<Time>) -> Option<(TimeKind, bool)> {
     time.as_ref().map(|time| (kind(time.kind), time.zone.is_some()))
 }
 
+/// The type of `value` in the words of an error message.
 fn describe(value: &Value, time: &Option<Time>) -> &'static str {
     match (clock(time), value) {
         (Some((TimeKind::Time, _)), _) => "times of day",

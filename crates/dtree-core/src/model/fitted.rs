@@ -59,7 +59,8 @@ impl Model {
         self.task.class_weights.len()
     }
 
-    /// Each feature's share of the gain of all splits. A surrogate earns by its adjusted agreement.
+    /// Each feature's share of the gain of all splits. A surrogate's feature is credited with the
+    /// split's gain times its adjusted agreement.
     pub fn importances(&self) -> Vec<f64> {
         let mut gains = vec![0.0; self.features.len()];
         for split in self.tree.splits() {
@@ -72,7 +73,7 @@ impl Model {
         gains.into_iter().map(|gain| gain / total).collect()
     }
 
-    /// The features that some test reads, ascending.
+    /// The features that some condition reads, ascending.
     pub fn used_features(&self) -> Vec<usize> {
         let mut used = vec![false; self.features.len()];
         self.tree

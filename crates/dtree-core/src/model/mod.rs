@@ -1,4 +1,8 @@
 //! A fitted model: its features, its tree, and where a split sends a row.
+//!
+//! The model names no learner. A [`Split`] holds a [`Condition`] and says where missing and unlisted
+//! values go, and a [`Node`] holds its training totals and its [`Prediction`]. Prediction, saving
+//! and every view read only these.
 
 mod aliases;
 pub(crate) mod align;

@@ -1,21 +1,25 @@
 //! What a model remembers of its cost-complexity pruning.
 
-/// What a leaf costs, and so what prices are measured in.
+/// What a leaf costs, and so what alpha, the cost of one more leaf, is measured in.
 #[derive(Clone, Copy, Debug)]
 pub enum Cost {
-    /// scikit-learn's: impurity, with prices per unit of the root's weight.
+    /// scikit-learn's `ccp_alpha`: impurity times weight, over the root's weight.
     Impurity,
-    /// rpart's: errors or squared error, with prices as shares of the root's.
+    /// rpart's `cp`: errors or squared error, over the root's.
     Risk,
 }
 
-/// One of the nested trees that pruning passes through.
+/// One of the nested trees that cost-complexity pruning passes through.
 #[derive(Clone, Debug)]
 pub struct PathStep {
-    /// The least price that gives this tree.
+    /// The least alpha that gives this tree.
     pub alpha: f64,
+    /// The number of its leaves.
     pub leaves: usize,
+    /// Its loss on the training rows.
     pub training_loss: f64,
+    /// Its loss on held-out rows, if it was cross-validated.
     pub cv_loss: Option<f64>,
+    /// The standard error of `cv_loss`.
     pub standard_error: Option<f64>,
 }

@@ -1,5 +1,8 @@
-//! Where a split sends a value. Growing, pruning and predicting send rows through here, many at a
-//! time, and `gates` compiles what is said here.
+//! Where a split sends a row.
+//!
+//! Growing, pruning and predicting all route rows through here, many at a time. A row's *outcome*
+//! at a split is the index of a child, or `FRACTIONAL` or `STOP`. The compiled tree and the SQL
+//! export restate these rules, and tests hold them to the same answers.
 
 use std::rc::Rc;
 
@@ -8,7 +11,7 @@ use crate::model::row_partition::{FRACTIONAL, RowPartition, STOP};
 use crate::model::row_set::RowSet;
 use crate::model::{Condition, Cut, Missing, Split, Tree};
 
-/// The outcome of a row that a test cannot place.
+/// The outcome of a row that a condition has no branch for, until a surrogate or default takes it.
 pub const UNPLACED: u32 = u32::MAX - 2;
 
 /// Columns that rows can be tested on.
@@ -16,7 +19,8 @@ pub trait Source {
     /// The number of a feature's levels, which is also the code of a missing value.
     fn levels(&self, feature: usize) -> u32;
 
-    /// Hands `consumer` the reader of `map` of a row's code.
+    /// Runs `consumer` with a function from a row to `map(code)`, where `code` is the row's in
+    /// `feature`. The consumer is compiled for each type of column, so its loop has no dispatch.
     fn by_code<C: Consumer<u32>>(
         &self,
         feature: usize,
@@ -24,7 +28,7 @@ pub trait Source {
         consumer: C,
     ) -> C::Output;
 
-    /// The same for 0 up to `cut` or where there is no cut, 1 above it, and `missing` for no value.
+    /// Runs `consumer` with a function from a row to its side of `cut`, as in [`side_of_cut`].
     #[inline]
     fn by_cut<C: Consumer<u32>>(
         &self,
@@ -37,6 +41,8 @@ pub trait Source {
     }
 }
 
+/// A function from a code to 0 if it is up to `cut`, 1 if it is above, and `missing` if it is the
+/// code of no value. Without a cut, every value is on side 0.
 #[inline]
 pub fn side_of_cut(levels: u32, cut: Option<Cut>, missing: u32) -> impl Fn(u32) -> u32 {
     let last_low = cut.map_or(u32::MAX, |cut| cut.code);
@@ -66,7 +72,7 @@ impl Condition {
     }
 
     /// The branch of each of `rows`, or else `missing` for no value and `unlisted` for a level.
-    pub(super) fn outcomes_or(
+    pub(crate) fn outcomes_or(
         &self,
         source: &impl Source,
         rows: impl ExactSizeIterator<Item = usize>,
@@ -134,21 +140,23 @@ impl Split {
         outcomes
     }
 
-    /// Deals `rows` among the children. `blend` is asked for their shares only if a row needs them.
+    /// Partitions `rows` among the children. `child_shares` is called only if a row is divided.
     pub(crate) fn partition(
         &self,
         source: &impl Source,
         rows: impl ExactSizeIterator<Item = usize> + Clone,
-        blend: impl FnOnce() -> Vec<f64>,
+        child_shares: impl FnOnce() -> Vec<f64>,
     ) -> RowPartition {
-        RowPartition::new(&self.outcomes(source, rows), self.branches(), blend)
+        RowPartition::new(&self.outcomes(source, rows), self.branches(), child_shares)
     }
 }
 
 /// What rows do at a node.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Event {
+    /// They reach the node.
     Arrive,
+    /// They get its answer, since it is a leaf or its split stops them.
     End,
 }
 
@@ -160,39 +168,43 @@ impl Tree {
         rows: RowSet,
         mut visit: impl FnMut(usize, Event, &RowSet),
     ) {
-        // Each node waits with its own rows, and its share of those that its parent blends. Siblings
-        // hold one copy of the blended rows between them, since there may be thousands of siblings.
+        // Each node waits with its own rows, and with its share of those that its parent divides.
+        // Siblings hold one copy of the divided rows, since there may be thousands of siblings.
         let mut pending = vec![(0, rows, None::<(Rc<RowSet>, f64)>)];
-        while let Some((id, mut rows, blended)) = pending.pop() {
-            if let Some((blended, share)) = blended {
-                rows.append(&blended, share);
+        while let Some((id, mut rows, divided)) = pending.pop() {
+            if let Some((divided, share)) = divided {
+                rows.append(&divided, share);
             }
             visit(id, Event::Arrive, &rows);
             let node = &self.nodes[id];
             if let Some(split) = &node.split {
                 let mut outcomes = split.outcomes(source, rows.indices());
-                let mut ranges = node.children.len();
-                let mut blend = None;
-                if split.missing == Missing::Fractional && outcomes.contains(&FRACTIONAL) {
-                    // The blended rows get a hand of their own, after the children's.
+                let children = node.children.len();
+                let divides =
+                    split.missing == Missing::Fractional && outcomes.contains(&FRACTIONAL);
+                if divides {
+                    // The divided rows are partitioned as if they had one more child.
                     outcomes
                         .iter_mut()
                         .filter(|outcome| **outcome == FRACTIONAL)
-                        .for_each(|outcome| *outcome = ranges as u32);
-                    ranges += 1;
-                    blend = Some(self.child_shares(node));
+                        .for_each(|outcome| *outcome = children as u32);
                 }
-                let partition = RowPartition::new(&outcomes, ranges, Vec::new);
-                let blend = blend
-                    .map(|shares| (Rc::new(rows.select(partition.child_rows(ranges - 1))), shares));
+                let parts = children + usize::from(divides);
+                let partition = RowPartition::new(&outcomes, parts, Vec::new);
+                let divided = divides.then(|| {
+                    (Rc::new(rows.select(partition.child_rows(children))), self.child_shares(node))
+                });
                 for (branch, child) in node.children.clone().enumerate() {
-                    let blended = blend.as_ref().filter(|(_, shares)| shares[branch] > 0.0);
-                    if blended.is_some() || !partition.child_rows(branch).positions.is_empty() {
-                        let blended = blended.map(|(rows, shares)| (rows.clone(), shares[branch]));
-                        pending.push((child, rows.select(partition.child_rows(branch)), blended));
+                    let own = partition.child_rows(branch);
+                    let shared = divided
+                        .as_ref()
+                        .filter(|(_, shares)| shares[branch] > 0.0)
+                        .map(|(rows, shares)| (rows.clone(), shares[branch]));
+                    if shared.is_some() || !own.positions.is_empty() {
+                        pending.push((child, rows.select(own), shared));
                     }
                 }
-                rows = rows.select(partition.child_rows(ranges));
+                rows = rows.select(partition.child_rows(parts));
             }
             if !rows.rows.is_empty() {
                 visit(id, Event::End, &rows);

@@ -2,19 +2,22 @@
 
 use crate::model::row_partition::ChildRows;
 
-/// Rows, or fragments of them.
+/// Rows of a table, or the fractions of them that reach a node.
 #[derive(Clone, Default)]
 pub struct RowSet {
+    /// The rows' numbers.
     pub rows: Vec<u32>,
     /// How much of each row is here; empty if all are whole.
     pub shares: Vec<f64>,
 }
 
 impl RowSet {
+    /// These `rows`, none of them divided.
     pub fn whole(rows: impl Iterator<Item = usize>) -> Self {
         Self { rows: rows.map(|row| row as u32).collect(), shares: Vec::new() }
     }
 
+    /// Each row's number.
     pub fn indices(&self) -> impl ExactSizeIterator<Item = usize> + Clone {
         self.rows.iter().map(|&row| row as usize)
     }
@@ -33,9 +36,10 @@ impl RowSet {
         self.rows.extend(&other.rows);
     }
 
-    /// The part of these rows that was dealt to `child_rows`.
+    /// The part of these rows that a partition gave to one child.
     pub fn select(&self, child_rows: ChildRows) -> Self {
-        let (rows, mut shares) = (self.rows.as_slice(), Vec::new());
+        let rows = self.rows.as_slice();
+        let mut shares = Vec::new();
         if !(self.shares.is_empty() && child_rows.shares.is_empty()) {
             let share = |(index, position)| {
                 share_at(&self.shares, position) * share_at(child_rows.shares, index)

@@ -1,23 +1,21 @@
 //! A model that keeps its compiled tree from one prediction to the next.
 
-use std::sync::{Arc, OnceLock};
-
 use crate::input::Column;
 use crate::predict::Predictor;
-use crate::predict::gates::Gates;
+use crate::predict::compiled::Cache;
 use crate::{Model, Result};
 
 /// A model that is compiled once, at its first prediction of many rows, and not at each.
 #[derive(Debug)]
 pub struct CachedModel {
     model: Model,
-    compiled: OnceLock<Arc<Gates>>,
+    compiled: Cache,
 }
 
 impl CachedModel {
     /// Takes `model`, so that it cannot change under its compiled tree.
     pub fn new(model: Model) -> Self {
-        Self { model, compiled: OnceLock::new() }
+        Self { model, compiled: Cache::new() }
     }
 
     /// The model itself.

@@ -1,11 +1,18 @@
-//! Prediction: node by node for a few rows, and through a compiled tree for many.
+//! Prediction for new rows.
+//!
+//! A [`Predictor`] binds a model to the columns of a table, and has two engines that give the same
+//! answers. The *walk* sends a block of rows down the tree node by node, as training does, and
+//! needs no preparation. The *compiled* tree sends whole rows from the root to a leaf without a
+//! branch. It is several times faster, but takes time to build, so it serves only many rows.
 
-mod ahead;
+mod answers;
 mod cached;
-mod gate;
-mod gates;
+mod compiled;
 mod predictor;
-mod tile;
+mod reasons;
+mod visits;
 
 pub use cached::CachedModel;
-pub use predictor::{NodeVisit, Predictor};
+pub use predictor::{Engine, Predictor};
+pub use reasons::{Cause, Reason, reasons};
+pub use visits::{NodeVisit, Visits};

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::Document;
 
-/// `document` is what `json` holds, with its checksum emptied.
+/// Whether the `stated` checksum is right. `document` is what `json` holds, with an empty checksum.
 pub fn matches(stated: &str, json: &[u8], document: &Document) -> bool {
     let has_stated_sum = |text: &[u8]| format!("{:08x}", crc32fast::hash(text)) == stated;
     let field = format!(r#""checksum":"{stated}""#);

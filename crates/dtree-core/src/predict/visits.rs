@@ -9,6 +9,7 @@ use crate::Result;
 use crate::model::route::Event;
 use crate::model::row_set::RowSet;
 use crate::predict::Predictor;
+use crate::predict::predictor::ensure_len;
 use crate::util::memory::ensure_memory;
 use crate::util::parallel::{map_each, ranges};
 
@@ -16,27 +17,32 @@ use crate::util::parallel::{map_each, ranges};
 pub struct Visits {
     /// Row `i` has the entries `starts[i]..starts[i + 1]`.
     pub starts: Vec<usize>,
+    /// Each entry's node.
     pub nodes: Vec<u32>,
-    /// How much of the row is at the node.
+    /// Each entry's share of its row.
     pub shares: Vec<f64>,
 }
 
 /// Sums over the rows that end at one node, each taken times its share there.
 #[derive(Clone, Copy, Default)]
 pub struct NodeVisit {
-    /// Of the rows that have weight.
+    /// The number of the rows that have weight.
     pub rows: f64,
+    /// Their weight.
     pub weight: f64,
     /// The weight of the rows whose target is the node's prediction.
     pub correct: f64,
-    /// The weighted sums of the target less the prediction, and of its square.
+    /// The weighted sum of the target less the prediction.
     pub error: f64,
+    /// The weighted sum of the square of that difference.
     pub squared_error: f64,
 }
 
 impl Predictor<'_> {
-    /// Every node that each row reaches or, with `only_ends`, ends at. The visits are counted
-    /// first, so that a result too large for memory is an error.
+    /// Every node that each row reaches or, with `only_ends`, ends at.
+    ///
+    /// # Errors
+    /// If the matrix would not fit in memory. The visits are counted first, to find that out.
     pub fn visits(&self, only_ends: bool) -> Result<Visits> {
         let blocks: Vec<_> = ranges(self.rows, self.walking_rows()).collect();
         let total = AtomicUsize::new(0);
@@ -88,7 +94,18 @@ impl Predictor<'_> {
 
     /// The totals of each node, given each row's target and weight and each node's prediction. A
     /// class is given by its number. Blocks are added in turn, so no sum depends on the threads.
-    pub fn endings(&self, targets: &[f64], weights: &[f64], predictions: &[f64]) -> Vec<NodeVisit> {
+    ///
+    /// # Errors
+    /// If a slice does not have an entry for each row, or for each node.
+    pub fn endings(
+        &self,
+        targets: &[f64],
+        weights: &[f64],
+        predictions: &[f64],
+    ) -> Result<Vec<NodeVisit>> {
+        ensure_len("targets", targets.len(), self.rows)?;
+        ensure_len("weights", weights.len(), self.rows)?;
+        ensure_len("predictions", predictions.len(), self.model.tree.nodes.len())?;
         let mut totals = vec![NodeVisit::default(); predictions.len()];
         for block in ranges(self.rows, self.walking_rows()) {
             self.each_ending(RowSet::whole(block), |node, rows| {
@@ -104,7 +121,7 @@ impl Predictor<'_> {
                 }
             });
         }
-        totals
+        Ok(totals)
     }
 
     /// Calls `visit` with a row's position in `block`, a node, and the row's share there.
