@@ -28,5 +28,11 @@ mod _core {
     };
 
     #[pymodule_export]
+    const MAX_CLASSES: usize = dtree_core::MAX_CLASSES;
+
+    #[pymodule_export]
+    const MAX_ROWS: usize = dtree_core::MAX_ROWS;
+
+    #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 }

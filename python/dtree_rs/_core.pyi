@@ -5,6 +5,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 __all__ = [
+    "MAX_CLASSES",
+    "MAX_ROWS",
     "VERSION",
     "ArrowStream",
     "Column",
@@ -45,6 +47,16 @@ _Split: TypeAlias = tuple[
 # Rows, weight, impurity, class weights or the mean, predicted class or number, and split.
 _Node: TypeAlias = tuple[float, float, float, list[float], Any, _Split | None]
 
+# A node, how a row left it, why its condition had no branch, and the position of the surrogate.
+_Reason: TypeAlias = tuple[
+    int,
+    Literal["value", "default", "surrogate", "blend", "stop"],
+    Literal["missing", "unseen", "unlisted"] | None,
+    int | None,
+]
+
+MAX_CLASSES: int
+MAX_ROWS: int
 VERSION: str
 
 @final
@@ -135,6 +147,7 @@ class Predictor:
         rows: int,
         n_jobs: int | None,
         on_unknown: Callable[[Model, int, Column], None] | None = None,
+        engine: str = "auto",
     ) -> Self: ...
     @property
     def rows(self) -> int: ...
@@ -144,6 +157,7 @@ class Predictor:
     def probabilities(self) -> _Floats: ...
     def visits(self, only_ends: bool) -> tuple[_Floats, NDArray[np.uint32], NDArray[np.uintp]]: ...
     def endings(self, targets: _Floats, weights: _Floats, predictions: _Floats) -> _Floats: ...
+    def reasons(self) -> list[_Reason]: ...
 
 def read_objects(table: NDArray[np.object_], wanted: Sequence[int]) -> list[Column | None]: ...
 def read_rows(rows: list[Any], width: int, wanted: Sequence[int]) -> list[Column | None]: ...

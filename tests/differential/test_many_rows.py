@@ -32,7 +32,7 @@ def assert_walks_instead(model, X):
 @pytest.mark.parametrize("estimator", ESTIMATORS)
 @seeded()
 @given(data=st.data())
-def test_many_rows_get_the_answers_of_a_few(estimator, shape, data):
+def test_the_compiled_tree_gives_the_answers_of_the_walk(estimator, shape, data):
     problem = data.draw(problems(estimator, shape))
     copies = data.draw(st.sampled_from([1, 300]))
     X = problem.hold({name: values * copies for name, values in problem.case.X_new.items()})
@@ -41,15 +41,16 @@ def test_many_rows_get_the_answers_of_a_few(estimator, shape, data):
         assert_engines_agree(model, X)
     except ValueError:
         # The compiled tree cannot tell integers of this size apart, and declines nothing else here.
-        assert any(abs(bound) > 2**61 for bound in numeric_bounds(model.tree_))
+        assert any(abs(bound) > 2**61 for bound in integer_thresholds(model.tree_))
         assert_walks_instead(model, X)
 
 
-def numeric_bounds(tree):
-    """The thresholds of the splits and surrogates."""
+def integer_thresholds(tree):
+    """The thresholds of the splits and surrogates on columns of integers."""
     splits = [node.split for node in tree.nodes if node.split]
     tests = splits + [surrogate for split in splits for surrogate in split.surrogates]
-    return [test.branches[side].high or 0 for test in tests for side in (0, 1)]
+    on_integers = (test for test in tests if test.feature.type == "integer")
+    return [branch.high or 0 for test in on_integers for branch in test.branches]
 
 
 @pytest.mark.parametrize("dtype", [np.int64, np.uint64])

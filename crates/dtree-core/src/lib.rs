@@ -38,13 +38,14 @@ pub mod distributed;
 
 pub use dataset::aligned::AlignedDataset;
 pub use dataset::reusable::Dataset;
-pub use dataset::training::{Input, Target, Training};
+pub use dataset::training::{Input, MAX_ROWS, Target, Training};
 pub use explain::ranking::{Ranking, rank_features};
 pub use learners::fit::fit;
 pub use model::Model;
 pub use model::feature::{Feature, Kind, ValueType};
 pub use model::path::PathStep;
 pub use prune::fitted::{Size, pruned, pruning_path};
+pub use stats::task::MAX_CLASSES;
 pub use util::control::Control;
 pub use util::error::{Error, Result};
 pub use util::parallel::by_row;

@@ -13,7 +13,7 @@ from dtree_rs import _core
 from dtree_rs._input.columns import distinct_values, read_column, read_named
 from dtree_rs._input.libraries import is_from
 
-MAX_CLASSES = 10_000
+MAX_CLASSES = _core.MAX_CLASSES
 # Fourth powers of such values, times weights, stay within a float.
 MAX_RESPONSE = 1e60
 WEIGHT_RANGE = (1e-30, 1e30)

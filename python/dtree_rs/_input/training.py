@@ -17,7 +17,7 @@ from dtree_rs._input.numerals import refuse_numbers_as_text, sample_text
 from dtree_rs._input.tables import TableReader
 from dtree_rs._input.target import as_vector
 
-MAX_ROWS = 2**31 - 1
+MAX_ROWS = _core.MAX_ROWS
 _STORED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 
 

@@ -114,7 +114,7 @@ fn encode_column(input: Input, feature: &Feature, conditions: &[&Condition]) -> 
         return Ok(afresh(&Input { categorical: true, ..input }));
     }
     let numbers = match align(feature, &input.column)? {
-        AlignedColumn::LevelStats(codes) => return Ok(with_model_levels(feature, codes)),
+        AlignedColumn::Levels(codes) => return Ok(with_model_levels(feature, codes)),
         AlignedColumn::Numbers(numbers) => numbers,
         AlignedColumn::Unread if matches!(feature.kind, Kind::Numbers { .. }) => {
             Numbers::all_missing(input.column.rows())

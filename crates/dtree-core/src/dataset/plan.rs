@@ -15,7 +15,7 @@ use crate::dataset::observations::census::Census;
 use crate::dataset::observations::{EffectiveSize, Observations};
 use crate::dataset::options::{Preparation, WeightKind};
 use crate::dataset::table::Table;
-use crate::model::Weighting;
+
 use crate::stats::task::Task;
 use crate::{Control, Result};
 
@@ -87,10 +87,14 @@ impl Plan {
         })
     }
 
-    pub fn weighting(&self) -> Weighting {
-        let (class_weights, has_sampling_weights) =
-            (self.class_weights.clone(), self.has_sampling_weights);
-        Weighting { class_weights, has_sampling_weights }
+    /// The task as the model records it.
+    pub fn model_task(&self) -> Task {
+        Task { class_weights: self.class_weights.clone() }
+    }
+
+    /// Whether rows have weights that are not counts of rows.
+    pub fn has_sampling_weights(&self) -> bool {
+        self.has_sampling_weights
     }
 
     pub fn apply(&self, dataset: EncodedRows) -> Result<TrainingRows> {

@@ -4,13 +4,13 @@ use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
 use crate::input::Column;
-use crate::stats::task::Task;
+use crate::stats::task::{MAX_CLASSES, Task};
 use crate::util::check::{require, require_all, require_not_negative};
 use crate::util::parallel::map_each;
 use crate::{Error, Result};
 
-const MAX_ROWS: usize = i32::MAX as usize;
-pub const MAX_CLASSES: usize = 10_000;
+/// The most rows that a model can be trained on.
+pub const MAX_ROWS: usize = i32::MAX as usize;
 /// Fourth powers of responses up to this size, times weights in range, stay within a float.
 const MAX_RESPONSE: f64 = 1e60;
 /// The range of the largest sample weight.

@@ -132,7 +132,7 @@ fn encode_as(input: &Input, encoding: Encoding) -> Result<Encoded> {
         (numbers.bin(&encoding.scale.edges()), Vec::from_iter(0..=encoding.levels))
     };
     let (raw, codes) = match align(&encoding.feature, &input.column)? {
-        AlignedColumn::LevelStats(codes) => codes.into_parts(),
+        AlignedColumn::Levels(codes) => codes.into_parts(),
         AlignedColumn::Numbers(numbers) => binned(numbers),
         AlignedColumn::Unread => binned(Numbers::all_missing(input.column.rows())),
     };

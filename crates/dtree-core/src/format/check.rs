@@ -1,11 +1,11 @@
 //! What must hold of a model that was read from a file, so that using it cannot panic.
 
 use super::ensure;
-use crate::dataset::training::MAX_CLASSES;
 use crate::input::Threshold;
 use crate::model::path::Cost;
 use crate::model::{Condition, ConditionKind, Missing, Node, NodeStats, Prediction, Split, Task};
 use crate::stats::criterion::Impurity;
+use crate::stats::task::MAX_CLASSES;
 use crate::{Kind, Model, Result};
 
 pub fn check(model: &Model) -> Result<()> {

@@ -23,10 +23,10 @@ pub trait Native: Copy {
     /// `None` for NaN.
     fn key(self) -> Option<u64>;
 
-    /// See [`Domain::proxy`].
+    /// See [`Domain::ordered_f64`].
     #[inline]
-    fn proxy(self) -> f64 {
-        Self::DOMAIN.proxy(self.key())
+    fn ordered_f64(self) -> f64 {
+        Self::DOMAIN.ordered_f64(self.key())
     }
 }
 
@@ -53,7 +53,7 @@ macro_rules! native_float {
             }
 
             #[inline]
-            fn proxy(self) -> f64 {
+            fn ordered_f64(self) -> f64 {
                 self.into()
             }
         }
@@ -91,10 +91,10 @@ impl Domain {
         }
     }
 
-    /// A float that sorts as `key` does, or NaN for none. A float is its own proxy. Integers count
-    /// the floats on either side of 2.0, and so those beyond about ±4.6e18 share a proxy.
+    /// A float that sorts as `key` does, or NaN for none. A float stays as it is. Integers count
+    /// the floats on either side of 2.0, and so those beyond about ±4.6e18 share a float.
     #[inline]
-    pub fn proxy(self, key: Option<u64>) -> f64 {
+    pub fn ordered_f64(self, key: Option<u64>) -> f64 {
         const MIDDLE: u64 = 2f64.to_bits();
         const REACH: u64 = MIDDLE - f64::MIN_POSITIVE.to_bits();
         let (Some(key), zero) = (key, self.zero_key()) else { return f64::NAN };
@@ -105,10 +105,10 @@ impl Domain {
         f64::from_bits(MIDDLE.wrapping_add(key).wrapping_sub(zero))
     }
 
-    /// The greatest proxy of the keys up to `last_low`, unless the next key shares it.
-    pub fn last_proxy_up_to(self, last_low: u64) -> Option<f64> {
+    /// The greatest [`Self::ordered_f64`] of the keys up to `last_low`, unless the next key shares it.
+    pub fn last_f64_up_to(self, last_low: u64) -> Option<f64> {
         let Some(next) = last_low.checked_add(1) else { return Some(f64::INFINITY) };
-        Some(self.proxy(Some(last_low))).filter(|&low| low != self.proxy(Some(next)))
+        Some(self.ordered_f64(Some(last_low))).filter(|&low| low != self.ordered_f64(Some(next)))
     }
 
     pub fn zero_key(self) -> u64 {

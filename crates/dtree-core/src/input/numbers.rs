@@ -66,11 +66,11 @@ macro_rules! buffer {
                 }
             }
 
-            /// Writes the [`Domain::proxy`] of each row from `first` on.
-            pub(crate) fn write_proxies(&self, first: usize, out: &mut [f64]) {
+            /// Writes the [`Domain::ordered_f64`] of each row from `first` on.
+            pub(crate) fn write_ordered_f64(&self, first: usize, out: &mut [f64]) {
                 match (&self.buffer, &self.nulls) {
-                    $((Buffer::$variant(values), None) => write_each(&values[first * self.stride..], self.stride, out, Native::proxy),)+
-                    _ => self.by_key(|key| self.domain().proxy(key), Fill(first, out)),
+                    $((Buffer::$variant(values), None) => write_each(&values[first * self.stride..], self.stride, out, Native::ordered_f64),)+
+                    _ => self.by_key(|key| self.domain().ordered_f64(key), Fill(first, out)),
                 }
             }
 

@@ -60,5 +60,14 @@ pub(crate) fn fit_on(backend: &dyn Backend, plan: &Plan) -> Result<Model> {
     let rows = backend.outline();
     tree.divide_weights(rows.weight_scale);
     let features = rows.table.columns.iter().map(|column| column.feature.clone()).collect();
-    Ok(Model::new(features, plan.weighting(), learner.impurity(), tree, cost, path))
+    let task = plan.model_task();
+    Ok(Model::new(
+        features,
+        task,
+        plan.has_sampling_weights(),
+        learner.impurity(),
+        tree,
+        cost,
+        path,
+    ))
 }

@@ -12,7 +12,7 @@ use crate::{Error, Feature, Kind, Result};
 pub enum AlignedColumn {
     Numbers(Numbers),
     /// The codes of categories, or of ID3's intervals.
-    LevelStats(Recoded),
+    Levels(Recoded),
     /// A column that is not tested, or has no value that could be. Every row counts as missing.
     Unread,
 }
@@ -27,7 +27,7 @@ impl AlignedColumn {
     pub fn memory(&self) -> (&[u8], usize) {
         match self {
             Self::Numbers(numbers) => numbers.memory(),
-            Self::LevelStats(codes) => codes.memory(),
+            Self::Levels(codes) => codes.memory(),
             Self::Unread => (&[], 0),
         }
     }
@@ -40,7 +40,7 @@ impl AlignedColumn {
     pub fn column_type(&self) -> ColumnType {
         match self {
             Self::Numbers(numbers) => ColumnType::Numbers(numbers.domain()),
-            Self::LevelStats(_) => ColumnType::Levels,
+            Self::Levels(_) => ColumnType::Levels,
             Self::Unread => ColumnType::Unread,
         }
     }
@@ -78,7 +78,7 @@ pub fn align(feature: &Feature, column: &Column) -> Result<AlignedColumn> {
     let numbers = || column.to_numbers().map_err(|value| mismatch(describe(value, &None)));
     Ok(match &feature.kind {
         Kind::Numbers { .. } => AlignedColumn::Numbers(numbers()?),
-        Kind::Intervals { edges, .. } => AlignedColumn::LevelStats(Recoded::new(
+        Kind::Intervals { edges, .. } => AlignedColumn::Levels(Recoded::new(
             numbers()?.bin(edges),
             (0..=edges.len() as u32 + 1).collect(),
         )),
@@ -87,7 +87,7 @@ pub fn align(feature: &Feature, column: &Column) -> Result<AlignedColumn> {
             let categories = column.to_categories();
             let codes = match_levels(&categories, levels, *ordered, aliases)
                 .map_err(|value| mismatch(describe(value, &None)))?;
-            AlignedColumn::LevelStats(Recoded::new(categories.codes, codes))
+            AlignedColumn::Levels(Recoded::new(categories.codes, codes))
         }
     })
 }

@@ -7,15 +7,6 @@ use crate::stats::criterion::Impurity;
 use crate::stats::task::Task;
 use crate::{Feature, Kind};
 
-/// The weights that make a node's totals differ from counts of its rows.
-#[derive(Clone, Debug)]
-pub struct Weighting {
-    /// The factor that each class's totals were multiplied by. Empty in regression.
-    pub class_weights: Vec<f64>,
-    /// Whether rows had weights that are not counts of rows. Totals cannot be freed of those.
-    pub has_sampling_weights: bool,
-}
-
 /// A fitted tree, with the features that it reads and the task that it answers.
 #[derive(Clone, Debug)]
 pub struct Model {
@@ -38,7 +29,8 @@ pub struct Model {
 impl Model {
     pub(crate) fn new(
         mut features: Vec<Feature>,
-        weighting: Weighting,
+        task: Task,
+        has_sampling_weights: bool,
         impurity: Impurity,
         tree: Tree,
         cost: Cost,
@@ -49,8 +41,6 @@ impl Model {
                 *aliases = aliases::aliases(levels);
             }
         }
-        let Weighting { class_weights, has_sampling_weights } = weighting;
-        let task = Task { class_weights };
         Self { features, task, impurity, tree, has_sampling_weights, cost, path }
     }
 

@@ -17,7 +17,7 @@ mod split;
 mod tree;
 
 pub use condition::{Condition, ConditionKind, Cut, Groups};
-pub use fitted::{Model, Weighting};
+pub use fitted::Model;
 pub(crate) use split::children_under;
 pub use split::{Missing, Split, Surrogate};
 pub use tree::{Node, Prediction, Tree};

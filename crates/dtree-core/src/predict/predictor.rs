@@ -87,7 +87,7 @@ impl<'m> Predictor<'m> {
     pub fn has_known_value(&self, feature: usize) -> bool {
         match self.columns.get(feature) {
             Some(AlignedColumn::Numbers(numbers)) => numbers.has_known(),
-            Some(AlignedColumn::LevelStats(levels)) => levels.has_known(),
+            Some(AlignedColumn::Levels(levels)) => levels.has_known(),
             Some(AlignedColumn::Unread) | None => false,
         }
     }
@@ -182,7 +182,7 @@ impl Source for Predictor<'_> {
         consumer: C,
     ) -> C::Output {
         match &self.columns[feature] {
-            AlignedColumn::LevelStats(codes) => codes.by_code(map, consumer),
+            AlignedColumn::Levels(codes) => codes.by_code(map, consumer),
             _ => consumer.run(|_| map(self.levels(feature))),
         }
     }

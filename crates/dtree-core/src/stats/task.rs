@@ -5,6 +5,9 @@ use serde::{Deserialize, Serialize};
 use crate::stats::bin::Bin;
 use crate::stats::label::Label;
 
+/// The most classes that a target may have.
+pub const MAX_CLASSES: usize = 10_000;
+
 /// What a tree predicts: one of some classes, or a number.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Task {

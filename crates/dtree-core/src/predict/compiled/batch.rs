@@ -105,7 +105,7 @@ impl<'a> Batch<'a> {
     fn copy_rows(&mut self, first: usize, rows: usize) {
         let CompiledTree { coded_features, float_features, layout, .. } = self.tree;
         for (column, CodedFeature { feature, words, stride }) in coded_features.iter().enumerate() {
-            if let AlignedColumn::LevelStats(codes) = &self.columns[*feature] {
+            if let AlignedColumn::Levels(codes) = &self.columns[*feature] {
                 let out = &mut self.codes[layout.start(column)..][..rows];
                 let start = words.start as u32;
                 let stride = u32::from(*stride);
@@ -117,8 +117,8 @@ impl<'a> Batch<'a> {
             let out = &mut copy[..rows];
             match column {
                 _ if floats_in_place(column, first).is_some() => {}
-                AlignedColumn::Numbers(numbers) => numbers.write_proxies(first, out),
-                AlignedColumn::LevelStats(codes) => {
+                AlignedColumn::Numbers(numbers) => numbers.write_ordered_f64(first, out),
+                AlignedColumn::Levels(codes) => {
                     codes.write(first, out, |out, code| *out = level_as_float(code))
                 }
                 AlignedColumn::Unread => {}

@@ -171,7 +171,7 @@ impl<'a> Builder<'a> {
             // The column's type has no value as low as the threshold.
             successors[0] = successors[1];
         }
-        let last_low = domain.last_proxy_up_to(last_key.unwrap_or(u64::MAX))?;
+        let last_low = domain.last_f64_up_to(last_key.unwrap_or(u64::MAX))?;
         let node = CompiledNode::by_threshold(self.float_column(condition.feature)?, last_low);
         Some(node.leading_to(self.push(&successors)))
     }
