@@ -5,7 +5,7 @@ mod predictor;
 use std::sync::OnceLock;
 
 use dtree_core::input::{Number, Threshold};
-use dtree_core::model::{self, Condition, ConditionKind, Missing, Prediction, Split};
+use dtree_core::model::{self, Condition, ConditionKind, Destination, Prediction, Split};
 use dtree_core::predict::CachedModel;
 use dtree_core::{Feature, Kind, Size, ValueType, pruned, pruning_path};
 use pyo3::IntoPyObjectExt;
@@ -222,11 +222,11 @@ fn condition_to_python<'py>(
     }
 }
 
-fn destination_to_python(py: Python<'_>, destination: Missing) -> PyResult<Object<'_>> {
+fn destination_to_python(py: Python<'_>, destination: Destination) -> PyResult<Object<'_>> {
     match destination {
-        Missing::Child(child) => child.into_bound_py_any(py),
-        Missing::Fractional => "blend".into_bound_py_any(py),
-        Missing::Stop => "stop".into_bound_py_any(py),
+        Destination::Child(child) => child.into_bound_py_any(py),
+        Destination::Fractional => "blend".into_bound_py_any(py),
+        Destination::Stop => "stop".into_bound_py_any(py),
     }
 }
 

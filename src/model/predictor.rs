@@ -1,6 +1,6 @@
 //! A model's predictions for new rows, as arrays.
 
-use dtree_core::model::Missing;
+use dtree_core::model::Destination;
 use dtree_core::predict::{self, Cause, Engine, Reason};
 use numpy::{Element, IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::exceptions::PyValueError;
@@ -176,9 +176,9 @@ fn reason_to_python((node, reason): (usize, Reason)) -> ReasonTuple {
     let (way, cause, surrogate) = match reason {
         Reason::Condition => ("value", None, None),
         Reason::Surrogate(cause, index) => ("surrogate", Some(cause), Some(index)),
-        Reason::Fallback(cause, Missing::Child(_)) => ("default", Some(cause), None),
-        Reason::Fallback(cause, Missing::Fractional) => ("blend", Some(cause), None),
-        Reason::Fallback(cause, Missing::Stop) => ("stop", Some(cause), None),
+        Reason::Fallback(cause, Destination::Child(_)) => ("default", Some(cause), None),
+        Reason::Fallback(cause, Destination::Fractional) => ("blend", Some(cause), None),
+        Reason::Fallback(cause, Destination::Stop) => ("stop", Some(cause), None),
     };
     let cause = cause.map(|cause| match cause {
         Cause::Missing => "missing",

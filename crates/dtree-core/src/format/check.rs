@@ -3,7 +3,9 @@
 use super::ensure;
 use crate::input::Threshold;
 use crate::model::path::Cost;
-use crate::model::{Condition, ConditionKind, Missing, Node, NodeStats, Prediction, Split, Task};
+use crate::model::{
+    Condition, ConditionKind, Destination, Node, NodeStats, Prediction, Split, Task,
+};
 use crate::stats::criterion::Impurity;
 use crate::stats::task::MAX_CLASSES;
 use crate::{Kind, Model, Result};
@@ -86,8 +88,8 @@ fn is_sound_split(split: &Split, model: &Model) -> bool {
     is_sound_condition(&split.condition, model)
         && split.branches() >= 2
         && (split.branches() == 2 || matches!(model.cost, Cost::Impurity))
-        && (split.missing == Missing::Fractional) == model.tree.is_fractional()
-        && !matches!(split.missing, Missing::Child(child) if child as usize >= split.branches())
+        && (split.missing == Destination::Fractional) == model.tree.is_fractional()
+        && !matches!(split.missing, Destination::Child(child) if child as usize >= split.branches())
         && has_sound_unlisted(split, model)
         && (split.surrogates.is_empty() || split.branches() == 2)
         && split.surrogates.iter().all(|surrogate| is_sound_surrogate(&surrogate.condition))
@@ -97,10 +99,10 @@ fn is_sound_split(split: &Split, model: &Model) -> bool {
 fn has_sound_unlisted(split: &Split, model: &Model) -> bool {
     let Some(groups) = split.condition.kind.groups() else { return split.unlisted.is_none() };
     match split.unlisted {
-        Some(Missing::Stop) => true,
+        Some(Destination::Stop) => true,
         _ if is_on_intervals(&split.condition, model) => false,
-        Some(Missing::Child(child)) => (child as usize) < groups.count(),
-        Some(Missing::Fractional) => model.tree.is_fractional() && split.surrogates.is_empty(),
+        Some(Destination::Child(child)) => (child as usize) < groups.count(),
+        Some(Destination::Fractional) => model.tree.is_fractional() && split.surrogates.is_empty(),
         None => true,
     }
 }

@@ -185,17 +185,17 @@ pub enum Destination {
     Stop,
 }
 
-impl From<crate::model::Missing> for Destination {
-    fn from(missing: crate::model::Missing) -> Self {
-        match missing {
-            crate::model::Missing::Child(child) => Self::Child(child),
-            crate::model::Missing::Fractional => Self::Blend,
-            crate::model::Missing::Stop => Self::Stop,
+impl From<crate::model::Destination> for Destination {
+    fn from(destination: crate::model::Destination) -> Self {
+        match destination {
+            crate::model::Destination::Child(child) => Self::Child(child),
+            crate::model::Destination::Fractional => Self::Blend,
+            crate::model::Destination::Stop => Self::Stop,
         }
     }
 }
 
-impl From<Destination> for crate::model::Missing {
+impl From<Destination> for crate::model::Destination {
     fn from(destination: Destination) -> Self {
         match destination {
             Destination::Child(child) => Self::Child(child),

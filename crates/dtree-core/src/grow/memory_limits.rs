@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use crate::dataset::table::Table;
 use crate::grow::Grower;
 use crate::model::route::UNPLACED;
-use crate::model::{Missing, Split};
+use crate::model::{Destination, Split};
 use crate::partition::{OpenNode, outcomes_by_block};
 use crate::stats::label::Label;
 use crate::util::memory::ensure_memory;
@@ -56,7 +56,7 @@ impl<L: Label> Grower<'_, L> {
                 "the tree's nodes times its {classes} classes pass the limit of {MAX_CLASS_WEIGHTS}; set max_depth or min_samples_leaf"
             )));
         }
-        let divides_rows = split.missing == Missing::Fractional && split.saw_missing;
+        let divides_rows = split.missing == Destination::Fractional && split.saw_missing;
         if divides_rows && node.rows.len() * branches > UNCHECKED_FRAGMENTS && branches > 2 {
             self.check_memory_for_fragments(node, split)?;
         }

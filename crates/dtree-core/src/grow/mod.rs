@@ -19,7 +19,7 @@ use subtree::Subtree;
 
 use crate::dataset::table::Table;
 use crate::histogram::counts::Counts;
-use crate::model::{Missing, Split};
+use crate::model::{Destination, Split};
 use crate::partition::{OpenNode, Partitioner, PresortedCodes};
 use crate::split::{SearchContext, SplitCandidate, Splitter, Workspace};
 use crate::stats::label::Label;
@@ -121,7 +121,8 @@ impl<'a, L: Label> Grower<'a, L> {
 
     /// Whether the children's counts add up to the node's, and are worth finding by subtraction.
     fn may_subtract(&self, node: &OpenNode<L>, split: &Split) -> bool {
-        let leaves_rows_whole = matches!(split.missing, Missing::Child(_)) || !split.saw_missing;
+        let leaves_rows_whole =
+            matches!(split.missing, Destination::Child(_)) || !split.saw_missing;
         leaves_rows_whole
             && split.branches() <= MAX_SIBLINGS
             && self.context.kernel.is_subtracted(node.rows.len())

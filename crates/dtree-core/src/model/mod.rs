@@ -19,7 +19,7 @@ mod tree;
 pub use condition::{Condition, ConditionKind, Cut, Groups};
 pub use fitted::Model;
 pub(crate) use split::children_under;
-pub use split::{Missing, Split, Surrogate};
+pub use split::{Destination, Split, Surrogate};
 pub use tree::{Node, Prediction, Tree};
 
 pub use crate::stats::node_stats::NodeStats;

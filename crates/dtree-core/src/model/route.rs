@@ -9,7 +9,7 @@ use std::rc::Rc;
 use crate::input::{Collect, Consumer};
 use crate::model::row_partition::{FRACTIONAL, RowPartition, STOP};
 use crate::model::row_set::RowSet;
-use crate::model::{Condition, Cut, Missing, Split, Tree};
+use crate::model::{Condition, Cut, Destination, Split, Tree};
 
 /// The outcome of a row that a condition has no branch for, until a surrogate or default takes it.
 pub const UNPLACED: u32 = u32::MAX - 2;
@@ -49,7 +49,7 @@ pub fn side_of_cut(levels: u32, cut: Option<Cut>, missing: u32) -> impl Fn(u32) 
     move |code| std::hint::select_unpredictable(code == levels, missing, u32::from(code > last_low))
 }
 
-impl Missing {
+impl Destination {
     /// The outcome of a row that is sent here.
     pub(crate) fn outcome(self) -> u32 {
         match self {
@@ -104,7 +104,7 @@ impl Condition {
 impl Split {
     /// The outcome of an unlisted level, given that of a missing value.
     pub(crate) fn unlisted_outcome(&self, missing: u32) -> u32 {
-        self.unlisted.map_or(missing, Missing::outcome)
+        self.unlisted.map_or(missing, Destination::outcome)
     }
 
     /// The child of each of `rows`, or `FRACTIONAL` or `STOP`.
@@ -181,7 +181,7 @@ impl Tree {
                 let mut outcomes = split.outcomes(source, rows.indices());
                 let children = node.children.len();
                 let divides =
-                    split.missing == Missing::Fractional && outcomes.contains(&FRACTIONAL);
+                    split.missing == Destination::Fractional && outcomes.contains(&FRACTIONAL);
                 if divides {
                     // The divided rows are partitioned as if they had one more child.
                     outcomes

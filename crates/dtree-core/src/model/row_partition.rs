@@ -58,7 +58,7 @@ impl RowPartition {
     }
 
     /// Whether any row was divided among the children.
-    pub fn is_blended(&self) -> bool {
+    pub fn is_fractional(&self) -> bool {
         !self.shares.is_empty()
     }
 

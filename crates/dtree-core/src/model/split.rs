@@ -15,9 +15,9 @@ pub struct Split {
     pub condition: Condition,
     /// Where a missing value goes if no surrogate has a branch for the row. It may name the child
     /// after the condition's last, which then exists for missing values alone.
-    pub missing: Missing,
+    pub missing: Destination,
     /// Where a level goes that is in none of the condition's groups. `None` treats it as missing.
-    pub unlisted: Option<Missing>,
+    pub unlisted: Option<Destination>,
     /// Whether any training row at the node lacked the value.
     pub saw_missing: bool,
     /// The decrease in impurity times weight, over the rows that the split was scored on.
@@ -28,7 +28,7 @@ pub struct Split {
 
 /// Where a split sends a row that its condition has no branch for.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Missing {
+pub enum Destination {
     /// To the child with this index.
     Child(u32),
     /// To every child, in proportion to the children's weights: Quinlan's fractional cases.
@@ -54,7 +54,7 @@ impl Split {
     /// A split without surrogates, which treats unlisted levels as missing.
     pub(crate) fn new(
         condition: Condition,
-        missing: Missing,
+        missing: Destination,
         saw_missing: bool,
         gain: f64,
     ) -> Self {
@@ -63,7 +63,7 @@ impl Split {
 
     /// The same split, at which any unlisted level stops.
     pub(crate) fn stopping_unlisted(self) -> Self {
-        Self { unlisted: self.condition.kind.groups().map(|_| Missing::Stop), ..self }
+        Self { unlisted: self.condition.kind.groups().map(|_| Destination::Stop), ..self }
     }
 
     /// The split's own condition, and then those of its surrogates.
@@ -75,7 +75,7 @@ impl Split {
     /// The number of its children.
     pub fn branches(&self) -> usize {
         let branches = self.condition.kind.branches();
-        branches + usize::from(self.missing == Missing::Child(branches as u32))
+        branches + usize::from(self.missing == Destination::Child(branches as u32))
     }
 }
 

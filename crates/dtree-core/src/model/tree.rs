@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Missing, Split};
+use crate::model::{Destination, Split};
 use crate::stats::node_stats::NodeStats;
 use crate::stats::task::Task;
 
@@ -112,7 +112,7 @@ impl Tree {
 
     /// Whether the tree has fractional cases. Either all of its splits have, or none has.
     pub(crate) fn is_fractional(&self) -> bool {
-        self.nodes[0].split.as_ref().is_some_and(|split| split.missing == Missing::Fractional)
+        self.nodes[0].split.as_ref().is_some_and(|split| split.missing == Destination::Fractional)
     }
 
     /// The number of leaves.

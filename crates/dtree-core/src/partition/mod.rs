@@ -169,7 +169,7 @@ impl Partitioner<'_> {
         blocks: &[Block<L>],
         routed: &[RoutedBlock],
     ) -> Option<usize> {
-        if routed.iter().any(|(_, partition)| partition.is_blended()) {
+        if routed.iter().any(|(_, partition)| partition.is_fractional()) {
             return None;
         }
         let rows = blocks.iter().map(Block::len).sum();

@@ -9,7 +9,7 @@ use crate::input::Column;
 use crate::model::route::{Event, UNPLACED};
 use crate::model::row_partition::STOP;
 use crate::model::row_set::RowSet;
-use crate::model::{Missing, Split};
+use crate::model::{Destination, Split};
 use crate::predict::Predictor;
 use crate::{Model, Result};
 
@@ -21,7 +21,7 @@ pub enum Reason {
     /// The condition has no branch, and the surrogate with this index is the first that has one.
     Surrogate(Cause, usize),
     /// Neither the condition nor a surrogate has a branch, and the split sends such rows here.
-    Fallback(Cause, Missing),
+    Fallback(Cause, Destination),
 }
 
 /// Why a condition has no branch for a row.
@@ -66,7 +66,7 @@ fn reason(split: &Split, row: &Predictor, has_value: bool) -> Reason {
     };
     match (cause, split.unlisted) {
         // A child that takes the unlisted levels has them in its group, in effect.
-        (Cause::Unlisted, Some(Missing::Child(_))) => return Reason::Condition,
+        (Cause::Unlisted, Some(Destination::Child(_))) => return Reason::Condition,
         (Cause::Unlisted, Some(destination)) => return Reason::Fallback(cause, destination),
         _ => {}
     }

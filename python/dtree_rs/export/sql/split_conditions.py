@@ -1,4 +1,7 @@
-"""The rules of `Split`, as SQL conditions."""
+"""Where a `Split` sends a row, as SQL conditions.
+
+The split states where missing and unmatched values go, so nothing here depends on the learner.
+"""
 
 from __future__ import annotations
 

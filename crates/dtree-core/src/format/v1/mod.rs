@@ -10,7 +10,7 @@ use super::scalars::{
 };
 use super::{Contents, link, parse, task_of};
 use crate::input::Threshold;
-use crate::model::{self, ConditionKind, Cut, Groups, Missing, NodeStats, Tree};
+use crate::model::{self, ConditionKind, Cut, Groups, NodeStats, Tree};
 use crate::{Model, Result};
 
 pub const VERSION: u64 = 1;
@@ -154,7 +154,7 @@ impl From<Feature> for crate::Feature {
 impl From<Split> for model::Split {
     fn from(Split { test, missing, saw_missing, gain, surrogates }: Split) -> Self {
         Self {
-            unlisted: matches!(test.rule, Rule::Each(_)).then_some(Missing::Stop),
+            unlisted: matches!(test.rule, Rule::Each(_)).then_some(model::Destination::Stop),
             condition: test.into(),
             missing: missing.into(),
             saw_missing,

@@ -19,7 +19,7 @@ use crate::histogram::feature_histogram::FeatureHistogram;
 use crate::histogram::level_stats::Sequence;
 use crate::learners::c45::C45Splitter;
 use crate::learners::c45::comparison::{SLACK, exceeds, fractional_shares, reaches};
-use crate::model::{Condition, ConditionKind, Groups, Missing, Split};
+use crate::model::{Condition, ConditionKind, Destination, Groups, Split};
 use crate::split::scan::Scan;
 use crate::split::{Search, SplitCandidate, Workspace};
 use crate::stats::criterion::Criterion;
@@ -106,7 +106,7 @@ impl<L: Label, C: Criterion, S: SplitStats> Search<'_, C45Splitter, L, C, S> {
         };
         let split = Split::new(
             Condition::new(best.column, kind),
-            Missing::Fractional,
+            Destination::Fractional,
             best.saw_missing,
             best.impurity_decrease,
         )

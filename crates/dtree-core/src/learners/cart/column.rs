@@ -9,7 +9,7 @@ use crate::histogram::feature_histogram::FeatureHistogram;
 use crate::histogram::level_stats::Sequence;
 use crate::learners::cart::CartSplitter;
 use crate::learners::cart::penalty::{CategoryPenalty, FEW_LEVELS};
-use crate::model::{Condition, ConditionKind, Groups, Missing, Split};
+use crate::model::{Condition, ConditionKind, Destination, Groups, Split};
 use crate::split::scan::Scan;
 use crate::split::subset::Subset;
 use crate::split::{Search, Workspace};
@@ -194,6 +194,6 @@ impl<L: Label, C: Criterion, S: SplitStats> Search<'_, CartSplitter, L, C, S> {
                 (ConditionKind::Groups(groups), missing, saw_missing)
             }
         };
-        Split::new(Condition::new(column, kind), Missing::Child(missing), saw_missing, gain)
+        Split::new(Condition::new(column, kind), Destination::Child(missing), saw_missing, gain)
     }
 }

@@ -9,7 +9,7 @@ use crate::histogram::counts::Counts;
 use crate::learners::backend::GrowOptions;
 use crate::learners::cart::surrogate::add_surrogates;
 use crate::learners::cart::{Cart, CostPruning};
-use crate::model::{Missing, Split};
+use crate::model::{Destination, Split};
 use crate::partition::{OpenNode, outcomes_by_block};
 use crate::split::{
     FindSplit, Search, SearchContext, SplitCandidate, Splitter, Workspace, search_node,
@@ -101,8 +101,8 @@ impl<L: Label> Splitter<L> for CartSplitter {
     fn after_partition(&self, split: &mut Split, children: &[OpenNode<L>]) {
         if self.has_surrogates {
             split.missing = match children[0].stats.rows.total_cmp(&children[1].stats.rows) {
-                Ordering::Equal => Missing::Stop,
-                order => Missing::Child(order.is_lt().into()),
+                Ordering::Equal => Destination::Stop,
+                order => Destination::Child(order.is_lt().into()),
             };
         }
     }

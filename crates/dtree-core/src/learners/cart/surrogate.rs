@@ -20,7 +20,7 @@ use crate::histogram::counts::{Counts, Scratch};
 use crate::histogram::dense::{self, Histogram, HistogramLayout};
 use crate::histogram::level_stats::{LevelStats, Sequence};
 use crate::histogram::rows::{Block, Rows};
-use crate::model::{Condition, ConditionKind, Groups, Missing, Split, Surrogate};
+use crate::model::{Condition, ConditionKind, Destination, Groups, Split, Surrogate};
 use crate::split::SearchContext;
 use crate::stats::bin::Bin;
 use crate::stats::label::{Label, WeightedClass};
@@ -120,7 +120,7 @@ pub fn add_surrogates<L: Label>(
     surrogates.truncate(MAX_SURROGATES);
     split.surrogates = surrogates;
     split.missing =
-        search.heavier(weights).map_or(Missing::Stop, |side| Missing::Child(side as u32));
+        search.heavier(weights).map_or(Destination::Stop, |side| Destination::Child(side as u32));
 }
 
 /// The block labelled by side, and each side's weighted sum of responses or of class numbers.

@@ -6,7 +6,7 @@
 
 use crate::histogram::feature_histogram::FeatureHistogram;
 use crate::learners::id3::Id3Splitter;
-use crate::model::{Condition, ConditionKind, Groups, Missing, Split};
+use crate::model::{Condition, ConditionKind, Destination, Groups, Split};
 use crate::split::{Search, SplitCandidate, Workspace, first_best};
 use crate::stats::criterion::Criterion;
 use crate::stats::label::Label;
@@ -45,7 +45,8 @@ impl<L: Label, C: Criterion, S: SplitStats> Search<'_, Id3Splitter, L, C, S> {
 
         let saw_missing = levels.take_missing::<S>(self.table.columns[column].levels).rows() > 0.0;
         let known = levels.codes();
-        let missing = if saw_missing { Missing::Child(known.len() as u32) } else { Missing::Stop };
+        let missing =
+            if saw_missing { Destination::Child(known.len() as u32) } else { Destination::Stop };
         let condition = Condition::new(column, ConditionKind::Groups(Groups::one_per_level(known)));
         Some(SplitCandidate {
             split: Split::new(condition, missing, saw_missing, gain).stopping_unlisted(),

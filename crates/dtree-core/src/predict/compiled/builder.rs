@@ -15,7 +15,7 @@ use crate::input::Domain;
 use crate::model::align::ColumnType;
 use crate::model::route::{UNPLACED, side_of_cut};
 use crate::model::row_partition::{FRACTIONAL, STOP};
-use crate::model::{Condition, Missing, Model, Node, Split};
+use crate::model::{Condition, Destination, Model, Node, Split};
 use crate::util::simd::LINE_BYTES;
 
 /// The words in a cache line.
@@ -42,9 +42,9 @@ pub fn compile(model: &Model, types: &[ColumnType], max_words: usize) -> Option<
 
 /// The most successors that a node of `split` has: the children, and perhaps both [`Fallbacks`].
 fn max_successors(split: &Split) -> usize {
-    let has_child_for_all = matches!(split.missing, Missing::Child(_))
+    let has_child_for_all = matches!(split.missing, Destination::Child(_))
         && split.surrogates.is_empty()
-        && split.unlisted != Some(Missing::Stop);
+        && split.unlisted != Some(Destination::Stop);
     split.branches() + if has_child_for_all { 0 } else { 2 }
 }
 
@@ -123,9 +123,9 @@ impl<'a> Builder<'a> {
         let stop = CompiledNode::terminal(id as u32);
         let Some(split) = &node.split else { return Some(stop) };
         let mut next = match split.missing {
-            Missing::Child(child) => children[child as usize],
-            Missing::Fractional => CompiledNode::terminal(FRACTIONAL),
-            Missing::Stop => stop,
+            Destination::Child(child) => children[child as usize],
+            Destination::Fractional => CompiledNode::terminal(FRACTIONAL),
+            Destination::Stop => stop,
         };
         for surrogate in split.surrogates.iter().rev() {
             let sides = [0, 1].map(|side| children[side ^ usize::from(surrogate.flipped)]);
@@ -133,7 +133,7 @@ impl<'a> Builder<'a> {
             next = self.condition(&surrogate.condition, &sides, fallbacks)?;
         }
         let missing = match split.missing {
-            Missing::Child(child) if split.surrogates.is_empty() => child,
+            Destination::Child(child) if split.surrogates.is_empty() => child,
             _ => UNPLACED,
         };
         let unlisted = match split.unlisted_outcome(missing) {
