@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use dtree_core::Control;
-use dtree_core::distributed::{self, Message, Outline};
+use dtree_core::distributed::{self, Message, TableSummary};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
@@ -124,16 +124,16 @@ pub fn fit_partitions(
     py: Python<'_>,
     cluster: Py<PyAny>,
     params: &str,
-    outline: (usize, Vec<f64>, bool, bool),
+    metadata: (usize, Vec<f64>, bool, bool),
     progress: Option<Py<PyAny>>,
 ) -> PyResult<Model> {
     let params = read_params(params)?;
-    let (rows, class_weights, has_weights, has_groups) = outline;
-    let outline = Outline { rows, class_weights, has_weights, has_groups };
+    let (rows, class_weights, has_weights, has_groups) = metadata;
+    let metadata = TableSummary { rows, class_weights, has_weights, has_groups };
     let raised = Arc::default();
     let cluster = Cluster(cluster, Arc::clone(&raised));
     let model = threads::run(py, &threads::new_pool(1)?, progress, move |control| {
-        distributed::fit(&cluster, &params, outline, control)
+        distributed::fit(&cluster, &params, metadata, control)
     });
     let raised = raised.lock().ok().and_then(|mut raised| raised.take());
     raised.map_or(model.map(Model::from), Err)

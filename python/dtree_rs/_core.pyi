@@ -179,6 +179,6 @@ class Partition:
 def fit_partitions(
     cluster: object,
     params: str,
-    outline: tuple[int, Sequence[float], bool, bool],
+    metadata: tuple[int, Sequence[float], bool, bool],
     progress: Callable[[float], None] | None,
 ) -> Model: ...

@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
+#![warn(missing_docs)]
 // The lower layers hold helpers that only an optional part calls. A build with all parts still
 // reports what nothing calls.
 #![cfg_attr(not(all(feature = "arrow", feature = "distributed")), allow(dead_code))]

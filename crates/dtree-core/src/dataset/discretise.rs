@@ -29,15 +29,15 @@ pub struct Intervals {
     pub of_code: Vec<u32>,
 }
 
-/// The intervals of every numeric column of `outline`, whose rows `census` can count.
+/// The intervals of every numeric column of `metadata`, whose rows `census` can count.
 pub fn discretise_all(
-    outline: &EncodedRows,
+    metadata: &EncodedRows,
     census: &dyn Census,
     observations: &Observations,
     control: &Control,
 ) -> Result<Vec<Intervals>> {
-    let columns = &outline.table.columns;
-    let classes = outline.target.class_weights().len();
+    let columns = &metadata.table.columns;
+    let classes = metadata.target.class_weights().len();
     let numeric = Vec::from_iter((0..columns.len()).filter(|&column| columns[column].is_numeric()));
     let most_levels = numeric.iter().map(|&column| columns[column].slots()).max().unwrap_or(0);
     let at_once = rayon::current_num_threads().min(numeric.len());

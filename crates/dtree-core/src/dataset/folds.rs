@@ -14,7 +14,7 @@ use crate::dataset::observations::chance::{Chances, UNLIKELY};
 use crate::dataset::options::FoldOptions;
 use crate::util::hash::mix;
 use crate::util::memory::ensure_memory;
-use crate::util::parallel::by_stretches;
+use crate::util::parallel::by_chunks;
 use crate::{Error, Result};
 
 /// A table needs two observations a fold to be pruned, but never more than this many in all.
@@ -88,11 +88,11 @@ pub struct FoldRule {
 impl FoldRule {
     /// `None` if the fit deals no folds, or the table is too small for any.
     pub fn new(
-        outline: &EncodedRows,
+        metadata: &EncodedRows,
         observations: &Observations,
         options: Option<FoldOptions>,
     ) -> Result<Option<Self>> {
-        let groups = outline.group_count()?;
+        let groups = metadata.group_count()?;
         let Some(FoldOptions { count: folds, seed }) = options else { return Ok(None) };
         if folds == 0 || observations.count < folds.saturating_mul(2).min(MIN_OBSERVATIONS) as f64 {
             return Ok(None);
@@ -121,7 +121,7 @@ impl FoldRule {
             let folds = groups.codes(0, 0..rows).map(|group| self.fold_of_group(group.into()));
             return Ok(Folds::Assigned(self.folds, folds.collect()));
         }
-        let by_values = by_stretches(parallel, rows, |first, folds: &mut [Option<u32>]| {
+        let by_values = by_chunks(parallel, rows, |first, folds: &mut [Option<u32>]| {
             if self.chances.may_be_unlikely() {
                 self.assign_by_values(dataset, first..first + folds.len(), folds);
             }

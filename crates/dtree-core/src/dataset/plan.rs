@@ -44,27 +44,27 @@ pub struct TrainingRows {
 }
 
 impl Plan {
-    /// `outline` has the columns of a table of `rows`, which `census` can count.
+    /// `metadata` has the columns of a table of `rows`, which `census` can count.
     pub fn new(
-        outline: &EncodedRows,
+        metadata: &EncodedRows,
         census: &dyn Census,
         rows: usize,
         weight_kind: WeightKind,
         preparation: Preparation,
         control: &Control,
     ) -> Result<Self> {
-        let mut class_weights = outline.target.class_weights().to_vec();
-        outline.table.check_cells(class_weights.len(), preparation.discretises)?;
-        let observations = Observations::of(outline, census, rows, weight_kind, &preparation)?;
+        let mut class_weights = metadata.target.class_weights().to_vec();
+        metadata.table.check_cells(class_weights.len(), preparation.discretises)?;
+        let observations = Observations::of(metadata, census, rows, weight_kind, &preparation)?;
         control.check()?;
-        let fold_rule = FoldRule::new(outline, &observations, preparation.folds)?;
+        let fold_rule = FoldRule::new(metadata, &observations, preparation.folds)?;
         let intervals = match preparation.discretises {
-            true => discretise_all(outline, census, &observations, control)?,
+            true => discretise_all(metadata, census, &observations, control)?,
             false => Vec::new(),
         };
 
         let Observations { has_frequencies, effective_size, totals, .. } = observations;
-        let has_sampling_weights = outline.weights.is_some() && !has_frequencies;
+        let has_sampling_weights = metadata.weights.is_some() && !has_frequencies;
         let mut mean_weight = 1.0;
         // The weights are first made to add up to the number of rows.
         if let Some(totals) = totals.filter(|_| preparation.weighs_in_observations) {

@@ -14,7 +14,7 @@ use crate::dataset::training::{Input, check_cells, take};
 use crate::input::{Codes, Consumer, Data, code_small_integers};
 use crate::model::route::Source;
 use crate::util::memory::ensure_memory;
-use crate::util::parallel::{by_stretches, map_each};
+use crate::util::parallel::{by_chunks, map_each};
 use crate::{Control, Result};
 
 /// From this many rows, a pass over them is worth several threads.
@@ -73,7 +73,7 @@ impl Table {
         let layout = Layout::new(&encoded.iter().map(shape).collect::<Vec<_>>());
         ensure_memory(rows * layout.planes.len() * size_of::<u32>(), "packing the table")?;
         let planes = map_each(parallel, &layout.planes, |columns| {
-            by_stretches(parallel, rows, |first, words| {
+            by_chunks(parallel, rows, |first, words| {
                 for &column in columns.iter().filter(|_| control.check().is_ok()) {
                     if let Stored::Counted(codes) = &encoded[column].stored {
                         let shift = layout.fields[column].shift;
@@ -107,7 +107,7 @@ impl Table {
         ensure_memory(self.rows * table.planes.len() * size_of::<u32>(), "packing the table")?;
         let parallel = self.rows >= PARALLEL_ROWS;
         table.planes = map_each(parallel, &table.layout.planes, |columns| {
-            by_stretches(parallel, self.rows, |first, words| {
+            by_chunks(parallel, self.rows, |first, words| {
                 for &column in columns {
                     let shift = table.layout.fields[column].shift;
                     let codes = self.codes(column, first..first + words.len());

@@ -32,7 +32,7 @@ use crate::{Control, Result, Target};
 /// The most rows that are gathered on one worker.
 const MAX_WORKER_ROWS: usize = 1 << 21;
 /// What the driver is told of the whole table.
-pub struct Outline {
+pub struct TableSummary {
     pub rows: usize,
     /// Empty in regression.
     pub class_weights: Vec<f64>,
@@ -44,12 +44,12 @@ pub struct Outline {
 pub fn fit(
     cluster: &dyn Cluster,
     params: &CheckedParams,
-    outline: Outline,
+    metadata: TableSummary,
     control: &Control,
 ) -> Result<Model> {
     let params: &Params = params;
     params.algorithm.check_distributed()?;
-    let Outline { rows, class_weights, has_weights, has_groups } = outline;
+    let TableSummary { rows, class_weights, has_weights, has_groups } = metadata;
     let target = match class_weights.is_empty() {
         true => Target::Numbers(Vec::new()),
         false => Target::Classes { ids: Vec::new(), weights: class_weights },
@@ -61,15 +61,15 @@ pub fn fit(
 
     let groups = has_groups.then(|| Table::without_rows(columns.split_off(columns.len() - 1)));
     let table = Table::without_rows(columns);
-    let outline = EncodedRows::of_table(table, target, has_weights.then(Vec::new), groups);
-    let preparation = params.algorithm.preparation(&outline.table);
+    let metadata = EncodedRows::of_table(table, target, has_weights.then(Vec::new), groups);
+    let preparation = params.algorithm.preparation(&metadata.table);
     let census = RemoteCensus(cluster);
-    let plan = Plan::new(&outline, &census, rows, params.weight_kind, preparation, control)?;
+    let plan = Plan::new(&metadata, &census, rows, params.weight_kind, preparation, control)?;
     cluster.advance(pack(&(&plan, params)))?;
 
-    let outline = plan.apply(outline)?;
-    with_labels!(&outline.labels, labels => {
-        fit_on(&Driver::new(cluster, &outline, labels, params, rows, control), &plan)
+    let metadata = plan.apply(metadata)?;
+    with_labels!(&metadata.labels, labels => {
+        fit_on(&Driver::new(cluster, &metadata, labels, params, rows, control), &plan)
     })
 }
 
@@ -77,7 +77,7 @@ pub fn fit(
 pub(super) struct Driver<'a, L> {
     cluster: &'a dyn Cluster,
     /// The table's columns, task and folds, without any row.
-    pub outline: &'a TrainingRows,
+    pub metadata: &'a TrainingRows,
     pub params: &'a Params,
     rows: usize,
     pub control: &'a Control,
@@ -89,7 +89,7 @@ pub(super) struct Driver<'a, L> {
 impl<'a, L: Label> Driver<'a, L> {
     fn new(
         cluster: &'a dyn Cluster,
-        outline: &'a TrainingRows,
+        metadata: &'a TrainingRows,
         _: &[L],
         params: &'a Params,
         rows: usize,
@@ -97,7 +97,7 @@ impl<'a, L: Label> Driver<'a, L> {
     ) -> Self {
         Self {
             cluster,
-            outline,
+            metadata,
             params,
             rows,
             control,
@@ -157,8 +157,8 @@ impl<L: Label> Backend for Driver<'_, L> {
         self.rows
     }
 
-    fn outline(&self) -> &TrainingRows {
-        self.outline
+    fn metadata(&self) -> &TrainingRows {
+        self.metadata
     }
 
     fn params(&self) -> &Params {

@@ -56,7 +56,7 @@ impl<L: Label> DistributedExpander<'_, L> {
     /// Whether a node's rows cost less to send than the histograms of its subtree might. Each of
     /// those has `bins`.
     fn is_better_moved(&self, rows: f64, depth: usize, bins: usize) -> bool {
-        let table = &self.driver.outline.table;
+        let table = &self.driver.metadata.table;
         let params = self.driver.params;
         let levels_left = params.limits.max_depth.map_or(64, |deepest| (deepest - depth).min(64));
         let subtree_bins = bins as f64 * 2f64.powi(levels_left as i32 - 1);
@@ -86,8 +86,8 @@ impl<L: Label> DistributedExpander<'_, L> {
     /// Whether the driver must choose a node's split. If not, the node is a leaf, or is set aside
     /// for a worker.
     fn needs_counts(&mut self, id: usize, depth: usize, stats: &NodeStats, bins: usize) -> bool {
-        let Driver { outline, params, .. } = *self.driver;
-        let of_root = || splitter(outline, params, stats.clone(), stats.rows, self.options);
+        let Driver { metadata, params, .. } = *self.driver;
+        let of_root = || splitter(metadata, params, stats.clone(), stats.rows, self.options);
         if !self.splitter.get_or_insert_with(of_root).may_split_at(stats, depth) {
             return false;
         }
@@ -105,7 +105,7 @@ impl<L: Label> NodeExpander for DistributedExpander<'_, L> {
         mut new_nodes: Vec<(usize, usize)>,
         nodes: &mut [Node],
     ) -> Result<Vec<(usize, usize, SplitCandidate)>> {
-        let TrainingRows { table, task, .. } = self.driver.outline;
+        let TrainingRows { table, task, .. } = self.driver.metadata;
         let params = self.driver.params;
         let bins =
             table.columns.iter().map(|column| column.slots() * task.class_slots()).sum::<usize>();

@@ -41,11 +41,11 @@ struct Follower(SearchContext);
 
 impl Follower {
     fn new<L: Label>(local: &Local<L>) -> Self {
-        let Local { table, params, outline, .. } = *local;
-        let root = L::node_stats(&[], &outline.task);
+        let Local { table, params, metadata, .. } = *local;
+        let root = L::node_stats(&[], &metadata.task);
         let stopping = StoppingRules::new(&params.limits, &root, 0.0);
         let impurity = params.algorithm.impurity();
-        Self(SearchContext::new(table, &outline.task, impurity, stopping, params.kernel, root))
+        Self(SearchContext::new(table, &metadata.task, impurity, stopping, params.kernel, root))
     }
 }
 

@@ -15,7 +15,7 @@ mod raw_partition;
 mod schema;
 mod training_partition;
 
-pub use driver::{Outline, fit};
+pub use driver::{TableSummary, fit};
 pub use partition::Partition;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -39,13 +39,13 @@ pub trait Cluster: Sync {
     fn finish(&self, jobs: Vec<(Message, Message)>) -> Result<Vec<Message>>;
 }
 
-/// Writes a message, or a [`Partition`] that is to be moved.
-pub fn pack(message: &impl Serialize) -> Message {
+/// Writes a message.
+fn pack(message: &impl Serialize) -> Message {
     rmp_serde::to_vec_named(message).expect("every message can be written")
 }
 
 /// Reads what [`pack`] wrote, in this same release.
-pub fn unpack<T: DeserializeOwned>(message: &[u8]) -> Result<T> {
+fn unpack<T: DeserializeOwned>(message: &[u8]) -> Result<T> {
     rmp_serde::from_slice(message).map_err(|error| {
         Error::Invalid(format!(
             "a worker's message cannot be read; do all run the same dtree_rs? ({error})"

@@ -120,7 +120,7 @@ fn finish_with<L: Label>(local: &Local<L>, job: Job, pieces: Vec<Piece<L>>) -> R
     match job {
         Job::Grow { root, options, depths } => {
             let table_rows = root.rows;
-            let splitter = splitter(local.outline, local.params, root, table_rows, options);
+            let splitter = splitter(local.metadata, local.params, root, table_rows, options);
             let grow = |((table, labels), depth): ((Table, Vec<L>), usize)| {
                 let (rows, stats, _) =
                     Local { table: &table, labels: &labels, ..*local }.root(None);

@@ -1,4 +1,8 @@
 //! 64-bit keys that sort as numbers of any type do.
+//!
+//! An unsigned integer is its own key, and a signed one has its sign bit flipped. A float has its sign
+//! bit flipped if it is positive, and all its bits if it is negative. So within one [`Domain`],
+//! a < b exactly when key(a) < key(b).
 
 use serde::{Deserialize, Serialize};
 
@@ -17,10 +21,11 @@ pub enum Domain {
     },
 }
 
+/// A numeric type that a column may hold.
 pub trait Native: Copy {
     const DOMAIN: Domain;
 
-    /// `None` for NaN.
+    /// The number's key; `None` for NaN.
     fn key(self) -> Option<u64>;
 
     /// See [`Domain::ordered_f64`].
@@ -79,6 +84,7 @@ native_integer!(Domain::Signed { tick: 1 }, i8, i16, i32, i64, u8, u16, u32: |x|
 native_integer!(Domain::Unsigned, u64: |x| x);
 
 impl Domain {
+    /// The number that `key` stands for.
     pub fn number(self, key: u64) -> Number {
         match self {
             Self::Float => {
@@ -111,6 +117,7 @@ impl Domain {
         Some(self.ordered_f64(Some(last_low))).filter(|&low| low != self.ordered_f64(Some(next)))
     }
 
+    /// The key of the number 0.
     pub fn zero_key(self) -> u64 {
         if self == Self::Unsigned { 0 } else { SIGN }
     }

@@ -1,4 +1,7 @@
-//! A numeric column of any width, read as keys.
+//! A numeric column of any width, read where it lies.
+//!
+//! Every number is read as a *key*, a 64-bit integer that sorts as the numbers do, so that the rest of
+//! the crate needs no code for each numeric type.
 
 use arrow_buffer::{NullBuffer, ScalarBuffer, ToByteSlice};
 use prefetch_index::prefetch_index;
@@ -6,14 +9,16 @@ use prefetch_index::prefetch_index;
 use super::consumer::{Any, Fill};
 use super::keys::Native;
 use super::{Collect, Column, Consumer, Domain, Number};
-use crate::util::parallel::{by_stretches, ranges};
+use crate::util::parallel::{by_chunks, ranges};
 use crate::util::simd::{LINE_BYTES, with_avx2};
 
 macro_rules! buffer {
     ($($variant:ident($type:ty)),+) => {
+        /// The memory under a numeric column, in its own type.
         #[derive(Clone, Debug)]
         pub enum Buffer {
-            $($variant(ScalarBuffer<$type>)),+
+            $(#[doc = concat!("Values of type `", stringify!($type), "`.")]
+            $variant(ScalarBuffer<$type>)),+
         }
 
         $(impl From<ScalarBuffer<$type>> for Buffer {
@@ -42,7 +47,8 @@ macro_rules! buffer {
                 }
             }
 
-            /// Hands `consumer` the reader of `map` of a row's key, which is `None` if it is missing.
+            /// Runs `consumer` with a function from a row to `map` of its key. A missing value has
+            /// the key `None`.
             #[inline]
             pub(crate) fn by_key<T, C: Consumer<T>>(&self, map: impl Fn(Option<u64>) -> T, consumer: C) -> C::Output {
                 let stride = self.stride;
@@ -57,7 +63,8 @@ macro_rules! buffer {
                 }
             }
 
-            /// Writes `map` of the key of each row from `first` on, many at once.
+            /// Fills `out` with `map` of the key of each row from `first` on, in a loop that
+            /// vectorises.
             #[inline]
             pub(crate) fn write_keys<T>(&self, first: usize, out: &mut [T], map: impl Fn(Option<u64>) -> T) {
                 match (&self.buffer, &self.nulls) {
@@ -74,7 +81,8 @@ macro_rules! buffer {
                 }
             }
 
-            /// Where the values lie, and the bytes from one row's to the next.
+            /// The bytes that hold the values, and the distance in bytes from one row's to the
+            /// next.
             pub(crate) fn memory(&self) -> (&[u8], usize) {
                 match &self.buffer {
                     $(Buffer::$variant(values) => (values.to_byte_slice(), self.stride * size_of::<$type>())),+
@@ -108,6 +116,7 @@ buffer!(
     U64(u64)
 );
 
+/// Fills `out` with `map` of every `stride`-th of `values`.
 #[inline]
 fn write_each<N: Copy + Default, T>(
     values: &[N],
@@ -126,17 +135,17 @@ fn write_each<N: Copy + Default, T>(
     if stride == 1 {
         return write(values, out);
     }
-    let (mut gathered, mut values) = ([N::default(); GATHERED], values.iter().step_by(stride));
+    // Strided values are gathered first, so that `map` still runs on many at once.
+    let mut gathered = [N::default(); GATHERED];
+    let mut values = values.iter().step_by(stride);
     for out in out.chunks_mut(GATHERED) {
-        gathered[..out.len()]
-            .iter_mut()
-            .zip(&mut values)
-            .for_each(|(place, &value)| *place = value);
+        gathered[..out.len()].iter_mut().zip(&mut values).for_each(|(slot, &value)| *slot = value);
         write(&gathered, out);
     }
 }
 
-/// Whether `columns` of this `stride` lie in a matrix, and are enough of it to fetch whole rows.
+/// Whether `columns` of this `stride` are at least a quarter of a row-major matrix, so that it pays
+/// to prefetch its whole rows.
 pub(crate) fn is_mostly_read(stride: usize, columns: usize) -> bool {
     (2..=4 * columns).contains(&stride)
 }
@@ -144,15 +153,20 @@ pub(crate) fn is_mostly_read(stride: usize, columns: usize) -> bool {
 /// Row `i` is `buffer[i * stride]`, unless it is NaN or `nulls` marks it.
 #[derive(Clone, Debug)]
 pub struct Numbers {
+    /// The values, perhaps among those of other columns.
     pub buffer: Buffer,
+    /// The number of rows.
     pub len: usize,
+    /// The distance in `buffer` from one row to the next; 1 unless it holds a row-major matrix.
     pub stride: usize,
+    /// Which rows have a value, as in Arrow's validity bitmap.
     pub nulls: Option<NullBuffer>,
     /// Nanoseconds in one unit of a date or time; otherwise 1.
     pub tick: i64,
 }
 
 impl Numbers {
+    /// A column of all the `values`, which are not copied.
     pub fn new<T: arrow_buffer::ArrowNativeType>(values: impl Into<ScalarBuffer<T>>) -> Self
     where
         Buffer: From<ScalarBuffer<T>>,
@@ -161,7 +175,7 @@ impl Numbers {
         Self { len: values.len(), buffer: values.into(), stride: 1, nulls: None, tick: 1 }
     }
 
-    /// Keeps integers exact if one type holds them all.
+    /// A column of integers if one 64-bit type holds all the `numbers`, and otherwise of floats.
     pub fn from_numbers(numbers: &[Option<Number>]) -> Self {
         fn integers<T: TryFrom<i128> + Default>(numbers: &[Option<Number>]) -> Option<Vec<T>> {
             let convert = |number: &Option<Number>| match number {
@@ -205,7 +219,7 @@ impl Numbers {
         self.by_key(|key| key, Collect(rows))
     }
 
-    /// Fetches into the cache the memory that `rows` span, which may pass the end.
+    /// Prefetches the memory that `rows` span. They may pass the end of the column.
     pub(crate) fn fetch(&self, rows: std::ops::Range<usize>) {
         let (bytes, row_bytes) = self.memory();
         let lines = (rows.start * row_bytes..rows.end * row_bytes).step_by(LINE_BYTES);
@@ -220,7 +234,7 @@ impl Numbers {
         self.by_key(|key| u32::from(key.is_some()), Any(self.len))
     }
 
-    /// The rows as they lie, if they are one run of doubles.
+    /// The values without a copy, if they are consecutive doubles with no mask.
     pub(crate) fn as_floats(&self) -> Option<&[f64]> {
         match (&self.buffer, &self.nulls, self.stride) {
             (Buffer::F64(floats), None, 1) => Some(&floats[..self.len]),
@@ -232,7 +246,7 @@ impl Numbers {
     pub fn to_floats(&self, parallel: bool) -> Vec<f64> {
         let domain = self.domain();
         let float = |key: Option<u64>| key.map_or(f64::NAN, |key| domain.number(key).to_f64());
-        by_stretches(parallel, self.len, |first, out| match self.as_floats() {
+        by_chunks(parallel, self.len, |first, out| match self.as_floats() {
             Some(floats) => out.copy_from_slice(&floats[first..][..out.len()]),
             None => self.write_keys(first, out, float),
         })

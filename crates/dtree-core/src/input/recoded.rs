@@ -4,7 +4,7 @@ use arrow_buffer::ToByteSlice;
 
 use super::consumer::Any;
 use super::{Codes, Consumer, with_codes};
-use crate::util::parallel::by_stretches;
+use crate::util::parallel::by_chunks;
 use crate::util::simd::with_avx2;
 
 /// Row `i` has code `table[raw[i]]`. No raw code leads out of range, even if another thread
@@ -29,7 +29,7 @@ impl Recoded {
     }
 
     pub fn to_vec(&self, parallel: bool) -> Vec<u32> {
-        by_stretches(parallel, self.raw.len(), |first, cells| {
+        by_chunks(parallel, self.raw.len(), |first, cells| {
             self.write(first, cells, |cell, code| *cell = code)
         })
     }

@@ -39,7 +39,7 @@ impl Default for GrowOptions {
 /// The training rows, wherever they lie.
 pub trait Backend: Sync {
     /// The table's columns, task, folds and effective size. On a cluster it holds none of the rows.
-    fn outline(&self) -> &TrainingRows;
+    fn metadata(&self) -> &TrainingRows;
 
     /// The parameters of the fit.
     fn params(&self) -> &Params;

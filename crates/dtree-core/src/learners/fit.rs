@@ -57,7 +57,7 @@ impl Dataset {
 pub(crate) fn fit_on(backend: &dyn Backend, plan: &Plan) -> Result<Model> {
     let learner = &backend.params().algorithm;
     let FittedTree { mut tree, cost, path } = learner.fit_tree(backend)?;
-    let rows = backend.outline();
+    let rows = backend.metadata();
     tree.divide_weights(rows.weight_scale);
     let features = rows.table.columns.iter().map(|column| column.feature.clone()).collect();
     let task = plan.model_task();

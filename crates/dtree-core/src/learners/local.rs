@@ -26,8 +26,8 @@ use crate::{Control, Result};
 /// The [`Backend`] whose rows are all in this process.
 pub struct Local<'a, L> {
     /// The prepared training rows, with their task, folds and effective size.
-    pub outline: &'a TrainingRows,
-    /// The rows to work on: those of `outline` or, on a worker, others that have the same columns.
+    pub metadata: &'a TrainingRows,
+    /// The rows to work on: those of `metadata` or, on a worker, others that have the same columns.
     pub table: &'a Table,
     pub labels: &'a [L],
     pub params: &'a Params,
@@ -42,7 +42,7 @@ impl<'a, L: Label> Local<'a, L> {
         params: &'a Params,
         control: &'a Control,
     ) -> Self {
-        Self { outline: rows, table: &rows.table, labels, params, control }
+        Self { metadata: rows, table: &rows.table, labels, params, control }
     }
 
     /// These rows, as subtree raising reads them.
@@ -50,7 +50,7 @@ impl<'a, L: Label> Local<'a, L> {
         LocalRaisingRows {
             table: self.table,
             labels: self.labels,
-            task: &self.outline.task,
+            task: &self.metadata.task,
             control: self.control,
             kernel: self.params.kernel,
             is_partial: false,
@@ -61,7 +61,7 @@ impl<'a, L: Label> Local<'a, L> {
     /// The labels for `fold`. Where folds divide a row's frequency weight, each label has the part
     /// that is held out, or else the part that is trained on.
     fn labels_in(&self, fold: Option<usize>, is_held_out: bool) -> Cow<'a, [L]> {
-        let Some(parts) = fold.and_then(|fold| self.outline.folds.divided_weights(fold)) else {
+        let Some(parts) = fold.and_then(|fold| self.metadata.folds.divided_weights(fold)) else {
             return self.labels.into();
         };
         let part =
@@ -80,20 +80,21 @@ impl<'a, L: Label> Local<'a, L> {
                 block.labels = labels.to_vec().into();
             }
         }
-        let is_training_row = |row| fold.is_none_or(|fold| self.outline.folds.trains_on(fold, row));
+        let is_training_row =
+            |row| fold.is_none_or(|fold| self.metadata.folds.trains_on(fold, row));
         let all_rows = || 0..self.table.rows;
         let drops_blanks = self.params.algorithm.drops_blank_rows()
             && self.table.columns.iter().all(|column| column.has_missing)
             && all_rows().any(|row| is_training_row(row) && !self.table.is_missing_everywhere(row));
         if fold.is_none() && !drops_blanks {
-            let stats = rows.node_stats(&self.outline.task);
+            let stats = rows.node_stats(&self.metadata.task);
             return (rows, stats, 0.0);
         }
         let is_blank = |row| drops_blanks && self.table.is_missing_everywhere(row);
         // The rows to keep become the first of two children, and the rest are dropped.
         let partitioner = Partitioner {
             table: self.table,
-            task: &self.outline.task,
+            task: &self.metadata.task,
             kernel: self.params.kernel,
             children: 2,
             depth: 0,
@@ -116,8 +117,8 @@ impl<L: Label> Backend for Local<'_, L> {
         self.table.rows
     }
 
-    fn outline(&self) -> &TrainingRows {
-        self.outline
+    fn metadata(&self) -> &TrainingRows {
+        self.metadata
     }
 
     fn params(&self) -> &Params {
@@ -130,15 +131,15 @@ impl<L: Label> Backend for Local<'_, L> {
             return Ok(None);
         }
         let table_rows = stats.rows + blank_rows;
-        let splitter = splitter(self.outline, self.params, stats.clone(), table_rows, options);
+        let splitter = splitter(self.metadata, self.params, stats.clone(), table_rows, options);
         let grower = Grower::new(self.table, &*splitter, self.control, options.progress_share);
         grower.grow(OpenNode::new(rows, stats, 0), on_grown).map(Some)
     }
 
     fn held_out_losses(&self, tree: &Tree, fold: usize) -> Result<Vec<[Loss; 2]>> {
-        let held_out = (0..self.table.rows).filter(|&row| self.outline.folds.tests_on(fold, row));
+        let held_out = (0..self.table.rows).filter(|&row| self.metadata.folds.tests_on(fold, row));
         let labels = self.labels_in(Some(fold), true);
-        Ok(node_losses(tree, self.table, &labels, &self.outline.task, RowSet::whole(held_out)))
+        Ok(node_losses(tree, self.table, &labels, &self.metadata.task, RowSet::whole(held_out)))
     }
 
     fn prune_by_error(&self, root: Subtree, pessimistic: &PessimisticError) -> Result<Subtree> {

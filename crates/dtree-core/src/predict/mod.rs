@@ -6,6 +6,7 @@
 //! branch. It is several times faster, but takes time to build, so it serves only many rows.
 
 mod answers;
+mod by_name;
 mod cached;
 mod compiled;
 mod predictor;

@@ -56,6 +56,9 @@ impl<'m> Predictor<'m> {
         parallel: bool,
     ) -> Result<Self> {
         check_shape(model, &columns, rows)?;
+        columns
+            .iter()
+            .try_for_each(|(index, column)| column.check(&model.features[*index].name))?;
         let mut columns = Vec::from_iter(
             columns.into_iter().map(|(index, column)| (index, Cow::Borrowed(column))),
         );

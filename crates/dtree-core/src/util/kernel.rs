@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kernel {
+    /// Each node gets the kernels that suit its size.
     #[default]
     Auto,
     /// What large nodes get: whole bytes counted at once, in blocks, on several threads.
@@ -41,7 +42,8 @@ impl Kernel {
         self != Self::Auto || rows >= 16
     }
 
-    /// Whether rows are enough to pay for counts by byte, of which each takes `level_bytes`.
+    /// Whether a node has rows enough to pay for counting whole bytes, which needs a table of 256
+    /// entries of `level_bytes` each.
     pub(crate) fn is_joint(self, rows: usize, level_bytes: usize) -> bool {
         self == Self::Joint || (self == Self::Auto && rows >= 12 * level_bytes)
     }
@@ -56,10 +58,11 @@ impl Kernel {
         self == Self::Pilot || rows >= 100_000
     }
     /// Whether a child that gets `kept` of a node's `rows` takes over their memory, which has room
-    /// for `capacity`. That spares a copy where few rows leave, as at a split on a one-hot column.
+    /// for `capacity` rows. That spares a copy where few rows leave, as at a split on a one-hot
+    /// column.
     pub(crate) fn is_kept_in_place(self, kept: usize, rows: usize, capacity: usize) -> bool {
-        let most_leaving = if self == Self::Auto { rows / 8 } else { rows / 2 };
-        rows - kept <= most_leaving && 2 * kept > capacity
+        let max_leaving = if self == Self::Auto { rows / 8 } else { rows / 2 };
+        rows - kept <= max_leaving && 2 * kept > capacity
     }
 
     /// Whether a node's rows are many and wide enough to try [`Self::is_kept_in_place`].

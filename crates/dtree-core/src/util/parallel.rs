@@ -34,7 +34,7 @@ const CHUNK_ROWS: usize = 1 << 14;
 
 /// A value for each of `rows`. `write` is handed the first row of each chunk, and its values to
 /// fill.
-pub(crate) fn by_stretches<T: Clone + Default + Send>(
+pub(crate) fn by_chunks<T: Clone + Default + Send>(
     parallel: bool,
     rows: usize,
     write: impl Fn(usize, &mut [T]) + Sync,

@@ -99,8 +99,8 @@ impl Totals {
 
 impl Census for EncodedRows {
     fn totals(&self) -> Result<Totals> {
-        let stretches = ranges(self.table.rows, 1 << 17);
-        let parts = map_each(self.is_large(), stretches, |rows| Totals::of(self, rows));
+        let chunks = ranges(self.table.rows, 1 << 17);
+        let parts = map_each(self.is_large(), chunks, |rows| Totals::of(self, rows));
         let mut totals = parts.into_iter().fold(Totals::of(self, 0..0), Totals::merged);
         totals.partitions = vec![(self.offset, totals.weight())];
         Ok(totals)

@@ -35,7 +35,7 @@ pub struct Chances {
 
 /// What chances are divided by. The shares of a measurement's values cannot fall below 1 / N, and
 /// so they overstate how often one recurs.
-pub fn fineness(outline: &EncodedRows) -> f64 {
+pub fn fineness(metadata: &EncodedRows) -> f64 {
     let is_measurement = |column: &Encoding| match &column.scale {
         Scale::Exact { keys, domain: domain @ Domain::Float, .. } => {
             keys.len() >= MEASUREMENT_LEVELS
@@ -43,7 +43,7 @@ pub fn fineness(outline: &EncodedRows) -> f64 {
         }
         _ => false,
     };
-    if outline.table.columns.iter().any(is_measurement) { MEASUREMENT_FINENESS } else { 1.0 }
+    if metadata.table.columns.iter().any(is_measurement) { MEASUREMENT_FINENESS } else { 1.0 }
 }
 
 impl Chances {
@@ -53,16 +53,16 @@ impl Chances {
     }
 
     pub fn new(
-        outline: &EncodedRows,
+        metadata: &EncodedRows,
         census: &dyn Census,
         rows: f64,
         by_weight: bool,
     ) -> Result<Self> {
-        let slots: Vec<usize> = outline.identity().map(Encoding::slots).collect();
+        let slots: Vec<usize> = metadata.identity().map(Encoding::slots).collect();
         let mut columns: Vec<usize> = (0..slots.len()).filter(|&at| slots[at] > 1).collect();
         columns.sort_by_key(|&column| Reverse(slots[column]));
 
-        let mut chances = Self { rows: rows / fineness(outline), shares: Vec::new() };
+        let mut chances = Self { rows: rows / fineness(metadata), shares: Vec::new() };
         let mut greatest = chances.rows;
         let (first, others) = columns.split_at(columns.len().min(FIRST_COLUMNS));
         for batch in [first, others].into_iter().filter(|batch| !batch.is_empty()) {

@@ -41,27 +41,27 @@ pub struct Observations {
 }
 
 impl Observations {
-    /// `outline` has the columns of a table of `rows`, which `census` can count.
+    /// `metadata` has the columns of a table of `rows`, which `census` can count.
     pub fn of(
-        outline: &EncodedRows,
+        metadata: &EncodedRows,
         census: &dyn Census,
         rows: usize,
         weight_kind: WeightKind,
         preparation: &Preparation,
     ) -> Result<Self> {
-        let class_weights = outline.target.class_weights();
+        let class_weights = metadata.target.class_weights();
         let is_weighted =
-            outline.weights.is_some() || class_weights.iter().any(|&weight| weight != 1.0);
+            metadata.weights.is_some() || class_weights.iter().any(|&weight| weight != 1.0);
         let mut totals = is_weighted.then(|| census.totals()).transpose()?;
         let (has_frequencies, divides_weights) = match &totals {
-            Some(totals) if outline.weights.is_some() => {
-                read_weights(outline, census, totals, weight_kind)?
+            Some(totals) if metadata.weights.is_some() => {
+                read_weights(metadata, census, totals, weight_kind)?
             }
             _ => (false, false),
         };
         let counted_rows =
             totals.as_ref().filter(|_| has_frequencies).map_or(rows as f64, Totals::weight);
-        let table = Counted { outline, census, rows: counted_rows, has_frequencies };
+        let table = Counted { metadata, census, rows: counted_rows, has_frequencies };
 
         let mut chances = Chances::certain();
         let mut patterns = Patterns::default();
@@ -90,7 +90,7 @@ impl Observations {
 /// `Auto` divides only the weights of a table of counts. Small whole weights on other rows are as
 /// often costs or bootstrap draws, and dividing those would test a tree on rows that it has seen.
 fn read_weights(
-    outline: &EncodedRows,
+    metadata: &EncodedRows,
     census: &dyn Census,
     totals: &Totals,
     kind: WeightKind,
@@ -103,7 +103,7 @@ fn read_weights(
             Totals::MAX_COUNT
         ))),
         WeightKind::Auto if totals.are_whole() => {
-            let listed = Counted { outline, census, rows: totals.rows(), has_frequencies: false };
+            let listed = Counted { metadata, census, rows: totals.rows(), has_frequencies: false };
             let is_table_of_counts = listed.is_table_of_counts()?;
             Ok((is_table_of_counts || totals.has_weights_near_one(), is_table_of_counts))
         }
@@ -113,7 +113,7 @@ fn read_weights(
 
 /// A table whose rows are counted either once or by their weights.
 struct Counted<'a> {
-    outline: &'a EncodedRows,
+    metadata: &'a EncodedRows,
     census: &'a dyn Census,
     rows: f64,
     has_frequencies: bool,
@@ -122,8 +122,8 @@ struct Counted<'a> {
 impl Counted<'_> {
     /// Whether there are as many rows as combinations of values, so that any row may recur.
     fn is_dense(&self) -> bool {
-        let combinations: f64 = self.outline.identity().map(|it| it.slots() as f64).product();
-        self.rows >= combinations * chance::fineness(self.outline)
+        let combinations: f64 = self.metadata.identity().map(|it| it.slots() as f64).product();
+        self.rows >= combinations * chance::fineness(self.metadata)
     }
 
     /// About how many rows are distinct; `None` if that rules out copies and `is_needed` is false.
@@ -132,7 +132,7 @@ impl Counted<'_> {
         let has_no_copies = |distinct: f64| {
             !is_needed && distinct > (1.0 - 0.6 * patterns::MIN_OVERSAMPLED_ROWS) * self.rows
         };
-        let levels = self.outline.identity().map(|column| column.slots()).max().unwrap_or(0);
+        let levels = self.metadata.identity().map(|column| column.slots()).max().unwrap_or(0);
         if has_no_copies(levels as f64) {
             return Ok(None);
         }
@@ -142,7 +142,7 @@ impl Counted<'_> {
 
     /// The chance of each row, and a sample of the table's `distinct` rows.
     fn survey(&self, distinct: f64) -> Result<(Chances, Patterns)> {
-        let chances = Chances::new(self.outline, self.census, self.rows, self.has_frequencies)?;
+        let chances = Chances::new(self.metadata, self.census, self.rows, self.has_frequencies)?;
         let patterns = Patterns::sample(self.census, &chances, distinct, self.has_frequencies)?;
         Ok(if patterns.is_empty() || patterns.repeat_with_other_targets() {
             (Chances::certain(), Patterns::default())
@@ -156,12 +156,12 @@ impl Counted<'_> {
         let distinct = patterns::estimate_distinct(self.census, self.rows)?;
         let chances = match self.is_dense() {
             true => Chances::certain(),
-            false => Chances::new(self.outline, self.census, self.rows, false)?,
+            false => Chances::new(self.metadata, self.census, self.rows, false)?,
         };
         let patterns = Patterns::sample(self.census, &chances, distinct, false)?;
         let can_recur = patterns.mostly_recur() || patterns.repeat_with_other_targets();
         let holds_means =
-            matches!(self.outline.target, Target::Numbers(_)) && patterns.hold_means();
+            matches!(self.metadata.target, Target::Numbers(_)) && patterns.hold_means();
         Ok(can_recur && patterns.are_listed_evenly() && !holds_means)
     }
 }

@@ -99,9 +99,9 @@ fn by_block<T: Send>(
     work: impl Fn(&mut dyn Iterator<Item = Vec<(u64, usize)>>) -> T + Sync,
 ) -> Vec<T> {
     map_each(dataset.is_large(), ranges(dataset.table.rows, 32 * STRETCH_ROWS), |block| {
-        let stretch = |rows: Range<usize>| block.start + rows.start..block.start + rows.end;
-        let stretches = ranges(block.len(), STRETCH_ROWS).map(stretch);
-        work(&mut stretches.map(|rows| sampled(dataset, rows, limit, responses)))
+        let chunk = |rows: Range<usize>| block.start + rows.start..block.start + rows.end;
+        let chunks = ranges(block.len(), STRETCH_ROWS).map(chunk);
+        work(&mut chunks.map(|rows| sampled(dataset, rows, limit, responses)))
     })
 }
 
@@ -111,8 +111,8 @@ pub fn distinct_fingerprints(dataset: &EncodedRows, limit: u64) -> Vec<u64> {
         Target::Numbers(responses) => responses.as_slice(),
         Target::Classes { .. } => &[],
     };
-    let blocks = by_block(dataset, limit, responses, |stretches| {
-        stretches.flatten().map(|(fingerprint, _)| fingerprint).collect::<HashSet<_>>()
+    let blocks = by_block(dataset, limit, responses, |chunks| {
+        chunks.flatten().map(|(fingerprint, _)| fingerprint).collect::<HashSet<_>>()
     });
     sorted_union(Vec::new(), blocks.into_iter().flatten())
 }
@@ -148,9 +148,9 @@ impl Patterns {
             };
             Pattern { fingerprint, target, class, chance, listed: 1.0, rows, weight, squares }
         };
-        let blocks = by_block(dataset, limit, &[], |stretches| {
+        let blocks = by_block(dataset, limit, &[], |chunks| {
             let mut joined = HashMap::<_, Pattern>::default();
-            for rows in stretches {
+            for rows in chunks {
                 let chances = chances.of(dataset, rows.iter().map(|&(_, row)| row));
                 for new in rows.into_iter().zip(chances).map(|(row, chance)| pattern(row, chance)) {
                     let entry = joined.entry((new.fingerprint, new.target));

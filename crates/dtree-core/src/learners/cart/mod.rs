@@ -105,7 +105,7 @@ impl Cart {
     fn prune_at(&self, backend: &dyn Backend, cost: Cost, alpha: f64) -> Result<FittedTree> {
         let tree = Tree::from(backend.grow_whole(GrowOptions::default(), &|_| ())?);
         let alphas =
-            CriticalAlphas::new(&tree, cost, self.impurity, &backend.outline().task, alpha);
+            CriticalAlphas::new(&tree, cost, self.impurity, &backend.metadata().task, alpha);
         Ok(FittedTree { tree: alphas.prune(alpha), cost, path: alphas.path(alpha) })
     }
 }

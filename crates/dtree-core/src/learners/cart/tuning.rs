@@ -49,7 +49,7 @@ impl Tuning<'_> {
     /// The settings to try: `None` for the parameters as they are, and then the index of each
     /// candidate that could give other trees.
     fn settings(&self) -> Vec<Option<usize>> {
-        let has_subsets = self.backend.outline().table.columns.iter().any(Encoding::has_subsets);
+        let has_subsets = self.backend.metadata().table.columns.iter().any(Encoding::has_subsets);
         let differs =
             |&index: &usize| has_subsets || self.candidates[index].leaf_observations > 0.0;
         std::iter::once(None).chain((0..self.candidates.len()).filter(differs).map(Some)).collect()
@@ -57,7 +57,7 @@ impl Tuning<'_> {
 
     /// The trial of the setting that does best on held-out rows; the first, on a tie.
     fn best_trial(&self) -> Result<Trial> {
-        let folds = self.backend.outline().folds.count();
+        let folds = self.backend.metadata().folds.count();
         if folds == 0 {
             return self.trial(GrowOptions::default(), None);
         }
@@ -108,13 +108,13 @@ impl Tuning<'_> {
     }
 
     fn observation_weight(&self) -> f64 {
-        self.backend.outline().effective_size.observation_weight
+        self.backend.metadata().effective_size.observation_weight
     }
 
     /// Grows and cross-validates the tree of one setting. `pilot` is the first fold's curve, if that
     /// has been grown already.
     fn trial(&self, options: GrowOptions, pilot: Option<Curve>) -> Result<Trial> {
-        let other_folds = usize::from(pilot.is_some())..self.backend.outline().folds.count();
+        let other_folds = usize::from(pilot.is_some())..self.backend.metadata().folds.count();
         let (tree, others) = rayon::join(
             || self.backend.grow_whole(options, &|_| ()).map(Tree::from),
             || map_each(true, other_folds, |fold| self.curve(options, fold)),
@@ -141,6 +141,6 @@ impl Tuning<'_> {
     }
 
     fn alphas<'t>(&self, tree: &'t Tree) -> CriticalAlphas<'t> {
-        CriticalAlphas::new(tree, Cost::Impurity, self.impurity, &self.backend.outline().task, 0.0)
+        CriticalAlphas::new(tree, Cost::Impurity, self.impurity, &self.backend.metadata().task, 0.0)
     }
 }
