@@ -5,8 +5,10 @@ use crate::model::path::PathStep;
 use crate::prune::cost_complexity::{CriticalAlphas, node_costs};
 use crate::prune::leaf_budget::best_subtree;
 
+/// How far a fitted tree is cut back.
 #[derive(Clone, Copy)]
 pub enum Size {
+    /// To the subtree that is best at this complexity parameter.
     Alpha(f64),
     /// The subtree of least training cost with at most this many leaves.
     Leaves(usize),

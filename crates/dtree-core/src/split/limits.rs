@@ -4,20 +4,30 @@ use serde::{Deserialize, Serialize};
 
 use crate::stats::node_stats::NodeStats;
 
+/// The limits on a tree's size. They have scikit-learn's names and meanings.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Limits {
+    /// The most splits on a path from the root to a leaf, at least 1.
     pub max_depth: Option<usize>,
+    /// The most leaves, at least 2. The splits of greatest gain are made first.
     pub max_leaf_nodes: Option<usize>,
+    /// The fewest rows in a node that is split.
     pub min_samples_split: RowLimit,
+    /// The fewest rows in a branch. A multiway split needs two such branches.
     pub min_samples_leaf: RowLimit,
+    /// The least share of the total weight in a branch, up to 0.5.
     pub min_weight_fraction_leaf: f64,
+    /// The least gain of a split: its fall in impurity, times its node's share of the total weight.
     pub min_impurity_decrease: f64,
 }
 
+/// A number of rows, given outright or as a share of the table.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum RowLimit {
+    /// This many rows.
     Count(u64),
+    /// This share of all the rows, in (0, 1], rounded up.
     Fraction(f64),
 }
 

@@ -17,6 +17,7 @@ pub struct Task {
 }
 
 impl Task {
+    /// Whether a number is predicted, and not a class.
     pub fn is_regression(&self) -> bool {
         self.class_weights.is_empty()
     }
