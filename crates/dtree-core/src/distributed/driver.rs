@@ -33,10 +33,13 @@ use crate::{Control, Result, Target};
 const MAX_WORKER_ROWS: usize = 1 << 21;
 /// What the driver is told of the whole table.
 pub struct TableSummary {
+    /// The rows of all partitions, without those of weight 0.
     pub rows: usize,
     /// Empty in regression.
     pub class_weights: Vec<f64>,
+    /// Whether the rows have sample weights.
     pub has_weights: bool,
+    /// Whether the rows have groups.
     pub has_groups: bool,
 }
 

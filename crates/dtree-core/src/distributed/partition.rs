@@ -22,7 +22,7 @@ enum Stage {
     /// Encoded: the driver asks for the counts that its plan needs.
     Encoded(EncodedRows),
     /// Prepared for the learner: the rows follow the driver's splits.
-    Training(TrainingPartition),
+    Training(Box<TrainingPartition>),
 }
 
 fn wrong_stage() -> Error {
@@ -77,7 +77,7 @@ impl Partition {
             Stage::Raw(raw) => Stage::Encoded(raw.encode(unpack(message)?)?),
             Stage::Encoded(dataset) => {
                 let (plan, params): (Plan, Params) = unpack(message)?;
-                Stage::Training(TrainingPartition::new(plan.apply(dataset.clone())?, params))
+                Stage::Training(TrainingPartition::new(plan.apply(dataset.clone())?, params).into())
             }
             Stage::Training(_) => return Err(wrong_stage()),
         }))
