@@ -8,7 +8,7 @@ import pytest
 from dtree_rs import reference
 from dtree_rs.testing import assert_same_tree, tables
 from dtree_rs.tree import Branch
-from hypothesis import given
+from hypothesis import given, seed
 
 from tests.support.differential import problems, seeded
 
@@ -119,11 +119,13 @@ def discretises(problem, model):
 def test_the_strategies_reach_the_hard_rules(estimator, shape, checks):
     reached = Counter()
 
-    @seeded(40)
+    @seeded(20)
     @given(problems(estimator, shape))
     def count(problem):
         model = problem.fit(reference)
         reached.update(check for check in checks if check(problem, model))
 
-    count()
+    # Within one run hypothesis mostly varies a few tables, so two short runs are fairer than one.
+    for number in range(2):
+        seed(number)(count)()
     assert [check.__name__ for check in checks if reached[check] < 3] == []
