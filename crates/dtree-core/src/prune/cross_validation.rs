@@ -68,7 +68,7 @@ impl Curve {
 
     /// The best of this fold's own trees.
     pub fn select(&self, observation_weight: f64) -> Selection {
-        Selection::new(1..=self.steps.len() + 1, &self.losses(), observation_weight)
+        Selection::new(Some(1..=self.steps.len() + 1), &self.losses(), observation_weight)
     }
 
     /// The alpha below which every tree scores far worse than the best; 0 if there is none.
@@ -93,15 +93,17 @@ fn score_limit(estimates: &[Estimate], standard_errors: f64) -> f64 {
 }
 
 impl Selection {
-    /// Selects among trees that have these `losses`, and these rising numbers of `leaves`.
-    fn new(leaves: impl Iterator<Item = usize>, losses: &[Loss], observation_weight: f64) -> Self {
+    /// Selects among trees that have these `losses`, and these rising numbers of `leaves`. Without
+    /// the latter, each tree is judged by its own score.
+    fn new(
+        leaves: Option<impl Iterator<Item = usize>>,
+        losses: &[Loss],
+        observation_weight: f64,
+    ) -> Self {
         let observations = losses[0].weight / observation_weight;
         let scores = Vec::from_iter(losses.iter().map(|loss| loss.score(observation_weight).mean));
         let squared_errors = Vec::from_iter(losses.iter().map(Loss::mean_squared_error));
-        let sizes: Vec<f64> = leaves.map(|leaves| (leaves as f64).log(SIZE_RATIO)).collect();
-        let sums = triangular_sums(&sizes, scores.iter().copied());
-        let weights = triangular_sums(&sizes, std::iter::repeat(1.0));
-        let averages = Vec::from_iter(sums.iter().zip(weights).map(|(sum, weight)| sum / weight));
+        let averages = leaves.map_or_else(|| scores.clone(), |leaves| averaged(leaves, &scores));
 
         let least = |figures: &[f64]| figures.iter().copied().fold(f64::INFINITY, f64::min);
         let tolerance = least(&squared_errors) / observations + TIE * scores[0];
@@ -123,6 +125,14 @@ impl Selection {
     pub fn beats(&self, rival: &Self) -> bool {
         self.score < rival.score - rival.tolerance
     }
+}
+
+/// Each of `scores`, averaged with those of the trees that have about as many `leaves`.
+fn averaged(leaves: impl Iterator<Item = usize>, scores: &[f64]) -> Vec<f64> {
+    let sizes: Vec<f64> = leaves.map(|leaves| (leaves as f64).log(SIZE_RATIO)).collect();
+    let sums = triangular_sums(&sizes, scores.iter().copied());
+    let weights = triangular_sums(&sizes, std::iter::repeat(1.0));
+    sums.iter().zip(weights).map(|(sum, weight)| sum / weight).collect()
 }
 
 /// At each of the rising `positions` x, the sum of each value times max(0, 1 − |its position − x|).
@@ -164,7 +174,14 @@ pub fn select(path: &mut [PathStep], curves: &[Curve], observation_weight: f64) 
         step.cv_loss = Some(mean);
         step.standard_error = Some(standard_error);
     }
-    Selection::new(path.iter().map(|step| step.leaves), &totals, observation_weight)
+    // A path that ends at a floor lacks the larger trees, and an average of the smaller ones alone
+    // would always favour its last tree.
+    let is_whole = path.last().is_some_and(|step| step.alpha == 0.0);
+    Selection::new(
+        is_whole.then(|| path.iter().map(|step| step.leaves)),
+        &totals,
+        observation_weight,
+    )
 }
 
 /// Breiman's rule: the smallest tree whose error is within one standard error of the least.

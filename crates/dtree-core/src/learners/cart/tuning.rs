@@ -50,8 +50,10 @@ impl Tuning<'_> {
     /// candidate that could give other trees.
     fn settings(&self) -> Vec<Option<usize>> {
         let has_subsets = self.backend.metadata().table.columns.iter().any(Encoding::has_subsets);
+        // Lifting the penalty alone helps only where levels have few rows, so a large table skips it.
+        let tries_penalties = has_subsets && !self.has_pilot();
         let differs =
-            |&index: &usize| has_subsets || self.candidates[index].leaf_observations > 0.0;
+            |&index: &usize| tries_penalties || self.candidates[index].leaf_observations > 0.0;
         std::iter::once(None).chain((0..self.candidates.len()).filter(differs).map(Some)).collect()
     }
 
