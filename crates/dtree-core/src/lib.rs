@@ -56,10 +56,10 @@ pub mod params {
     pub use crate::dataset::options::WeightKind;
     pub use crate::learners::Algorithm;
     pub use crate::learners::c45::{C45, ErrorPruning};
-    pub use crate::learners::cart::{Candidate, Cart, CostPruning};
+    pub use crate::learners::cart::{CandidateSetting, Cart, CostPruning};
     pub use crate::learners::id3::Id3;
     pub use crate::learners::params::{CheckedParams, Params};
     pub use crate::split::limits::{Limits, RowLimit};
-    pub use crate::stats::criterion::Impurity;
+    pub use crate::stats::impurity::Impurity;
     pub use crate::util::kernel::Kernel;
 }

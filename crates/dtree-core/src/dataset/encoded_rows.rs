@@ -43,12 +43,12 @@ impl EncodedRows {
     }
 
     /// The columns in which two rows must agree to be copies: the features, and then the group.
-    pub fn identity(&self) -> impl Iterator<Item = &Encoding> {
+    pub fn key_columns(&self) -> impl Iterator<Item = &Encoding> {
         self.table.columns.iter().chain(self.groups.iter().flat_map(|groups| &groups.columns))
     }
 
-    /// The table that holds a column of [`Self::identity`], and its position there.
-    pub fn identity_column(&self, column: usize) -> (&Table, usize) {
+    /// The table that holds a column of [`Self::key_columns`], and its position there.
+    pub fn key_column(&self, column: usize) -> (&Table, usize) {
         match &self.groups {
             Some(groups) if column == self.table.columns.len() => (groups, 0),
             _ => (&self.table, column),

@@ -1,8 +1,8 @@
 //! Which rows each fold of a cross-validation trains and tests on.
 //!
-//! An observation must lie in one fold, or a tree is tested on what it has seen. So a group is dealt
-//! whole; otherwise a row that is unlikely to recur is dealt by a hash of its values, which keeps its
-//! copies with it; and any other row is dealt by its position.
+//! An observation must lie in one fold, or a tree is tested on what it has seen. So a group goes to one
+//! fold. Without groups, a row that is unlikely to recur is assigned by a hash of its values, which
+//! keeps its copies with it, and any other row by its position.
 
 use std::ops::Range;
 
@@ -19,8 +19,8 @@ use crate::{Error, Result};
 
 /// A table needs two observations a fold to be pruned, but never more than this many in all.
 const MIN_OBSERVATIONS: usize = 20;
-/// Of the rows that a weight stands for, at most this many are dealt one by one.
-const MAX_DEALT_ROWS: f64 = 256.0;
+/// Of the rows that a weight stands for, at most this many are assigned one by one.
+const MAX_ASSIGNED_ROWS: f64 = 256.0;
 
 #[derive(Serialize, Deserialize)]
 pub enum Folds {
@@ -86,7 +86,7 @@ pub struct FoldRule {
 }
 
 impl FoldRule {
-    /// `None` if the fit deals no folds, or the table is too small for any.
+    /// `None` if the fit assigns no folds, or the table is too small for any.
     pub fn new(
         metadata: &EncodedRows,
         observations: &Observations,
@@ -105,7 +105,7 @@ impl FoldRule {
         }
         let totals = observations.totals.as_ref().filter(|_| observations.divides_weights);
         // Counts may be vast, and a fold for each would never end.
-        let listed = totals.map_or(f64::INFINITY, |totals| totals.rows().max(MAX_DEALT_ROWS));
+        let listed = totals.map_or(f64::INFINITY, |totals| totals.rows().max(MAX_ASSIGNED_ROWS));
         let max_folds = groups.unwrap_or(observations.count.min(listed) as usize);
         Ok(Some(Self {
             folds: folds.min(max_folds),
@@ -171,10 +171,13 @@ impl FoldRule {
         }
     }
 
-    /// Deals each of the rows that the weights stand for by its position, which starts at `first`.
+    /// Assigns each of the rows that the weights stand for by its position, which starts at `first`.
     fn divide(&self, weights: &[f64], by_values: &[Option<u32>], first: u64) -> Result<Folds> {
         let count = self.folds;
-        ensure_memory(weights.len().saturating_mul(count * size_of::<f64>()), "dealing the folds")?;
+        ensure_memory(
+            weights.len().saturating_mul(count * size_of::<f64>()),
+            "assigning the folds",
+        )?;
         let mut held_out = vec![0.0; weights.len() * count];
         let mut position = first;
         for ((parts, &weight), fold) in held_out.chunks_mut(count).zip(weights).zip(by_values) {
@@ -187,10 +190,10 @@ impl FoldRule {
         Ok(Folds::Divided { count, weights: weights.to_vec(), held_out })
     }
 
-    /// Equal parts would make every fold a mirror of the others, and nothing would be pruned. So a
-    /// large weight's parts stray from equal as far as those of a full deal would: by √weight.
+    /// Equal parts would make all folds identical, and nothing would be pruned. So the parts of a
+    /// large weight vary by √weight, as they would if each of its rows were assigned at random.
     fn divide_weight(&self, weight: f64, position: u64, parts: &mut [f64]) {
-        let assigned = weight.min(MAX_DEALT_ROWS);
+        let assigned = weight.min(MAX_ASSIGNED_ROWS);
         (0..assigned as u64).for_each(|row| parts[self.fold_of(position + row) as usize] += 1.0);
         if weight > assigned {
             let folds = self.folds as f64;

@@ -37,11 +37,11 @@ impl EncodingOptions {
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Preparation {
     /// Whether any of its rules depends on the number of independent observations.
-    pub weighs_evidence: bool,
+    pub needs_effective_size: bool,
     /// Whether numeric columns become intervals.
     pub discretises: bool,
     /// Whether weights are scaled so that a unit of weight is one observation.
-    pub weighs_in_observations: bool,
+    pub normalises_weights: bool,
     /// Whether a row that lacks a value is divided among branches, and so needs a weight.
     pub has_fractional_cases: bool,
     /// The folds to assign, if it cross-validates.

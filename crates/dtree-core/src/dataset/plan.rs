@@ -67,7 +67,7 @@ impl Plan {
         let has_sampling_weights = metadata.weights.is_some() && !has_frequencies;
         let mut mean_weight = 1.0;
         // The weights are first made to add up to the number of rows.
-        if let Some(totals) = totals.filter(|_| preparation.weighs_in_observations) {
+        if let Some(totals) = totals.filter(|_| preparation.normalises_weights) {
             if has_sampling_weights {
                 mean_weight = totals.weight() / totals.rows();
             }
@@ -106,10 +106,10 @@ impl Plan {
         if self.mean_weight != 1.0 {
             weights.iter_mut().flatten().for_each(|weight| *weight /= self.mean_weight);
         }
-        let Preparation { has_fractional_cases, weighs_in_observations, .. } = self.preparation;
+        let Preparation { has_fractional_cases, normalises_weights, .. } = self.preparation;
         let labels =
             Labels::new(target, weights, self.has_frequencies, &table, has_fractional_cases);
-        let weight_scale = if weighs_in_observations { self.effective_size.per_row } else { 1.0 };
+        let weight_scale = if normalises_weights { self.effective_size.per_row } else { 1.0 };
         let class_weights = self.class_weights.iter().map(|factor| factor * weight_scale).collect();
         let effective_size = self.effective_size.clone();
         Ok(TrainingRows {

@@ -6,15 +6,11 @@ use crate::model::path::Cost;
 use crate::model::{
     Condition, ConditionKind, Destination, Node, NodeStats, Prediction, Split, Task,
 };
-use crate::stats::criterion::Impurity;
 use crate::stats::task::MAX_CLASSES;
 use crate::{Kind, Model, Result};
 
 pub fn check(model: &Model) -> Result<()> {
-    let suits_task = match model.impurity {
-        Impurity::SquaredError => model.task.is_regression(),
-        Impurity::Gini | Impurity::Entropy => !model.task.is_regression(),
-    };
+    let suits_task = model.impurity.is_for_regression() == model.task.is_regression();
     ensure(model.classes() <= MAX_CLASSES && suits_task, || {
         "its classes do not suit its impurity".into()
     })?;

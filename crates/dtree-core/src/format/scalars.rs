@@ -1,10 +1,11 @@
-//! The small values that formats 1 and 2 spell alike. Format 1 is frozen, so these are too.
+//! The small values that formats 1 and 2 spell alike. Format 1 is frozen, so a spelling here never
+//! changes, though a new value may be added.
 
 use serde::{Deserialize, Serialize};
 
 use crate::input;
 use crate::model::path::Cost;
-use crate::stats::criterion;
+use crate::stats::impurity;
 
 /// Declares an enum of plain names, with conversions to and from the model's enum of the same names.
 macro_rules! named_values {
@@ -33,7 +34,7 @@ macro_rules! named_values {
 }
 pub(super) use named_values;
 
-named_values!(Impurity for criterion::Impurity:
+named_values!(Impurity for impurity::Impurity:
     Gini = "gini", Entropy = "entropy", SquaredError = "squared_error");
 named_values!(PruningCost for Cost: Impurity = "impurity", Risk = "risk");
 named_values!(TimeKind for input::TimeKind:

@@ -4,7 +4,7 @@
 //! partitions all rest on that. A column is read in one of three ways, which all give the same
 //! tree:
 //!
-//! - With few levels beside the node's rows, it is part of the node's [`dense`] histogram.
+//! - With few levels for the node's number of rows, it is part of the node's [`dense`] histogram.
 //! - With many, it is counted when it is asked for, and only the levels present are visited.
 //! - With many distinct numbers, it is not counted: its rows are kept in a [`sorted`] list.
 //!

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::portable::Portable;
+use super::portable::SerializedColumn;
 use super::{
     Codes, Dictionary, Domain, MISSING, Number, Numbers, Recoded, Value, code_small_integers,
 };
 
 /// A column of a table. A clone shares the values.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(into = "Portable", from = "Portable")]
+#[serde(into = "SerializedColumn", from = "SerializedColumn")]
 pub struct Column {
     /// The values.
     pub data: Data,

@@ -8,7 +8,7 @@ use super::{
 
 /// A [`Column`] in plain vectors, which serde can write.
 #[derive(Serialize, Deserialize)]
-pub enum Portable {
+pub enum SerializedColumn {
     Numbers {
         keys: Vec<Option<u64>>,
         domain: Domain,
@@ -23,7 +23,7 @@ pub enum Portable {
     },
 }
 
-impl From<Column> for Portable {
+impl From<Column> for SerializedColumn {
     fn from(Column { data, time }: Column) -> Self {
         match data {
             Data::Numbers(numbers) => {
@@ -42,10 +42,10 @@ impl From<Column> for Portable {
     }
 }
 
-impl From<Portable> for Column {
-    fn from(portable: Portable) -> Self {
+impl From<SerializedColumn> for Column {
+    fn from(portable: SerializedColumn) -> Self {
         match portable {
-            Portable::Numbers { keys, domain, time } => {
+            SerializedColumn::Numbers { keys, domain, time } => {
                 let (unit, tick) = match domain {
                     Domain::Signed { tick } => (Domain::Signed { tick: 1 }, tick),
                     other => (other, 1),
@@ -57,7 +57,7 @@ impl From<Portable> for Column {
                     time,
                 }
             }
-            Portable::Categories { codes, levels, ordered, declared, time } => Self {
+            SerializedColumn::Categories { codes, levels, ordered, declared, time } => Self {
                 data: Data::Categories(Categories {
                     codes: Codes::narrowed(&codes, levels.len()),
                     levels: levels.into(),

@@ -1,8 +1,8 @@
 //! The learners, and what runs them.
 //!
 //! A learner is a folder that implements [`Learner`]: how the table is prepared, how a node is split,
-//! and how trees are grown and pruned into a model. Adding one takes that folder, and a line in the
-//! list of learners below.
+//! and how trees are grown and pruned into a model. Adding one takes that folder, its `mod` line,
+//! a line in the list of learners below, and the export of its settings from `lib.rs`.
 
 pub mod backend;
 pub mod c45;
@@ -22,7 +22,7 @@ use crate::model::Tree;
 use crate::model::path::{Cost, PathStep};
 use crate::split::limits::Limits;
 use crate::split::{SearchContext, Splitter};
-use crate::stats::criterion::Impurity;
+use crate::stats::impurity::Impurity;
 use crate::stats::label::Label;
 use crate::stats::task::Task;
 use crate::{Error, Result};
@@ -34,7 +34,7 @@ pub trait Learner {
 
     /// Refuses a target that it cannot learn: by default, one that its impurity does not measure.
     fn check_task(&self, task: &Task) -> Result<()> {
-        let problem = match (self.impurity() == Impurity::SquaredError, task.is_regression()) {
+        let problem = match (self.impurity().is_for_regression(), task.is_regression()) {
             (true, false) => "squared error measures numbers, but the target has classes",
             (false, true) => "the target has numbers, which need CART with squared error",
             _ => return Ok(()),

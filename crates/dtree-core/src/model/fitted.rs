@@ -3,7 +3,7 @@
 use crate::model::aliases;
 use crate::model::path::{Cost, PathStep};
 use crate::model::{Split, Tree};
-use crate::stats::criterion::Impurity;
+use crate::stats::impurity::Impurity;
 use crate::stats::task::Task;
 use crate::{Feature, Kind};
 

@@ -16,7 +16,7 @@ use std::collections::BinaryHeap;
 
 use crate::model::Tree;
 use crate::model::path::{Cost, PathStep};
-use crate::stats::criterion::Impurity;
+use crate::stats::impurity::Impurity;
 use crate::stats::node_stats::{NodeStats, TIE};
 use crate::stats::task::Task;
 

@@ -1,9 +1,9 @@
 //! Chooses a tree by how the trees of other folds do on rows that they have not seen.
 //!
-//! Each candidate setting gives a path of nested trees, and [`Loss::score`] judges them all. One
-//! tree's score is noisy, and the least of many is lucky, so each is averaged with those of the
-//! trees of about its size. The least average shows where to look. The nearest dip in the scores
-//! themselves is the tree to keep, if it is clearly better than the root alone.
+//! Each candidate setting gives a path of nested trees, and [`Loss::score`] judges them all. The
+//! least of many noisy scores is optimistic, so each is averaged with those of the trees of about its
+//! size. From the least average, the nearest local minimum of the scores themselves is the tree to
+//! keep, if it is clearly better than the root alone.
 //!
 //! Trees of different folds are matched by alpha, as in Breiman, Friedman, Olshen and Stone (1984).
 //! The averaging is this project's own. The exact rule is in `docs/algorithms/pruning.md`, under

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use crate::dataset::table::Table;
 use crate::histogram::dense::HistogramLayout;
 use crate::split::limits::StoppingRules;
-use crate::stats::criterion::Impurity;
+use crate::stats::impurity::Impurity;
 use crate::stats::node_stats::NodeStats;
 use crate::stats::task::Task;
 use crate::util::kernel::Kernel;

@@ -9,7 +9,8 @@ use crate::histogram::counts::{Counts, Scratch};
 use crate::histogram::level_stats::LevelStats;
 use crate::split::subset::SubsetBuffers;
 use crate::split::{SearchContext, SplitCandidate, Splitter};
-use crate::stats::criterion::{Criterion, Entropy, Impurity, SumOfSquares};
+use crate::stats::criterion::Criterion;
+use crate::stats::impurity::{ForMeasure, Measure};
 use crate::stats::label::Label;
 use crate::stats::node_stats::TIE;
 use crate::stats::split_stats::{ManySlots, OneSlot, SplitStats, TwoSlots};
@@ -41,20 +42,37 @@ pub trait FindSplit<L: Label>: Splitter<L> + Sized {
     ) -> Option<SplitCandidate>;
 }
 
-/// Runs the search of `splitter` under the criterion of its context. A new criterion is added here.
+/// Runs the search of `splitter` under the criterion of its context.
 pub fn search_node<L: Label, P: FindSplit<L>>(
     splitter: &P,
     table: &Table,
     counts: &Counts<L>,
     workspace: &mut Workspace<L>,
 ) -> Option<SplitCandidate> {
-    if L::REGRESSION {
-        return P::find::<SumOfSquares, OneSlot>(&Search::new(splitter, table, counts), workspace);
-    }
-    match splitter.context().impurity {
-        Impurity::Entropy => search_classes::<L, Entropy, P>(splitter, table, counts, workspace),
-        Impurity::Gini | Impurity::SquaredError => {
-            search_classes::<L, SumOfSquares, P>(splitter, table, counts, workspace)
+    splitter.context().impurity.dispatch(NodeSearch { splitter, table, counts, workspace })
+}
+
+/// The arguments of [`search_node`], on their way to the code for one measure of impurity.
+struct NodeSearch<'a, P, L: Label> {
+    splitter: &'a P,
+    table: &'a Table,
+    counts: &'a Counts<'a, L>,
+    workspace: &'a mut Workspace<L>,
+}
+
+impl<L: Label, P: FindSplit<L>> ForMeasure for NodeSearch<'_, P, L> {
+    type Output = Option<SplitCandidate>;
+
+    #[inline]
+    fn run<M: Measure>(self) -> Self::Output {
+        let Self { splitter, table, counts, workspace } = self;
+        // These tests are made at compile time, so a measure is compiled only for its own task.
+        if const { M::REGRESSION != L::REGRESSION } {
+            None
+        } else if L::REGRESSION {
+            P::find::<M::Criterion, OneSlot>(&Search::new(splitter, table, counts), workspace)
+        } else {
+            search_classes::<L, M::Criterion, P>(splitter, table, counts, workspace)
         }
     }
 }

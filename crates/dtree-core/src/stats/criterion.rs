@@ -21,22 +21,8 @@
 
 use std::sync::LazyLock;
 
-use serde::{Deserialize, Serialize};
-
 use crate::stats::split_stats::{FIRST_SLOT, WEIGHT};
 use crate::util::rounding::round_to_fixed;
-
-/// The measure of impurity that a tree is grown to lower.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Impurity {
-    /// One less the sum of the squared class shares.
-    Gini,
-    /// The entropy of the class shares, in bits.
-    Entropy,
-    /// The variance of a numeric target.
-    SquaredError,
-}
 
 /// An impurity, in the form that the searches are compiled for.
 pub trait Criterion: Send + Sync {

@@ -2,6 +2,7 @@
 
 pub mod bin;
 pub mod criterion;
+pub mod impurity;
 pub mod label;
 pub mod node_stats;
 pub mod split_stats;

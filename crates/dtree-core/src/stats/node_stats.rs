@@ -8,8 +8,7 @@ use serde::{Deserialize, Serialize};
 use smallvec::{SmallVec, smallvec};
 
 use crate::stats::bin::Bin;
-use crate::stats::criterion::Impurity;
-use crate::stats::criterion::{entropy, gini};
+use crate::stats::impurity::Impurity;
 use crate::stats::label::Label;
 use crate::stats::task::Task;
 
@@ -105,11 +104,7 @@ impl NodeStats {
 
     /// The node's impurity times its weight.
     pub fn impurity(&self, impurity: Impurity) -> f64 {
-        match impurity {
-            Impurity::Gini => gini(&self.values),
-            Impurity::Entropy => entropy(self.values.iter().copied()),
-            Impurity::SquaredError => self.squares,
-        }
+        impurity.of_node(self)
     }
 
     /// The weight that a leaf here would misclassify.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// Which counting kernels run. All give the same tree; tests force each onto small tables.
+/// Which counting kernels run. All but `Pilot` give the same tree; tests force each onto small tables.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kernel {

@@ -1,4 +1,4 @@
-//! The questions that the rows of a table are asked. Every answer adds up over partitions.
+//! The counts over a whole table that are needed before any tree grows. Each adds up over partitions.
 
 use serde::{Deserialize, Serialize};
 
@@ -16,7 +16,7 @@ const NEAR_ONE: f64 = 3.0;
 pub trait Census: Sync {
     fn totals(&self) -> Result<Totals>;
 
-    /// For each of these columns of [`EncodedRows::identity`], the rows that have each code.
+    /// For each of these columns of [`EncodedRows::key_columns`], the rows that have each code.
     fn level_counts(&self, columns: &[usize], by_weight: bool) -> Result<Vec<Vec<f64>>>;
 
     /// The distinct hashes of at most `limit`, in order. A row's hash is its fingerprint, mixed in
@@ -108,7 +108,7 @@ impl Census for EncodedRows {
 
     fn level_counts(&self, columns: &[usize], by_weight: bool) -> Result<Vec<Vec<f64>>> {
         Ok(map_each(self.is_large(), columns, |&column| {
-            let (table, column) = self.identity_column(column);
+            let (table, column) = self.key_column(column);
             let slots = table.columns[column].slots();
             let codes = table.codes(column, 0..table.rows);
             if let Some(weights) = self.weights.as_ref().filter(|_| by_weight) {

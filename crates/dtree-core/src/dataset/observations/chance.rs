@@ -19,7 +19,7 @@ pub const UNLIKELY: f64 = 0.1;
 pub const IMPLAUSIBLE: f64 = 1e-3;
 
 /// A measurement could take at least this many times the values that a table shows.
-const MEASUREMENT_FINENESS: f64 = 100.0;
+const MEASUREMENT_CORRECTION: f64 = 100.0;
 /// A column of fractions is a measurement from this many distinct values.
 const MEASUREMENT_LEVELS: usize = 101;
 /// So many of the columns with most levels usually show that no row can recur.
@@ -29,13 +29,13 @@ const FIRST_COLUMNS: usize = 8;
 pub struct Chances {
     /// What the shares multiply.
     rows: f64,
-    /// Columns of [`EncodedRows::identity`], each with the share of the rows that have each code.
+    /// Columns of [`EncodedRows::key_columns`], each with the share of the rows that have each code.
     shares: Vec<(usize, Vec<f64>)>,
 }
 
 /// What chances are divided by. The shares of a measurement's values cannot fall below 1 / N, and
 /// so they overstate how often one recurs.
-pub fn fineness(metadata: &EncodedRows) -> f64 {
+pub fn measurement_correction(metadata: &EncodedRows) -> f64 {
     let is_measurement = |column: &Encoding| match &column.scale {
         Scale::Exact { keys, domain: domain @ Domain::Float, .. } => {
             keys.len() >= MEASUREMENT_LEVELS
@@ -43,7 +43,7 @@ pub fn fineness(metadata: &EncodedRows) -> f64 {
         }
         _ => false,
     };
-    if metadata.table.columns.iter().any(is_measurement) { MEASUREMENT_FINENESS } else { 1.0 }
+    if metadata.table.columns.iter().any(is_measurement) { MEASUREMENT_CORRECTION } else { 1.0 }
 }
 
 impl Chances {
@@ -58,11 +58,12 @@ impl Chances {
         rows: f64,
         by_weight: bool,
     ) -> Result<Self> {
-        let slots: Vec<usize> = metadata.identity().map(Encoding::slots).collect();
+        let slots: Vec<usize> = metadata.key_columns().map(Encoding::slots).collect();
         let mut columns: Vec<usize> = (0..slots.len()).filter(|&at| slots[at] > 1).collect();
         columns.sort_by_key(|&column| Reverse(slots[column]));
 
-        let mut chances = Self { rows: rows / fineness(metadata), shares: Vec::new() };
+        let mut chances =
+            Self { rows: rows / measurement_correction(metadata), shares: Vec::new() };
         let mut greatest = chances.rows;
         let (first, others) = columns.split_at(columns.len().min(FIRST_COLUMNS));
         for batch in [first, others].into_iter().filter(|batch| !batch.is_empty()) {
@@ -87,7 +88,7 @@ impl Chances {
     pub fn of(&self, dataset: &EncodedRows, rows: impl Iterator<Item = usize> + Clone) -> Vec<f64> {
         let mut chances: Vec<f64> = rows.clone().map(|_| self.rows).collect();
         for (column, shares) in &self.shares {
-            let (table, column) = dataset.identity_column(*column);
+            let (table, column) = dataset.key_column(*column);
             for (chance, code) in chances.iter_mut().zip(table.codes(column, rows.clone())) {
                 *chance *= shares[code as usize];
             }

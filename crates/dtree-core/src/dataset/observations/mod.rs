@@ -4,8 +4,8 @@
 //! they are copies of one another or have unequal weights. One account serves them all:
 //!
 //! - A row of frequency weight w is w identical rows. A row of sampling weight is one row.
-//! - Identical rows that [chance](chance) can explain are independent draws. Those that it cannot
-//!   are copies, and together one observation.
+//! - Identical rows are separate observations if independent columns would repeat them as often (see
+//!   [`chance`]). Otherwise they are copies, and together one observation.
 //! - Observations of weights W are worth (ΣW)² / ΣW² equal ones (Kish, 1965): the
 //!   [`EffectiveSize`].
 //!
@@ -25,7 +25,7 @@ use crate::dataset::encoded_rows::EncodedRows;
 use crate::dataset::options::{Preparation, WeightKind};
 use crate::{Error, Result, Target};
 
-/// How the rows of a table stand to its observations.
+/// How many independent observations the rows of a table represent.
 pub struct Observations {
     /// Whether a row counts as many rows as its weight.
     pub has_frequencies: bool,
@@ -65,10 +65,10 @@ impl Observations {
 
         let mut chances = Chances::certain();
         let mut patterns = Patterns::default();
-        if preparation.weighs_evidence && !table.is_dense() {
+        if preparation.needs_effective_size && !table.is_dense() {
             let needs_folds = preparation.folds.is_some();
             if let Some(distinct) = table.distinct_rows(needs_folds)? {
-                (chances, patterns) = table.survey(distinct)?;
+                (chances, patterns) = table.sample_patterns(distinct)?;
             }
         }
         let copies = patterns.copy_factors(class_weights.len().max(1));
@@ -122,8 +122,8 @@ struct Counted<'a> {
 impl Counted<'_> {
     /// Whether there are as many rows as combinations of values, so that any row may recur.
     fn is_dense(&self) -> bool {
-        let combinations: f64 = self.metadata.identity().map(|it| it.slots() as f64).product();
-        self.rows >= combinations * chance::fineness(self.metadata)
+        let combinations: f64 = self.metadata.key_columns().map(|it| it.slots() as f64).product();
+        self.rows >= combinations * chance::measurement_correction(self.metadata)
     }
 
     /// About how many rows are distinct; `None` if that rules out copies and `is_needed` is false.
@@ -132,7 +132,7 @@ impl Counted<'_> {
         let has_no_copies = |distinct: f64| {
             !is_needed && distinct > (1.0 - 0.6 * patterns::MIN_OVERSAMPLED_ROWS) * self.rows
         };
-        let levels = self.metadata.identity().map(|column| column.slots()).max().unwrap_or(0);
+        let levels = self.metadata.key_columns().map(|column| column.slots()).max().unwrap_or(0);
         if has_no_copies(levels as f64) {
             return Ok(None);
         }
@@ -141,7 +141,7 @@ impl Counted<'_> {
     }
 
     /// The chance of each row, and a sample of the table's `distinct` rows.
-    fn survey(&self, distinct: f64) -> Result<(Chances, Patterns)> {
+    fn sample_patterns(&self, distinct: f64) -> Result<(Chances, Patterns)> {
         let chances = Chances::new(self.metadata, self.census, self.rows, self.has_frequencies)?;
         let patterns = Patterns::sample(self.census, &chances, distinct, self.has_frequencies)?;
         Ok(if patterns.is_empty() || patterns.repeat_with_other_targets() {

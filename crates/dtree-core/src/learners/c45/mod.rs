@@ -28,7 +28,8 @@ use crate::split::limits::{Limits, RowLimit};
 use crate::split::{
     FindSplit, Search, SearchContext, SplitCandidate, Splitter, Workspace, search_classes,
 };
-use crate::stats::criterion::{Criterion, Entropy, Impurity};
+use crate::stats::criterion::{Criterion, Entropy};
+use crate::stats::impurity::Impurity;
 use crate::stats::label::Label;
 use crate::stats::node_stats::NodeStats;
 use crate::stats::split_stats::SplitStats;
@@ -82,8 +83,8 @@ impl Learner for C45 {
 
     fn preparation(&self, _: &Table) -> Preparation {
         Preparation {
-            weighs_evidence: true,
-            weighs_in_observations: true,
+            needs_effective_size: true,
+            normalises_weights: true,
             has_fractional_cases: true,
             ..Preparation::default()
         }

@@ -106,7 +106,7 @@ impl<R: RaisingRows> Pruner<'_, R> {
                 (None, Some(parent)) => {
                     parent.subtree.children[parent.current] = subtree;
                     if parent.borrower == Some(parent.current) {
-                        self.raising_rows.take_back(
+                        self.raising_rows.restore_shared_rows(
                             &parent.subtree,
                             parent.current,
                             &mut parent.rows,
@@ -152,7 +152,7 @@ impl<R: RaisingRows> Pruner<'_, R> {
         let unpruned = |(index, _): &(usize, _)| !subtree.children[*index].node.pruning.is_done();
         let mut waiting: Vec<_> = row_sets.into_iter().enumerate().rev().filter(unpruned).collect();
         if let Some(largest_child) = borrower {
-            self.raising_rows.lend(&subtree, largest_child, &mut rows);
+            self.raising_rows.remove_shared_rows(&subtree, largest_child, &mut rows);
             waiting.sort_by_key(|&(index, _)| index != largest_child);
         }
         Ok(Visit { subtree, rows, waiting, current: 0, borrower })

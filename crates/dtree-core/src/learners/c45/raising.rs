@@ -59,10 +59,11 @@ pub trait RaisingRows: Sync {
 
     /// Takes out of the parent's rows those that its largest child has too, so that a long path
     /// down the tree holds each row once.
-    fn lend(&self, _parent: &Subtree, _largest_child: usize, _rows: &mut Self::Rows) {}
+    fn remove_shared_rows(&self, _parent: &Subtree, _largest_child: usize, _rows: &mut Self::Rows) {
+    }
 
-    /// Undoes [`RaisingRows::lend`], given the rows of the largest child.
-    fn take_back(
+    /// Undoes [`RaisingRows::remove_shared_rows`], given the rows of the largest child.
+    fn restore_shared_rows(
         &self,
         _parent: &Subtree,
         _largest_child: usize,
@@ -126,11 +127,11 @@ impl<L: Label> RaisingRows for LocalRaisingRows<'_, L> {
         is_low_enough(raising.min_estimate(&is_low_enough))
     }
 
-    fn lend(&self, subtree: &Subtree, largest_child: usize, rows: &mut RowSet) {
+    fn remove_shared_rows(&self, subtree: &Subtree, largest_child: usize, rows: &mut RowSet) {
         *rows = self.rows_of_other_children(subtree, largest_child, rows);
     }
 
-    fn take_back(
+    fn restore_shared_rows(
         &self,
         subtree: &Subtree,
         largest_child: usize,

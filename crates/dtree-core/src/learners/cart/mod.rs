@@ -25,7 +25,7 @@ use crate::model::Tree;
 use crate::model::path::Cost;
 use crate::prune::cost_complexity::CriticalAlphas;
 use crate::split::{SearchContext, Splitter};
-use crate::stats::criterion::Impurity;
+use crate::stats::impurity::Impurity;
 use crate::stats::label::Label;
 use crate::util::check::{require, require_not_negative};
 use crate::{Error, Result};
@@ -62,14 +62,14 @@ pub enum CostPruning {
         /// Whether to keep the smallest tree within one standard error of the best.
         one_standard_error: bool,
         /// The settings to try after the parameters as they are.
-        candidates: Vec<Candidate>,
+        candidates: Vec<CandidateSetting>,
     },
 }
 
 /// Another way to grow a tree. Pruning cannot take back a split that only set a few odd rows apart,
 /// but a tree of large leaves never makes one.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Candidate {
+pub struct CandidateSetting {
     /// The effective observations that a leaf must have room for: of any kind in regression, and
     /// otherwise of the classes other than the commonest, at their share of the root.
     pub leaf_observations: f64,
@@ -80,18 +80,18 @@ pub struct Candidate {
 impl Cart {
     /// The defaults for classes: Gini, pruned by ten-fold cross-validation.
     pub fn classifier() -> Self {
-        let unpenalised = Candidate { leaf_observations: 0.0, category_penalty: 0.0 };
-        let large_leaves = Candidate { leaf_observations: 20.0, category_penalty: 1.0 };
+        let unpenalised = CandidateSetting { leaf_observations: 0.0, category_penalty: 0.0 };
+        let large_leaves = CandidateSetting { leaf_observations: 20.0, category_penalty: 1.0 };
         Self::cross_validated(Impurity::Gini, vec![unpenalised, large_leaves])
     }
 
     /// The defaults for numbers: squared error, pruned by ten-fold cross-validation.
     pub fn regressor() -> Self {
-        let large_leaves = Candidate { leaf_observations: 20.0, category_penalty: 0.0 };
+        let large_leaves = CandidateSetting { leaf_observations: 20.0, category_penalty: 0.0 };
         Self::cross_validated(Impurity::SquaredError, vec![large_leaves])
     }
 
-    fn cross_validated(impurity: Impurity, candidates: Vec<Candidate>) -> Self {
+    fn cross_validated(impurity: Impurity, candidates: Vec<CandidateSetting>) -> Self {
         let pruning = CostPruning::CrossValidation {
             folds: 10,
             seed: 0,
@@ -141,7 +141,7 @@ impl Learner for Cart {
         let is_penalised =
             self.category_penalty > 0.0 && table.columns.iter().any(Encoding::has_subsets);
         Preparation {
-            weighs_evidence: folds.is_some() || is_penalised,
+            needs_effective_size: folds.is_some() || is_penalised,
             folds,
             ..Preparation::default()
         }

@@ -9,7 +9,6 @@
 //! category penalty".
 
 use crate::learners::cart::CartSplitter;
-use crate::stats::criterion::Impurity;
 use crate::stats::node_stats::NodeStats;
 
 /// In a cross-validated tree, a split on more levels than this must gain at least its penalty. One
@@ -28,17 +27,7 @@ pub struct CategoryPenalty {
 impl CategoryPenalty {
     #[inline]
     pub fn new(splitter: &CartSplitter, node: &NodeStats) -> Self {
-        let impurity = splitter.context.impurity;
-        let noise = match impurity {
-            Impurity::SquaredError => node.squares,
-            // Two sides can tell apart only one contrast of the classes.
-            Impurity::Entropy => node.impurity(impurity).min(node.weight),
-            Impurity::Gini => {
-                let against_the_rest =
-                    |&class: &f64| 2.0 * class / node.weight * (node.weight - class);
-                node.values.iter().map(against_the_rest).fold(0.0, f64::max)
-            }
-        };
+        let noise = splitter.context.impurity.two_way_noise(node);
         let observations = node.weight / splitter.effective_size.observation_weight_at(node);
         Self { per_level: splitter.category_penalty * noise / observations, observations }
     }

@@ -9,19 +9,19 @@ use crate::Result;
 use crate::dataset::encode::Encoding;
 use crate::learners::FittedTree;
 use crate::learners::backend::{Backend, GrowOptions};
-use crate::learners::cart::Candidate;
+use crate::learners::cart::CandidateSetting;
 use crate::model::Tree;
 use crate::model::path::{Cost, PathStep};
 use crate::prune::cost_complexity::CriticalAlphas;
 use crate::prune::cross_validation::{self, Curve, Selection};
-use crate::stats::criterion::Impurity;
+use crate::stats::impurity::Impurity;
 use crate::util::parallel::map_each;
 
 /// One cross-validated fit.
 pub struct Tuning<'a> {
     pub backend: &'a dyn Backend,
     pub impurity: Impurity,
-    pub candidates: &'a [Candidate],
+    pub candidates: &'a [CandidateSetting],
     pub one_standard_error: bool,
 }
 
@@ -84,8 +84,8 @@ impl Tuning<'_> {
         Ok(trials.into_iter().reduce(better).expect("the parameters as they are make one trial"))
     }
 
-    /// Whether the first fold is a pilot. Under a limit on leaves it is not, since sparing one node
-    /// would change which others are split.
+    /// Whether the first fold is a pilot. Under a limit on leaves it is not, since leaving one node
+    /// unsplit would change which others are split.
     fn has_pilot(&self) -> bool {
         let params = self.backend.params();
         params.kernel.has_pilot_fold(self.backend.rows()) && params.limits.max_leaf_nodes.is_none()

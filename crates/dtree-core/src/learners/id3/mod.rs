@@ -19,7 +19,8 @@ use crate::model::Tree;
 use crate::split::{
     FindSplit, Search, SearchContext, SplitCandidate, Splitter, Workspace, search_node,
 };
-use crate::stats::criterion::{Criterion, Impurity};
+use crate::stats::criterion::Criterion;
+use crate::stats::impurity::Impurity;
 use crate::stats::label::Label;
 use crate::stats::split_stats::SplitStats;
 use crate::util::check::require;
@@ -42,7 +43,7 @@ impl Default for Id3 {
 
 impl Learner for Id3 {
     fn check(&self) -> Result<()> {
-        let is_for_classes = matches!(self.impurity, Impurity::Entropy | Impurity::Gini);
+        let is_for_classes = !self.impurity.is_for_regression();
         require(is_for_classes, "ID3's impurity", "entropy or Gini", self.impurity)
     }
 
@@ -52,8 +53,8 @@ impl Learner for Id3 {
 
     fn preparation(&self, table: &Table) -> Preparation {
         // Only the choice of intervals depends on the amount of evidence.
-        let weighs_evidence = table.columns.iter().any(Encoding::is_numeric);
-        Preparation { weighs_evidence, discretises: true, ..Preparation::default() }
+        let needs_effective_size = table.columns.iter().any(Encoding::is_numeric);
+        Preparation { needs_effective_size, discretises: true, ..Preparation::default() }
     }
 
     fn splitter<L: Label>(

@@ -8,8 +8,9 @@
 //! estimate after raising = estimate before + the rise at the leaves that moved rows reach
 //! ```
 //!
-//! That fails where fractional cases would get other shares. One such case has a rule of its own,
-//! and the rest have the bound 0. A bound only spares work, and never changes the tree.
+//! That fails where fractional cases would get other shares. A run of cuts on one column still has a
+//! bound, since its shares multiply out, and the rest have the bound 0.
+//! A bound only spares work, and never changes the tree.
 
 use std::sync::{Mutex, PoisonError};
 
