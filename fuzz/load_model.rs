@@ -40,8 +40,12 @@ fn use_model(model: &Model) {
         predictor.visits(only_ends).expect("so few rows fit in memory");
     }
     if !model.task.is_regression() {
-        predictor.write_probabilities(&mut vec![0.0; ROWS * model.classes()]).expect("the lengths fit");
-        predictor.write_classes(&mut [0; ROWS], &Vec::from_iter(0..model.classes())).expect("the lengths fit");
+        predictor
+            .write_probabilities(&mut vec![0.0; ROWS * model.classes()])
+            .expect("the lengths fit");
+        predictor
+            .write_classes(&mut [0; ROWS], &Vec::from_iter(0..model.classes()))
+            .expect("the lengths fit");
     }
     let mut compiled = [usize::MAX; ROWS];
     if predictor.with_engine(Engine::Compiled).write_answers(&mut compiled, |node| node).is_ok() {
