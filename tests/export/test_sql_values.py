@@ -48,7 +48,6 @@ TEXTS = [
 
 # The feature's type, the column's, and values in rising order.
 COLUMNS = {
-    "boolean": ("boolean", "boolean", [False, True]),
     "integer": ("integer", "bigint", [-(2**63), -1, 0, 2**53, 2**53 + 1, 2**63 - 2, 2**63 - 1]),
     "float": ("float", "float8", [-math.inf, -1e300, 0.0, 5e-324, 0.1, 0.1 + 0.2, 1e22, math.inf]),
     "float32": ("float", "real", np.float32([1e-7, 0.1, 0.3, 2**24]).tolist()),
@@ -72,6 +71,7 @@ COLUMNS = {
     "duration": ("duration", "interval", [n * TICK for n in (-(10**13), -1, 0, 1, 10**15 + 1)]),
 }
 UNORDERED = {
+    "boolean": ("boolean", "boolean", [False, True]),
     "text": ("text", "text", TEXTS),
     "bytes": ("bytes", "bytea", [b"", b"\0", b"'\\", b"a", b"\xff"]),
 }
