@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::node::{MAX_FLOAT_COLUMNS, NodeStep, level_as_float};
-use super::prefetch::{CacheLine, STRETCH_ROWS};
+use super::prefetch::{CacheLine, LargeTable, STRETCH_ROWS};
 use super::{CodedFeature, CompiledTree};
 use crate::model::align::AlignedColumn;
 use crate::util::parallel::ranges;
@@ -56,6 +56,7 @@ pub struct Batch<'a> {
     /// A buffer for each column of floats. One of contiguous `f64` is read in place instead.
     copies: Vec<[f64; MAX_ROWS + PADDING]>,
     upcoming: Vec<CacheLine<'a>>,
+    large_tables: Vec<LargeTable<'a>>,
 }
 
 impl<'a> Batch<'a> {
@@ -69,7 +70,8 @@ impl<'a> Batch<'a> {
             codes[layout.start(column)..][..layout.rows].fill(coded.words.start as u32);
         }
         let copies = vec![[0.0; MAX_ROWS + PADDING]; float_features.len()];
-        Self { tree, columns, codes, copies, upcoming: CacheLine::all(columns, layout.rows) }
+        let upcoming = CacheLine::all(columns, layout.rows);
+        Self { tree, columns, codes, copies, upcoming, large_tables: LargeTable::all(tree) }
     }
 
     /// Runs `rows` a batch at a time. `on_batch` gets each batch's offset in `rows`, and the index
@@ -164,6 +166,9 @@ impl<'a> Batch<'a> {
             let row = group * INTERLEAVED_ROWS;
             let codes =
                 if CODES { &self.codes[row..][..CODE_REACH + INTERLEAVED_ROWS] } else { &[] };
+            for table in &self.large_tables {
+                table.prefetch::<INTERLEAVED_ROWS>(codes, 2 * INTERLEAVED_ROWS);
+            }
             let mut current = [&nodes[nodes.len() - 1]; INTERLEAVED_ROWS];
             let mut steps = mean_depth;
             loop {

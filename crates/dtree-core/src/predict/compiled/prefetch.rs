@@ -1,15 +1,18 @@
-//! Prefetches the rows to come, while earlier ones descend the tree.
+//! Prefetches the rows to come, and their entries in large tables, while earlier rows descend.
 //!
 //! Without it, a batch waits on memory while it is copied, and memory idles while it descends.
 
 use prefetch_index::prefetch_index;
 
+use super::CompiledTree;
 use crate::input::is_mostly_read;
 use crate::model::align::AlignedColumn;
 use crate::util::simd::LINE_BYTES;
 
 /// The rows in a *stretch*: the fewest that fill whole cache lines in a column of any type.
 pub const STRETCH_ROWS: usize = LINE_BYTES;
+/// A table of levels with more words than this does not stay in the L1 cache.
+const CACHED_WORDS: usize = 1 << 12;
 
 /// One of the cache lines that each stretch of rows has in one column.
 pub struct CacheLine<'a> {
@@ -46,5 +49,36 @@ impl<'a> CacheLine<'a> {
     #[inline(always)]
     pub fn prefetch(&self, row: usize) {
         prefetch_index(self.bytes, row * self.row_bytes);
+    }
+}
+
+/// A feature whose table of levels is too large to stay in the L1 cache.
+pub struct LargeTable<'a> {
+    /// Where the feature's column starts among a batch's codes.
+    codes_start: usize,
+    /// The tables, shifted so that a code indexes its last word, which serves the nodes nearest
+    /// the root.
+    last_words: &'a [u32],
+}
+
+impl<'a> LargeTable<'a> {
+    /// All the large tables of `tree`.
+    pub fn all(tree: &'a CompiledTree) -> Vec<Self> {
+        let coded = tree.coded_features.iter().enumerate();
+        coded
+            .filter(|(_, coded)| coded.words.len() > CACHED_WORDS)
+            .map(|(column, coded)| Self {
+                codes_start: tree.layout.start(column),
+                last_words: &tree.tables[usize::from(coded.stride) - 1..],
+            })
+            .collect()
+    }
+
+    /// Prefetches the entries of `ROWS` rows, from row `first` of `codes` on.
+    #[inline(always)]
+    pub fn prefetch<const ROWS: usize>(&self, codes: &[u32], first: usize) {
+        for &code in &codes[self.codes_start + first..][..ROWS] {
+            prefetch_index(self.last_words, code as usize);
+        }
     }
 }
